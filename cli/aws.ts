@@ -1,5 +1,5 @@
 // Loading the SDK takes longer than most local commands do, so this file is imported only when it is needed.
-import { s3Client, ssmClient } from '../functions/clients.ts';
+import { s3Client, ssmClient } from '../functions/runtime/clients.ts';
 import type { FlagsSource } from '../shared/flags/source.ts';
 import { ssmFlags } from '../shared/flags/ssm.ts';
 import { S3Store } from '../shared/store/s3.ts';

@@ -4,7 +4,7 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import { SQS_OPTIONS, s3Client } from '../functions/clients.ts';
+import { SQS_OPTIONS, s3Client } from '../functions/runtime/clients.ts';
 import type { Replay, Replayed } from '../shared/pipeline/replay.ts';
 import { type DeadLetter, replayDeadLetters } from '../shared/pipeline/replay-failures.ts';
 import { S3Store } from '../shared/store/s3.ts';

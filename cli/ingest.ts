@@ -1,6 +1,6 @@
 // What `enrich`, `run` and `replay` share: a pipeline from the options, and telling the user what it did.
 import { Option } from 'commander';
-import { hashSecretFromEnvironment } from '../functions/hash-secret.ts';
+import { hashSecretFromEnvironment } from '../functions/runtime/hash-secret.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { ingestObject } from '../shared/pipeline/objects.ts';
@@ -16,7 +16,7 @@ import { counted, EXIT, say } from './terminal.ts';
 export async function openPipeline(options: FlagsOptions, output: () => Output): Promise<Pipeline> {
   const flags = await loadFlags(options);
   const hashSecret = await hashSecretFromEnvironment(async (arn) =>
-    (await import('../functions/secret.ts')).readSecret(arn),
+    (await import('../functions/runtime/secret.ts')).readSecret(arn),
   );
   return { flags, hashSecret, now: Date.now, output, report: new Report() };
 }

@@ -1,5 +1,5 @@
 import { kinesisHandler } from '../../functions/kinesis/handler.ts';
-import { Telemetry } from '../../functions/telemetry.ts';
+import { Telemetry } from '../../functions/runtime/telemetry.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import type { TableFormat } from '../../shared/model/paths.ts';

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { Argument } from 'commander';
-import type { Deadline } from '../../functions/world.ts';
+import type { Deadline } from '../../functions/runtime/world.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { ENV } from '../../shared/model/environment.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';

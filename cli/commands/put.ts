@@ -1,6 +1,6 @@
 import { KinesisClient } from '@aws-sdk/client-kinesis';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
-import { CLIENT_OPTIONS } from '../../functions/clients.ts';
+import { CLIENT_OPTIONS } from '../../functions/runtime/clients.ts';
 import { decodeObject } from '../../shared/decode/object.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';

@@ -48,7 +48,7 @@ function databaseToApplyTo({ engine, lake, database }: Options): string {
 
 async function register(database: string, definition: Definition): Promise<string[]> {
   const { GlueClient } = await import('@aws-sdk/client-glue');
-  const { CLIENT_OPTIONS } = await import('../../functions/clients.ts');
+  const { CLIENT_OPTIONS } = await import('../../functions/runtime/clients.ts');
   const { registerInGlue } = await import('../../shared/state/glue.ts');
   return registerInGlue(new GlueClient(CLIENT_OPTIONS), database, definition);
 }

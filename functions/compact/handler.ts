@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isLake } from '../../shared/log/version.ts';
 import type { Catalog } from '../../shared/tables/catalog.ts';
 import { compact } from '../../shared/tables/compact.ts';
-import type { Deadline, World } from '../world.ts';
+import type { Deadline, World } from '../runtime/world.ts';
 
 export interface CompactWorld extends World {
   readonly catalog?: Catalog | undefined;

@@ -1,8 +1,8 @@
 import { GlueClient } from '@aws-sdk/client-glue';
 import { ENV } from '../../shared/model/environment.ts';
 import { glueCatalog } from '../../shared/tables/glue.ts';
-import { CLIENT_OPTIONS } from '../clients.ts';
-import { worldFromEnvironment } from '../environment.ts';
+import { CLIENT_OPTIONS } from '../runtime/clients.ts';
+import { worldFromEnvironment } from '../runtime/environment.ts';
 import { compactHandler } from './handler.ts';
 
 const database = process.env[ENV.glueDatabase];

@@ -2,7 +2,7 @@ import { refuse, reject } from '../../shared/model/outcome.ts';
 import { ingestEvents } from '../../shared/pipeline/events.ts';
 import { ingestRecords } from '../../shared/pipeline/records.ts';
 import { kafkaMessages } from '../../shared/sources/kafka.ts';
-import { type Deadline, invocations, type World } from '../world.ts';
+import { type Deadline, invocations, type World } from '../runtime/world.ts';
 
 const NO_TIME = refuse(
   'limit_exceeded',

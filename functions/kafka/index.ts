@@ -1,4 +1,4 @@
-import { worldFromEnvironment } from '../environment.ts';
+import { worldFromEnvironment } from '../runtime/environment.ts';
 import { kafkaHandler } from './handler.ts';
 
 export const handler = kafkaHandler(await worldFromEnvironment());

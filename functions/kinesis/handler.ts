@@ -1,7 +1,7 @@
 import type { KinesisStreamBatchResponse } from 'aws-lambda';
 import { ingestRecords } from '../../shared/pipeline/records.ts';
 import { kinesisMessages, kinesisRecords } from '../../shared/sources/kinesis.ts';
-import { type Deadline, invocations, type World } from '../world.ts';
+import { type Deadline, invocations, type World } from '../runtime/world.ts';
 
 export function kinesisHandler(
   world: World,

@@ -1,4 +1,4 @@
-import { worldFromEnvironment } from '../environment.ts';
+import { worldFromEnvironment } from '../runtime/environment.ts';
 import { kinesisHandler } from './handler.ts';
 
 export const handler = kinesisHandler(await worldFromEnvironment());

@@ -9,7 +9,7 @@ import {
   queueMessages,
 } from '../../shared/sources/s3.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { type Deadline, invocations, type World } from '../world.ts';
+import { type Deadline, invocations, type World } from '../runtime/world.ts';
 
 export interface S3World extends World {
   readonly bucket: (name: string) => ObjectStore;

@@ -4,8 +4,8 @@ import { ENV } from '../../shared/model/environment.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { S3Store } from '../../shared/store/s3.ts';
 import type { ObjectStore, OpenObject, Pin } from '../../shared/store/store.ts';
-import { SQS_OPTIONS, s3Client } from '../clients.ts';
-import { worldFromEnvironment } from '../environment.ts';
+import { SQS_OPTIONS, s3Client } from '../runtime/clients.ts';
+import { worldFromEnvironment } from '../runtime/environment.ts';
 import { s3Handler } from './handler.ts';
 
 /** A folder keeps no versions, and a sample event's ETag is not that of the file at hand. */

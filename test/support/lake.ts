@@ -1,8 +1,8 @@
 // Runs the real handlers against a store of the test's choosing, and reads the lake back.
 import { kafkaHandler } from '../../functions/kafka/handler.ts';
 import { kinesisHandler } from '../../functions/kinesis/handler.ts';
+import { Telemetry } from '../../functions/runtime/telemetry.ts';
 import { s3Handler } from '../../functions/s3/handler.ts';
-import { Telemetry } from '../../functions/telemetry.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { listQuarantine, readQuarantine } from '../../shared/log/quarantine.ts';
 import { listLinesObjects, readLines } from '../../shared/log/read.ts';

@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
-import { s3Client } from '../../functions/clients.ts';
+import { s3Client } from '../../functions/runtime/clients.ts';
 import { S3Store } from '../../shared/store/s3.ts';
 import { startS3 } from './s3-server.ts';
 

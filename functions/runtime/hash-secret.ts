@@ -1,4 +1,4 @@
-import { ENV } from '../shared/model/environment.ts';
+import { ENV } from '../../shared/model/environment.ts';
 
 /** The secret behind `hashColumns`, if the environment names one. */
 export async function hashSecretFromEnvironment(read: (arn: string) => Promise<string>): Promise<string | undefined> {

@@ -1,12 +1,12 @@
 // Every import here is static: for a dynamic one esbuild would keep the whole of an SDK client, and double the bundle.
 import type { S3Client } from '@aws-sdk/client-s3';
-import { liveFlags } from '../shared/flags/live.ts';
-import { openFlags } from '../shared/flags/source.ts';
-import { ssmFlags } from '../shared/flags/ssm.ts';
-import { ENV } from '../shared/model/environment.ts';
-import { UsageError } from '../shared/model/errors.ts';
-import { openStore } from '../shared/store/location.ts';
-import { S3Store } from '../shared/store/s3.ts';
+import { liveFlags } from '../../shared/flags/live.ts';
+import { openFlags } from '../../shared/flags/source.ts';
+import { ssmFlags } from '../../shared/flags/ssm.ts';
+import { ENV } from '../../shared/model/environment.ts';
+import { UsageError } from '../../shared/model/errors.ts';
+import { openStore } from '../../shared/store/location.ts';
+import { S3Store } from '../../shared/store/s3.ts';
 import { s3Client, ssmClient } from './clients.ts';
 import { hashSecretFromEnvironment } from './hash-secret.ts';
 import { readSecret } from './secret.ts';

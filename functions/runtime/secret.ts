@@ -1,5 +1,5 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { UsageError } from '../shared/model/errors.ts';
+import { UsageError } from '../../shared/model/errors.ts';
 import { CLIENT_OPTIONS } from './clients.ts';
 
 export async function readSecret(SecretId: string): Promise<string> {
