@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { KinesisStreamEvent } from 'aws-lambda';
-import { kinesisEvent, s3Event } from '../shared/sources/samples.ts';
+import { kinesisEvent, s3Event } from '../shared/ingest/sources/samples.ts';
 import { eventsOf, START, WORKLOADS, type WorkloadName } from './workloads.ts';
 
 /** What a contender is asked to do, in a form that can be passed to its process. */

@@ -5,8 +5,8 @@ import {
   SQSClient,
 } from '@aws-sdk/client-sqs';
 import { SQS_OPTIONS, s3Client } from '../functions/runtime/clients.ts';
-import type { Replay, Replayed } from '../shared/pipeline/replay.ts';
-import { type DeadLetter, replayDeadLetters } from '../shared/pipeline/replay-failures.ts';
+import { type DeadLetter, replayDeadLetters } from '../shared/operations/replay/failures.ts';
+import type { Replay, Replayed } from '../shared/operations/replay/replay.ts';
 import { S3Store } from '../shared/store/s3.ts';
 
 /** Without a wait SQS asks only some of its servers, and may find nothing in a queue that is not empty. */

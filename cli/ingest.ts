@@ -1,11 +1,11 @@
 // What `enrich`, `run` and `replay` share: a pipeline from the options, and telling the user what it did.
 import { Option } from 'commander';
 import { hashSecretFromEnvironment } from '../functions/runtime/hash-secret.ts';
+import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
+import type { Output, Pipeline } from '../shared/ingest/pipeline/pipeline.ts';
+import { Report } from '../shared/ingest/pipeline/report.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
-import { ingestObject } from '../shared/pipeline/objects.ts';
-import type { Output, Pipeline } from '../shared/pipeline/pipeline.ts';
-import { Report } from '../shared/pipeline/report.ts';
 import { parseS3Uri } from '../shared/store/location.ts';
 import { limitYoungGeneration } from './heap.ts';
 import type { Input } from './inputs.ts';

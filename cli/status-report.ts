@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { bytesOf, offsetOf } from '../shared/model/message.ts';
 import type { RefusalCode, Rejection } from '../shared/model/outcome.ts';
-import type { TableStatus } from '../shared/state/status.ts';
+import type { TableStatus } from '../shared/operations/status/tables.ts';
 import { grid } from './grid.ts';
 import { counted, printable } from './terminal.ts';
 

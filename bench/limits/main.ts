@@ -9,7 +9,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { createGzip } from 'node:zlib';
-import type { Summary } from '../../shared/pipeline/report.ts';
+import type { Summary } from '../../shared/ingest/pipeline/report.ts';
 
 const PROGRAM = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const MOST = { seconds: 20, megabytes: 512 };

@@ -2,8 +2,8 @@ import { kinesisHandler } from '../../functions/kinesis/handler.ts';
 import { Telemetry } from '../../functions/runtime/telemetry.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
+import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import type { TableFormat } from '../../shared/model/paths.ts';
-import { kinesisEvent } from '../../shared/sources/samples.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 
 export const FORMATS: readonly TableFormat[] = ['iceberg', 'delta'];

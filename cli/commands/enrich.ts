@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { orderedOutput } from '../../shared/ingest/pipeline/ordered-output.ts';
 import type { Rejection } from '../../shared/model/outcome.ts';
-import { orderedOutput } from '../../shared/pipeline/ordered-output.ts';
 import { conclude, ingestInputs, openPipeline } from '../ingest.ts';
 import { findInputs } from '../inputs.ts';
 import { command, type FlagsOptions } from '../options.ts';

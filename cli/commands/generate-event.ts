@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { Argument } from 'commander';
-import { decodeObject } from '../../shared/decode/object.ts';
+import { decodeObject } from '../../shared/ingest/decode/object.ts';
+import { kafkaEvent, kinesisEvent, type SampleRecord, s3Event } from '../../shared/ingest/sources/samples.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { kafkaEvent, kinesisEvent, type SampleRecord, s3Event } from '../../shared/sources/samples.ts';
 import { findInputs, type Input } from '../inputs.ts';
 import { command, type FlagsOptions, loadFlags } from '../options.ts';
 import { print } from '../terminal.ts';

@@ -1,8 +1,8 @@
 import { KinesisClient } from '@aws-sdk/client-kinesis';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { CLIENT_OPTIONS } from '../../functions/runtime/clients.ts';
-import { decodeObject } from '../../shared/decode/object.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
+import { decodeObject } from '../../shared/ingest/decode/object.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { findInputs, type Input } from '../inputs.ts';
 import { command, type FlagsOptions, loadFlags } from '../options.ts';

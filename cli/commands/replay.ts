@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
+import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { REFUSAL_CODES, type RefusalCode } from '../../shared/model/outcome.ts';
 import { parsePublishedAt } from '../../shared/model/uuid.ts';
-import { LakeOutput } from '../../shared/pipeline/lake-output.ts';
-import { replayFailures } from '../../shared/pipeline/replay-failures.ts';
-import { replayQuarantine } from '../../shared/pipeline/replay-quarantine.ts';
+import { replayFailures } from '../../shared/operations/replay/failures.ts';
+import { replayQuarantine } from '../../shared/operations/replay/quarantine.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import {

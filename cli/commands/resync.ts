@@ -2,7 +2,7 @@ import { parseFlags } from '../../shared/flags/parse.ts';
 import { applySettings, setAt } from '../../shared/flags/settings.ts';
 import { flagsOfTable } from '../../shared/flags/tables.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
-import { writeTruncate } from '../../shared/pipeline/truncate.ts';
+import { writeTruncate } from '../../shared/operations/resync.ts';
 import { highestEpoch } from '../../shared/state/scan.ts';
 import { command, flagsAt, type LakeOptions, lakeOption } from '../options.ts';
 import { openLake } from '../reading.ts';

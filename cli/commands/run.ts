@@ -1,5 +1,5 @@
+import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
 import { prepareLake } from '../../shared/log/version.ts';
-import { LakeOutput } from '../../shared/pipeline/lake-output.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import {
   conclude,

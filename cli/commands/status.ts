@@ -1,8 +1,8 @@
 import { flagsOfTable } from '../../shared/flags/tables.ts';
 import { messageOf } from '../../shared/model/errors.ts';
-import { idleRules } from '../../shared/state/idle-rules.ts';
+import { idleRules } from '../../shared/operations/status/idle-rules.ts';
+import { quarantineStatus, rejections, tableStatus } from '../../shared/operations/status/tables.ts';
 import { ahead } from '../../shared/state/scan.ts';
-import { quarantineStatus, rejections, tableStatus } from '../../shared/state/status.ts';
 import { collect, type ObjectStore } from '../../shared/store/store.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
 import { type OpenLake, openLake, printLines } from '../reading.ts';

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { Keys, keyColumns } from '../../shared/changes/key.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { resolveTable } from '../../shared/flags/tables.ts';
-import { readDocument } from '../../shared/formats/index.ts';
+import { Keys, keyColumns } from '../../shared/ingest/changes/key.ts';
+import { readDocument } from '../../shared/ingest/producers/index.ts';
 import { bytesOf } from '../../shared/model/message.ts';
 import type { Decoded, Skip } from '../../shared/model/outcome.ts';
 import { sourceTableName } from '../../shared/model/source.ts';

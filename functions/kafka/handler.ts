@@ -1,7 +1,7 @@
+import { ingestEvents } from '../../shared/ingest/pipeline/events.ts';
+import { ingestRecords } from '../../shared/ingest/pipeline/records.ts';
+import { kafkaMessages } from '../../shared/ingest/sources/kafka.ts';
 import { refuse, reject } from '../../shared/model/outcome.ts';
-import { ingestEvents } from '../../shared/pipeline/events.ts';
-import { ingestRecords } from '../../shared/pipeline/records.ts';
-import { kafkaMessages } from '../../shared/sources/kafka.ts';
 import { type Deadline, invocations, type World } from '../runtime/world.ts';
 
 const NO_TIME = refuse(

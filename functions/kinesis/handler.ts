@@ -1,6 +1,6 @@
 import type { KinesisStreamBatchResponse } from 'aws-lambda';
-import { ingestRecords } from '../../shared/pipeline/records.ts';
-import { kinesisMessages, kinesisRecords } from '../../shared/sources/kinesis.ts';
+import { ingestRecords } from '../../shared/ingest/pipeline/records.ts';
+import { kinesisMessages, kinesisRecords } from '../../shared/ingest/sources/kinesis.ts';
 import { type Deadline, invocations, type World } from '../runtime/world.ts';
 
 export function kinesisHandler(

@@ -1,8 +1,8 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics } from '@aws-lambda-powertools/metrics';
+import type { Report } from '../../shared/ingest/pipeline/report.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { METRIC, METRIC_NAMESPACE } from '../../shared/model/metrics.ts';
-import type { Report } from '../../shared/pipeline/report.ts';
 
 export type MetricName = keyof typeof METRIC;
 

@@ -1,9 +1,9 @@
 import type { Context } from 'aws-lambda';
 import type { Flags } from '../../shared/flags/schema.ts';
+import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
+import type { Pipeline } from '../../shared/ingest/pipeline/pipeline.ts';
+import { Report } from '../../shared/ingest/pipeline/report.ts';
 import { prepareLake } from '../../shared/log/version.ts';
-import { LakeOutput } from '../../shared/pipeline/lake-output.ts';
-import type { Pipeline } from '../../shared/pipeline/pipeline.ts';
-import { Report } from '../../shared/pipeline/report.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import type { Telemetry } from './telemetry.ts';
 

@@ -1,13 +1,13 @@
 import type { SQSBatchResponse } from 'aws-lambda';
-import { ingestNotification } from '../../shared/pipeline/notifications.ts';
-import type { Pipeline } from '../../shared/pipeline/pipeline.ts';
+import { ingestNotification } from '../../shared/ingest/pipeline/notifications.ts';
+import type { Pipeline } from '../../shared/ingest/pipeline/pipeline.ts';
 import {
   continuationText,
   type Notification,
   notificationsIn,
   notificationsInText,
   queueMessages,
-} from '../../shared/sources/s3.ts';
+} from '../../shared/ingest/sources/s3.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import { type Deadline, invocations, type World } from '../runtime/world.ts';
 

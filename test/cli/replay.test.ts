@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { kinesisEvent, s3Event } from '../../shared/sources/samples.ts';
+import { kinesisEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { lakemark, scratch } from '../support/cli.ts';
 import { logLines, PUBLISHED, quarantined } from '../support/lake.ts';

@@ -1,4 +1,4 @@
-import { kafkaEvent, s3Event } from '../../shared/sources/samples.ts';
+import { kafkaEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
 import { bytesOf, KEY_FILES, linesOf } from './files.ts';
 

@@ -9,8 +9,8 @@ import { DeleteObjectCommand, PutBucketVersioningCommand, PutObjectCommand, S3Cl
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { CUT } from '../../shared/pipeline/batch.ts';
-import { kafkaEvent, s3Event } from '../../shared/sources/samples.ts';
+import { CUT } from '../../shared/ingest/pipeline/batch.ts';
+import { kafkaEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
 import { S3Store } from '../../shared/store/s3.ts';
 import { collect } from '../../shared/store/store.ts';
 import { lakemark } from '../support/cli.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { kafkaEvent, kinesisEvent } from '../../shared/sources/samples.ts';
+import { kafkaEvent, kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { deployment, PUBLISHED } from '../support/lake.ts';
 
 const RECORDS = ['{"id":1}', '{"id":', Buffer.of(0xff, 0xfe), '{"id":2}'].map((data) => ({ data }));

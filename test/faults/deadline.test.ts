@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { s3Handler } from '../../functions/s3/handler.ts';
-import { kinesisEvent, s3Event, sqsEvent } from '../../shared/sources/samples.ts';
+import { kinesisEvent, s3Event, sqsEvent } from '../../shared/ingest/sources/samples.ts';
 import { cutAt, OUT_OF_TIME } from '../support/cuts.ts';
 import { deployment, PUBLISHED } from '../support/lake.ts';
 import { notified, upload } from '../support/notifications.ts';

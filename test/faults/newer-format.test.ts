@@ -2,7 +2,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { compactHandler } from '../../functions/compact/handler.ts';
-import { kafkaEvent } from '../../shared/sources/samples.ts';
+import { kafkaEvent } from '../../shared/ingest/sources/samples.ts';
 import { lakemark as cli, scratch } from '../support/cli.ts';
 import { deployment, PLENTY_OF_TIME, PUBLISHED } from '../support/lake.ts';
 import { notified } from '../support/notifications.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { s3Handler } from '../../functions/s3/handler.ts';
-import { s3Event } from '../../shared/sources/samples.ts';
+import { s3Event } from '../../shared/ingest/sources/samples.ts';
 import { deployment, PLENTY_OF_TIME, PUBLISHED } from '../support/lake.ts';
 import { loopbackS3 } from '../support/s3.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { s3Event, sqsEvent } from '../../shared/sources/samples.ts';
+import { s3Event, sqsEvent } from '../../shared/ingest/sources/samples.ts';
 import { deployment } from '../support/lake.ts';
 import { upload } from '../support/notifications.ts';
 

@@ -1,8 +1,8 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { listTables } from '../../shared/log/read.ts';
-import { kinesisEvent } from '../../shared/sources/samples.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { lakemark as cli, scratch } from '../support/cli.ts';
 import { deployment, PUBLISHED } from '../support/lake.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { kafkaEvent } from '../../shared/sources/samples.ts';
+import { kafkaEvent } from '../../shared/ingest/sources/samples.ts';
 import { cutAt, OUT_OF_TIME } from '../support/cuts.ts';
 import { columnsOf } from '../support/events.ts';
 import { deployment, PUBLISHED } from '../support/lake.ts';

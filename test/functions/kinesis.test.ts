@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { CUT } from '../../shared/pipeline/batch.ts';
-import { kinesisEvent } from '../../shared/sources/samples.ts';
+import { CUT } from '../../shared/ingest/pipeline/batch.ts';
+import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { estuary } from '../support/events.ts';
 import { deployment, NOW, PUBLISHED } from '../support/lake.ts';
 

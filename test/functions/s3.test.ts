@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { s3Handler } from '../../functions/s3/handler.ts';
-import { s3Event, sqsEvent } from '../../shared/sources/samples.ts';
+import { s3Event, sqsEvent } from '../../shared/ingest/sources/samples.ts';
 import { columnsOf } from '../support/events.ts';
 import { deployment, PLENTY_OF_TIME, PUBLISHED } from '../support/lake.ts';
 import { bridged, notified, upload } from '../support/notifications.ts';

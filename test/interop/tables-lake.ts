@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { cpSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseFlags } from '../../shared/flags/parse.ts';
-import { kafkaEvent } from '../../shared/sources/samples.ts';
+import { kafkaEvent } from '../../shared/ingest/sources/samples.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { compact } from '../../shared/tables/compact.ts';
 import { keysOf } from '../corpus/deliver.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readJson } from '../../shared/decode/event.ts';
+import { readJson } from '../../shared/ingest/decode/event.ts';
 import { objectOf, scan } from '../../shared/json/scanner.ts';
 import { Templates } from '../../shared/json/templates.ts';
 import { jsonText, mutated, parses, scalarText } from './arbitraries.ts';

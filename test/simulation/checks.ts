@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { gunzipSync } from 'node:zlib';
-import { isGzip } from '../../shared/decode/gzip.ts';
+import { isGzip } from '../../shared/ingest/decode/gzip.ts';
 import { objectOf } from '../../shared/json/scanner.ts';
 import { Fold } from '../../shared/state/fold.ts';
 import { logLines, quarantined } from '../support/lake.ts';

@@ -1,6 +1,6 @@
 // A landing bucket, its notifications, and Lambda's poller on the queue in which they wait.
 import { gzipSync } from 'node:zlib';
-import { s3Event } from '../../shared/sources/samples.ts';
+import { s3Event } from '../../shared/ingest/sources/samples.ts';
 import { bridged } from '../support/notifications.ts';
 import type { SourceEvent } from './database.ts';
 import type { Invoke } from './lambda.ts';

@@ -1,6 +1,7 @@
 // npm run simulate -- [schedules] [first seed]
+
+import { Tally } from '../../shared/ingest/pipeline/report.ts';
 import { messageOf } from '../../shared/model/errors.ts';
-import { Tally } from '../../shared/pipeline/report.ts';
 import { simulate } from './schedule.ts';
 
 const [schedules = 20_000, firstSeed = 1] = process.argv.slice(2).map(Number);

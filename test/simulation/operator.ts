@@ -1,8 +1,8 @@
 import { parseFlags } from '../../shared/flags/parse.ts';
+import { Report } from '../../shared/ingest/pipeline/report.ts';
 import { prepareLake } from '../../shared/log/version.ts';
-import { replayDeadLetters, replayFailures } from '../../shared/pipeline/replay-failures.ts';
-import { replayQuarantine } from '../../shared/pipeline/replay-quarantine.ts';
-import { Report } from '../../shared/pipeline/report.ts';
+import { replayDeadLetters, replayFailures } from '../../shared/operations/replay/failures.ts';
+import { replayQuarantine } from '../../shared/operations/replay/quarantine.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import { isInjected } from './lambda.ts';
 import { type Sim, whileRunning } from './world.ts';

@@ -1,6 +1,6 @@
 // Lambda's pollers for Kinesis and Kafka, as AWS documents them. Where it promises nothing, they do the worst.
 import { gzipSync } from 'node:zlib';
-import { kafkaEvent, kinesisEvent } from '../../shared/sources/samples.ts';
+import { kafkaEvent, kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import type { SourceEvent } from './database.ts';
 import type { Invoke } from './lambda.ts';
 import type { Bucket } from './s3.ts';

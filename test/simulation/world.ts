@@ -1,4 +1,4 @@
-import { Tally } from '../../shared/pipeline/report.ts';
+import { Tally } from '../../shared/ingest/pipeline/report.ts';
 import { Clock } from './clock.ts';
 import { seeded } from './random.ts';
 

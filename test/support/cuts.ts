@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { CUT } from '../../shared/pipeline/batch.ts';
+import { CUT } from '../../shared/ingest/pipeline/batch.ts';
 
 export const OUT_OF_TIME = { getRemainingTimeInMillis: () => 1000 };
 

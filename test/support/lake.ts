@@ -4,10 +4,10 @@ import { kinesisHandler } from '../../functions/kinesis/handler.ts';
 import { Telemetry } from '../../functions/runtime/telemetry.ts';
 import { s3Handler } from '../../functions/s3/handler.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
+import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { listQuarantine, readQuarantine } from '../../shared/log/quarantine.ts';
 import { listLinesObjects, readLines } from '../../shared/log/read.ts';
 import { LAKE, logPrefix } from '../../shared/model/paths.ts';
-import { kinesisEvent } from '../../shared/sources/samples.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
 import { collect } from '../../shared/store/store.ts';
 

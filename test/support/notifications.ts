@@ -1,4 +1,4 @@
-import { s3Event } from '../../shared/sources/samples.ts';
+import { s3Event } from '../../shared/ingest/sources/samples.ts';
 import { PUBLISHED } from './lake.ts';
 
 /** Puts an object in a deployment's landing bucket, and returns what `s3Event` and `bridged` take. */

@@ -1,6 +1,6 @@
 import { parseFlags } from '../../shared/flags/parse.ts';
-import { replayQuarantine } from '../../shared/pipeline/replay-quarantine.ts';
-import { Report } from '../../shared/pipeline/report.ts';
+import { Report } from '../../shared/ingest/pipeline/report.ts';
+import { replayQuarantine } from '../../shared/operations/replay/quarantine.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 
 /** What a replay of a deployment's lake takes, under its flags of the moment. */

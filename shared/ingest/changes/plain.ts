@@ -1,0 +1,43 @@
+// What flags make of events that have no envelope.
+import { isUtf8 } from 'node:buffer';
+import type { TableFlags } from '../../flags/schema.ts';
+import { JsonObject } from '../../json/object.ts';
+import { scan } from '../../json/scanner.ts';
+import { kindOf, quote } from '../../json/text.ts';
+import type { Change } from '../../model/change.ts';
+import { OBJECT_COLUMN, TAG_KEY } from '../../model/columns.ts';
+import { bytesOf, type Message, type ObjectVersion } from '../../model/message.ts';
+import { hexToDecimal, sourcePosition } from '../../model/position.ts';
+
+/** `objectsAsRows`: the row for an object with this content, or the delete for one that has none any more. */
+export function objectChange(object: ObjectVersion, content: JsonObject | undefined): Change {
+  const key = JsonObject.from([[OBJECT_COLUMN, quote(object.key)]]);
+  const isKey = (name: string): boolean => name.toLowerCase() === OBJECT_COLUMN;
+  return {
+    op: content ? 'c' : 'd',
+    columns: content ? key.merge(content.filter((name) => !isKey(name))) : key,
+    shadowed: content?.filter(isKey),
+    source: JsonObject.EMPTY,
+    snapshot: false,
+    position: sourcePosition(hexToDecimal(object.sequencer)),
+    keyColumns: key.names,
+  };
+}
+
+/** The change, in the place that `asSnapshot` and `tombstonesAsDeletes` give it in its table's order. */
+export function ordered(change: Change, message: Message, flags: TableFlags): Change {
+  // A tombstone has no position or time, so it could never beat a row that has one.
+  if (flags.tombstonesAsDeletes && change.flattened) return { ...change, position: undefined, byArrival: true };
+  const loaded = flags.asSnapshot && message.origin.transport === 'object' && change.source === JsonObject.EMPTY;
+  return loaded && change.op === 'c' ? { ...change, snapshot: true } : change;
+}
+
+/** `tombstonesAsDeletes`, for a message key that is a bare value: it is that of the one `primaryKey` column. */
+export function bareKeyDelete({ key }: Message, flags: TableFlags): Change | undefined {
+  const [column, ...others] = flags.primaryKey?.filter((name) => name !== TAG_KEY) ?? [];
+  if (!key?.length || column === undefined || others.length > 0 || !isUtf8(bytesOf(key))) return undefined;
+  const text = key.toString();
+  const scanned = scan(text);
+  const value = scanned.ok && ['number', 'string'].includes(kindOf(scanned.text)) ? scanned.text : quote(text);
+  return { op: 'd', columns: JsonObject.from([[column, value]]), source: JsonObject.EMPTY, snapshot: false };
+}

@@ -1,0 +1,82 @@
+import { type Message, partOf } from '../../../model/message.ts';
+import { type Decoded, type Refusal, type Rejection, refuse, reject } from '../../../model/outcome.ts';
+import { decodeEvent } from '../event.ts';
+import { atLine, BATCH, type Reader, type Window } from '../window.ts';
+import { type Header, headerOf, isRepeat } from './header.ts';
+import { type CsvOptions, type Layout, layoutOfColumns, layoutOfHeader, layoutOfTransactions } from './layout.ts';
+import { type Row, RowReader } from './rows.ts';
+import type { Sample } from './sample.ts';
+
+/** A reader for the file that starts as the sample does, or the reason why its columns cannot be known. */
+export function csvReader(window: Window, message: Message, sample: Sample, options: CsvOptions): Reader | Refusal {
+  const fileName = message.origin.object?.key ?? '';
+  const transactions = layoutOfTransactions(sample, options, fileName);
+  if (transactions) return new CsvReader(window, message, sample, transactions);
+  const header = headerOf(sample, options.csvColumns);
+  if (header && 'kind' in header) return header;
+  const layout = header ? layoutOfHeader(header, fileName, options) : layoutOfColumns(sample, fileName, options);
+  return new CsvReader(window, message, sample, layout, header);
+}
+
+class CsvReader implements Reader {
+  readonly #rows: RowReader;
+  readonly #container: Message;
+  readonly #layout: Layout;
+  readonly #names: readonly string[];
+  readonly #firstLine: number;
+  readonly #rowsPerBatch: number;
+  #count = 0;
+
+  constructor(window: Window, container: Message, sample: Sample, layout: Layout, header?: Header) {
+    this.#rows = new RowReader(window, sample.dialect, sample.unicode);
+    this.#container = container;
+    this.#layout = layout;
+    this.#names = header?.names ?? [];
+    this.#firstLine = header ? header.line + 1 : sample.firstLine;
+    // Each event repeats the header's names, however short its row is.
+    this.#rowsPerBatch = Math.min(BATCH.events, Math.ceil(BATCH.bytes / this.#names.join().length));
+  }
+
+  read(): Decoded[] {
+    for (;;) {
+      const rows = this.#rows.read(this.#rowsPerBatch);
+      const decoded = rows.filter((row) => this.#isData(row)).flatMap((row) => this.#decode(row));
+      if (decoded.length > 0 || rows.length === 0) return decoded;
+    }
+  }
+
+  refuseRest(why: Refusal): Rejection {
+    return this.#reject(this.#count++, this.#rows.line, why);
+  }
+
+  save(): readonly number[] {
+    return [this.#count, ...this.#rows.save()];
+  }
+
+  restore([count = 0, ...rows]: readonly number[]): boolean {
+    if (rows.length !== this.#rows.save().length) return false;
+    this.#count = count;
+    this.#rows.restore(rows);
+    return true;
+  }
+
+  #isData({ line, cells }: Row): boolean {
+    return line >= this.#firstLine && ('kind' in cells || !isRepeat(cells, this.#names));
+  }
+
+  /** A row goes the way of its JSON text, which is all that a replay will have. */
+  #decode({ line, cells }: Row): Decoded[] {
+    const number = this.#count++;
+    const text = 'kind' in cells ? cells : this.#layout(cells);
+    if (typeof text !== 'string') return [this.#reject(number, line, text)];
+    return decodeEvent(partOf(this.#container, number, text)).map((decoded) => {
+      if (decoded.kind === 'document') return { ...decoded, csv: true };
+      if (decoded.kind !== 'rejection') return decoded;
+      return this.#reject(number, line, refuse(decoded.code, decoded.reason));
+    });
+  }
+
+  #reject(number: number, line: number, { code, message }: Refusal): Rejection {
+    return reject('object', partOf(this.#container, number, ''), { code, message: atLine(line, message) });
+  }
+}

@@ -1,0 +1,98 @@
+import { joinRepairs, NO_REPAIRS, type Repair } from '../../json/repairs.ts';
+import { type Scanned, scan } from '../../json/scanner.ts';
+import { perShape } from '../../json/shape.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Message } from '../../model/message.ts';
+import { type Decoded, type Document, type Refusal, refuse, reject, skip } from '../../model/outcome.ts';
+import { Allowance, EVENT_TOO_LARGE, MAX_LAYERS, TOO_MANY_LAYERS } from './allowance.ts';
+import { cloudEvent } from './cloudevents.ts';
+import { logEvents } from './cloudwatch.ts';
+import { scanWithKnownSchema } from './connect.ts';
+import { utf8Of } from './encoding.ts';
+import { described, type Envelope } from './envelope.ts';
+import { withHint } from './hints.ts';
+import { pulsarExpanded, pulsarMessage } from './pulsar.ts';
+import { unpack } from './unpack.ts';
+
+const NOT_UTF8 = refuse('invalid_encoding', 'The text is not valid UTF-8. Have it written as UTF-8');
+export const NOT_AN_OBJECT = refuse(
+  'not_an_object',
+  'This is JSON, but no object. An event is written as {"column": value}',
+);
+
+const WRAPPER_MARKS = ['specversion', 'topicName', 'payloadBase64', 'logEvents'];
+const mayBeWrapper = perShape((names) => WRAPPER_MARKS.some((mark) => names.includes(mark)));
+
+/** Decodes one framed JSON value. It adds no index for the value itself, so a replay gives the paths it gave before. */
+export function decodeEvent(message: Message, allowance?: Allowance): Decoded[] {
+  return decodeValue(message, readJson(message.data), allowance, 0);
+}
+
+/** The same, for bytes that are only likely to be one JSON value. If they are not, the caller must frame them. */
+export function decodeIfJson(message: Message, allowance?: Allowance): Decoded[] | undefined {
+  const json = readJson(message.data);
+  return 'kind' in json ? undefined : decodeValue(message, json, allowance, 0);
+}
+
+/** No bytes at all are read as `null`: both are how producers write a tombstone. */
+export function readJson(data: string | Buffer): Scanned | Refusal {
+  if (data.length > LIMITS.eventBytes / 3 && Buffer.byteLength(data) > LIMITS.eventBytes) return EVENT_TOO_LARGE;
+  const text = typeof data === 'string' ? data : utf8Of(data);
+  if (text === undefined) return NOT_UTF8;
+  const scanned = scanWithKnownSchema(text) ?? scan(text || 'null');
+  return scanned.ok ? scanned : refuse(scanned.code, withHint(scanned.message, text));
+}
+
+function decodeValue(
+  message: Message,
+  json: Scanned | Refusal,
+  allowance: Allowance | undefined,
+  layers: number,
+): Decoded[] {
+  if ('kind' in json) return [reject('event', message, json)];
+  const { object, repairs } = json;
+  if (!object) return [json.text === 'null' ? { kind: 'tombstone', message } : reject('event', message, NOT_AN_OBJECT)];
+  const document: Document = { kind: 'document', message, object, repairs };
+  return mayBeWrapper(object) ? unwrap(document, allowance ?? new Allowance(), layers + 1) : [document];
+}
+
+function unwrap(document: Document, allowance: Allowance, layers: number): Decoded[] {
+  const { message, object } = document;
+  if (layers > MAX_LAYERS) return [reject('event', message, TOO_MANY_LAYERS)];
+  const envelope = cloudEvent(object) ?? pulsarMessage(object) ?? pulsarExpanded(object);
+  if (envelope) return openEnvelope(document, envelope, allowance, layers);
+
+  const events = logEvents(object, message, allowance);
+  if (!events) return [document];
+  if (!Array.isArray(events)) return [reject('event', message, events)];
+  if (events.length === 0) return [skip('control_message')];
+  return events.flatMap((event) => {
+    const logged = readJson(event.message.data);
+    const isRow = !('kind' in logged) && logged.object !== undefined;
+    const data = isRow ? event.message.data : event.asRow();
+    // The batch was scanned as one. Only an event that now holds U+FFFD can be the one that had a lone surrogate.
+    const repairs = data.includes('\ufffd') ? document.repairs : NO_REPAIRS;
+    return decodeValue(
+      { ...event.message, data },
+      repaired(isRow ? logged : readJson(data), repairs),
+      allowance,
+      layers,
+    );
+  });
+}
+
+/** The message keeps the wrapper's bytes as its data, so that the quarantine holds the whole original. */
+function openEnvelope(wrapper: Document, envelope: Envelope, allowance: Allowance, layers: number): Decoded[] {
+  const message = described(wrapper.message, envelope);
+  if (envelope.content === wrapper.object) return [{ ...wrapper, message }];
+  const content = Buffer.isBuffer(envelope.content) ? unpack(envelope.content, allowance) : envelope.content;
+  if ('kind' in content) return [reject('event', message, content)];
+  const json = Buffer.isBuffer(content)
+    ? readJson(content)
+    : { ok: true as const, text: content.text, object: content, repairs: NO_REPAIRS };
+  return decodeValue(message, repaired(json, wrapper.repairs), allowance, layers);
+}
+
+function repaired(json: Scanned | Refusal, repairs: readonly Repair[]): Scanned | Refusal {
+  return 'kind' in json ? json : { ...json, repairs: joinRepairs(json.repairs, repairs) };
+}

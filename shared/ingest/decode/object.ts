@@ -1,0 +1,123 @@
+import { hasMagic } from '../../json/ascii.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { type Message, partOf } from '../../model/message.ts';
+import { type Decoded, type Refusal, reject } from '../../model/outcome.ts';
+import { EVENT_TOO_LARGE } from './allowance.ts';
+import { Content, HEAD_BYTES, type Head, type Reopen } from './content.ts';
+import type { CsvOptions } from './csv/layout.ts';
+import { csvReader } from './csv/reader.ts';
+import { sampleOf } from './csv/sample.ts';
+import { NOT_AN_OBJECT, readJson } from './event.ts';
+import { BINARY, foreignFormat, looksBinary } from './foreign.ts';
+import { JsonReader } from './frames.ts';
+import { CorruptGzip } from './gzip.ts';
+import { startsAsJson } from './unpack.ts';
+import { type Reader, Window } from './window.ts';
+
+const CSV_NAME = /\.[ctp]sv(?:\.gz)?$/i;
+const JSON_NAME = /\.(?:json|jsonl|ndjson)(?:\.gz)?$/i;
+const JSON_LINE = /^[ \t]*[{[]\r?$|^[ \t]*\[?\{ *"/m;
+
+/** A place between two events, from which decoding can go on without parsing what came before. */
+export interface Bookmark {
+  /** Counts in the content: after gzip, and without a byte-order mark. */
+  readonly byte: number;
+  readonly state: readonly number[];
+}
+
+export interface ObjectOptions extends CsvOptions {
+  /** The latest one that this was given lies before every event that is yielded after it. */
+  readonly onBookmark?: (bookmark: Bookmark) => void;
+  /** The start of `body` is still read, since it decides the format and holds any header. */
+  readonly resume?: { readonly bookmark: Bookmark; readonly reopen: Reopen } | undefined;
+}
+
+/** Decodes an S3 object or a file, in memory that does not grow with it. An error from `body` is thrown. */
+export async function* decodeObject(
+  body: AsyncIterable<Buffer>,
+  message: Message,
+  options: ObjectOptions,
+): AsyncIterable<Decoded[]> {
+  const source = body[Symbol.asyncIterator]();
+  try {
+    const content = await Content.of(source);
+    const window = new Window();
+    const reader = await readerFor(content, window, message, options);
+    if ('kind' in reader) {
+      yield [reject('object', partOf(message, 0, ''), content.fault?.refusal ?? reader)];
+      return;
+    }
+    const resume = options.resume && reader.restore(options.resume.bookmark.state) ? options.resume : undefined;
+    window.offset = resume?.bookmark.byte ?? 0;
+    const chunks = resume ? content.chunksFrom(window.offset, resume.reopen) : content.chunks();
+    let fault: CorruptGzip | undefined;
+    try {
+      for await (const chunk of chunks) if (window.push(chunk)) yield* batches(reader, window, options);
+    } catch (error) {
+      if (!(error instanceof CorruptGzip)) throw error;
+      fault = error;
+    }
+    window.end(fault !== undefined);
+    yield* batches(reader, window, options);
+    if (fault) yield [reader.refuseRest(fault.refusal)];
+  } finally {
+    await source.return?.();
+  }
+}
+
+/** Decodes an object that is one row, as it stands: a wrapper is not opened. */
+export async function decodeWholeObject(body: AsyncIterable<Buffer>, message: Message): Promise<Decoded> {
+  const source = body[Symbol.asyncIterator]();
+  try {
+    const content = await Content.of(source);
+    const { bytes, whole } = await content.head(LIMITS.eventBytes + 1);
+    const event = partOf(message, 0, bytes);
+    const json = whole ? readJson(bytes) : (content.fault?.refusal ?? EVENT_TOO_LARGE);
+    if ('kind' in json) return reject('object', event, foreignFormat(bytes) ?? json);
+    if (json.object) return { kind: 'document', message: event, object: json.object, repairs: json.repairs };
+    return json.text === 'null' ? { kind: 'tombstone', message: event } : reject('object', event, NOT_AN_OBJECT);
+  } finally {
+    await source.return?.();
+  }
+}
+
+function* batches(reader: Reader, window: Window, { onBookmark }: ObjectOptions): Generator<Decoded[]> {
+  for (;;) {
+    const state = reader.save();
+    if (state) onBookmark?.({ byte: window.offset + window.at, state });
+    const batch = reader.read();
+    if (batch.length === 0) return;
+    yield batch;
+  }
+}
+
+async function readerFor(
+  content: Content,
+  window: Window,
+  message: Message,
+  options: CsvOptions,
+): Promise<Reader | Refusal> {
+  // The usual start decides at once, so that lines typed or piped in slowly come out as they go in.
+  if (hasMagic((await content.head(2)).bytes, '{"')) return new JsonReader(window, message);
+  const head = await content.head(HEAD_BYTES);
+  const format = formatOf(head, message.origin.object?.key ?? '');
+  if (typeof format !== 'string') return format;
+  if (format !== 'json') {
+    const sample = sampleOf(head, options.csvColumns);
+    const isTable = sample.width > 1 ? sample.share >= 0.5 : options.csvColumns?.length === 1;
+    if (format === 'csv' || isTable) return csvReader(window, message, sample, options);
+  }
+  return new JsonReader(window, message);
+}
+
+/** The content counts for more than the name. A file of JSON may start with a damaged line. */
+function formatOf({ bytes }: Head, name: string): 'json' | 'csv' | 'unknown' | Refusal {
+  if (startsAsJson(bytes)) return 'json';
+  const foreign = foreignFormat(bytes);
+  if (foreign) return foreign;
+  const text = bytes.toString('latin1');
+  if (!CSV_NAME.test(name) && JSON_LINE.test(text)) return 'json';
+  if (looksBinary(bytes)) return BINARY;
+  if (CSV_NAME.test(name)) return 'csv';
+  return JSON_NAME.test(name) || /^\s*[{[]/.test(text) ? 'json' : 'unknown';
+}

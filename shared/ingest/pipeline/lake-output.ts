@@ -1,0 +1,58 @@
+import type { Table } from '../../flags/tables.ts';
+import { Lines } from '../../log/lines.ts';
+import { quarantineLine } from '../../log/quarantine.ts';
+import { writeLog, writeQuarantine } from '../../log/write.ts';
+import type { Rejection } from '../../model/outcome.ts';
+import type { ObjectStore } from '../../store/store.ts';
+import type { Output } from './pipeline.ts';
+import type { Report } from './report.ts';
+
+const UPLOADS_AT_ONCE = 16;
+
+/** Writes a batch as one log object for each table, and one quarantine object if it needs one. */
+export class LakeOutput implements Output {
+  readonly #lake: ObjectStore;
+  readonly #tables = new Map<string, { table: Table; lines: Lines }>();
+  #rejected: Lines | undefined;
+
+  constructor(lake: ObjectStore) {
+    this.#lake = lake;
+  }
+
+  linesFor(table: Table, publishTime: number): Lines {
+    // Several source tables may be renamed to one.
+    const entry = this.#tables.get(table.name) ?? { table, lines: new Lines(publishTime) };
+    this.#tables.set(table.name, entry);
+    return entry.lines;
+  }
+
+  reject(rejection: Rejection): void {
+    this.#rejected ??= new Lines(rejection.message.publishTime);
+    this.#rejected.add(rejectionId(rejection), quarantineLine(rejection));
+  }
+
+  async store(report: Report): Promise<void> {
+    const uploads = [...this.#tables.values()].map(({ table, lines }) => async () => {
+      const { created } = await writeLog(this.#lake, table, lines);
+      report[created ? 'written' : 'alreadyPresent'] += lines.count;
+      report.tables.add(table.name, lines.count);
+    });
+    const rejected = this.#rejected;
+    if (rejected) uploads.push(async () => void (await writeQuarantine(this.#lake, rejected)));
+    await runAll(uploads);
+  }
+}
+
+/** The same for each delivery of an event, for as long as it is refused for the same cause in the same epochs. */
+export function rejectionId({ code, message, epochs }: Rejection): string {
+  return JSON.stringify([message.origin.id, message.sequence, message.path, code, ...(epochs ? [epochs] : [])]);
+}
+
+/** Waits for every started upload even after one fails, so that none is still under way when the handler returns. */
+async function runAll(uploads: readonly (() => Promise<void>)[]): Promise<void> {
+  const waiting = uploads.values();
+  const lanes = Array.from({ length: Math.min(UPLOADS_AT_ONCE, uploads.length) }, async () => {
+    for (const upload of waiting) await upload();
+  });
+  for (const lane of await Promise.allSettled(lanes)) if (lane.status === 'rejected') throw lane.reason;
+}

@@ -1,0 +1,93 @@
+import type { TableFlags } from '../../flags/schema.ts';
+import { resolveTable } from '../../flags/tables.ts';
+import type { Message } from '../../model/message.ts';
+import { skip } from '../../model/outcome.ts';
+import type { Reopen } from '../decode/content.ts';
+import { type Bookmark, decodeObject, decodeWholeObject } from '../decode/object.ts';
+import { Batch, defaultTable } from './batch.ts';
+import { ingestEvents } from './events.ts';
+import type { Pipeline } from './pipeline.ts';
+
+/** What is left of an object: the events from this number on. Without a bookmark, the earlier ones are parsed again. */
+export interface Rest {
+  readonly from: number;
+  readonly bookmark?: Bookmark | undefined;
+}
+
+/** Streams an object or a file into the output, in batches of bounded size. Returns the rest if time ran out first. */
+export async function ingestObject(
+  pipeline: Pipeline,
+  message: Message,
+  body: AsyncIterable<Buffer>,
+  rest?: Rest & { readonly reopen: Reopen },
+): Promise<Rest | undefined> {
+  const { objectsAsRows, csvColumns } = flagsOfObject(pipeline, message);
+  if (objectsAsRows || message.origin.object?.asRow) {
+    const event = await decodeWholeObject(body, asRow(message));
+    // Only a removal is a delete.
+    await ingestEvents(pipeline, [event.kind === 'tombstone' ? skip('empty_object') : event]);
+    return undefined;
+  }
+
+  let bookmark: Bookmark | undefined;
+  const decoded = decodeObject(body, message, {
+    plain: pipeline.flags.inputFormat === 'plain',
+    csvColumns,
+    csvColumnsOf: (table) => resolveTable(pipeline.flags, table).flags.csvColumns,
+    resume: rest?.bookmark && { bookmark: rest.bookmark, reopen: rest.reopen },
+    onBookmark(latest) {
+      bookmark = latest;
+    },
+  });
+  const from = rest?.from ?? 0;
+  let batch = new Batch(pipeline);
+  let number = -1;
+  // One batch is compressed and uploaded while the next is read.
+  let storing: Promise<void> = Promise.resolve();
+  try {
+    for await (const events of decoded) {
+      for (const event of events) {
+        const previous = number;
+        number = event.kind === 'skip' ? Math.max(number, 0) : (event.message.path[0] ?? 0);
+        if (number < from) continue;
+        if (batch.isFull && number > previous) {
+          await storing;
+          storing = batch.store();
+          storing.catch(() => {});
+          if (pipeline.isOutOfTime?.()) return { from: number, bookmark };
+          batch = new Batch(pipeline);
+        }
+        batch.add(event);
+      }
+    }
+  } finally {
+    await storing;
+  }
+  if (number < 0) batch.add(skip('empty_object'));
+  await batch.store();
+  return undefined;
+}
+
+/** The removal of a source object. It takes nothing from the lake, unless the object was a row. */
+export function ingestRemoval(pipeline: Pipeline, message: Message): Promise<void> {
+  const { objectsAsRows } = flagsOfObject(pipeline, message);
+  return ingestEvents(pipeline, [
+    objectsAsRows ? { kind: 'tombstone', message: asRow(message) } : skip('object_removed'),
+  ]);
+}
+
+export function flagsOfObject({ flags }: Pipeline, message: Message): TableFlags {
+  return resolveTable(flags, defaultTable(flags, message)).flags;
+}
+
+/** The same content may be put, removed and put again within a second. Only the sequencer tells those rows apart. */
+function asRow(message: Message): Message {
+  const { id, object } = message.origin;
+  if (!object || object.asRow) return message;
+  const origin = {
+    ...message.origin,
+    id: `${id}\n${object.sequencer ?? ''}`,
+    object: { ...object, asRow: true as const },
+  };
+  return { ...message, origin };
+}

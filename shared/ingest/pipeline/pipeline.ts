@@ -1,0 +1,28 @@
+import type { Flags } from '../../flags/schema.ts';
+import type { Table } from '../../flags/tables.ts';
+import type { Lines } from '../../log/lines.ts';
+import type { Rejection } from '../../model/outcome.ts';
+import type { Report } from './report.ts';
+
+/** All that an ingest needs from the world, and where it counts what it did. */
+export interface Pipeline {
+  readonly flags: Flags;
+  /** Makes the hashes of `hashColumns` HMACs. */
+  readonly hashSecret?: string | undefined;
+  /** Epoch milliseconds. Only `__artie_updated_at` depends on it. */
+  readonly now: () => number;
+  /** Called once for each batch. */
+  readonly output: () => Output;
+  readonly report: Report;
+  /** Asked between batches, once some progress is stored. */
+  readonly isOutOfTime?: (() => boolean) | undefined;
+}
+
+/** Where one batch goes: a lake, or a terminal. */
+export interface Output {
+  /** Asked at the first row of each table. */
+  linesFor(table: Table, publishTime: number): Lines;
+  reject(rejection: Rejection): void;
+  /** The batch may be acknowledged once this resolves, and not before. */
+  store(report: Report): Promise<void>;
+}

@@ -1,0 +1,47 @@
+// Canal's flat messages for MySQL: one statement's rows in the array `data`, with every value as a string.
+
+import { JsonObject } from '../../json/object.ts';
+import { objectOf } from '../../json/scanner.ts';
+import type { Op } from '../../model/change.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { type Document, refuse, skip } from '../../model/outcome.ts';
+import { broken, type Format, namesIn, type Reading, sourceOf } from './producer.ts';
+
+export const canal: Format = { name: 'canal', noun: 'a Canal message', read };
+
+const OPS = new Map<string | undefined, Op>([
+  ['INSERT', 'c'],
+  ['UPDATE', 'u'],
+  ['DELETE', 'd'],
+]);
+
+const TOO_MUCH_SOURCE = refuse(
+  'limit_exceeded',
+  `The message's source fields, repeated on each of its rows, are past the limit of ${LIMITS.decompressedRecordBytes / 2 ** 20} MiB. Have Canal send fewer rows at once`,
+);
+
+function read({ object }: Document): Reading | undefined {
+  const isDdl = object.get('isDdl');
+  if ((isDdl !== 'true' && isDdl !== 'false') || !object.has('database') || !object.has('type')) return undefined;
+  if (!object.has('es') && !object.has('data')) return undefined;
+  const type = object.string('type');
+  const source = sourceOf(object.without('data').without('old'), {
+    ts_ms: object.integer('es'),
+    db: object.string('database'),
+    table: object.string('table'),
+  });
+  if (type === 'TRUNCATE') return [{ op: 'd', columns: JsonObject.EMPTY, source, snapshot: false, truncate: true }];
+  if (isDdl === 'true') return skip('schema_change');
+  // With MySQL's binlog_rows_query_log_events, each statement's text comes ahead of its rows.
+  if (type === 'QUERY') return skip('control_message');
+  const op = OPS.get(type);
+  if (!op) return broken(canal, 'its type is not INSERT, UPDATE or DELETE');
+
+  const rows = object.array('data')?.map(objectOf);
+  if (!rows?.length || !rows.every((row) => row !== undefined)) return broken(canal, 'its data is not a list of rows');
+  if (rows.length * source.text.length > LIMITS.decompressedRecordBytes) return TOO_MUCH_SOURCE;
+  const earlier = op === 'u' ? object.array('old')?.map(objectOf) : undefined;
+  if (earlier?.length && earlier.length !== rows.length) return broken(canal, 'its old and data differ in length');
+  const keyColumns = namesIn(object, 'pkNames');
+  return rows.map((columns, at) => ({ op, columns, before: earlier?.[at], source, snapshot: false, keyColumns }));
+}

@@ -1,0 +1,55 @@
+import type { JsonObject } from '../../../json/object.ts';
+import { sourcePosition } from '../../../model/position.ts';
+import { binlogNumber, digits, redoOrder, sqlServerLsn } from '../positions.ts';
+
+export interface Connector {
+  readonly name: string;
+  /** A source field that only this connector sends. */
+  readonly mark: string;
+  position(source: JsonObject): string | undefined;
+}
+
+const CONNECTORS: readonly Connector[] = [
+  { name: 'postgresql', mark: 'lsn', position: postgres },
+  { name: 'mysql', mark: 'pos', position: mysql },
+  { name: 'mariadb', mark: 'pos', position: mysql },
+  { name: 'sqlserver', mark: 'commit_lsn', position: sqlServer },
+  { name: 'oracle', mark: 'scn', position: oracle },
+  {
+    name: 'mongodb',
+    mark: 'ord',
+    position: (source) => sourcePosition(digits(source, 'ts_ms'), digits(source, 'ord')),
+  },
+  // Aurora DSQL writes Debezium's envelope itself. It sends one net change per row and commit, in no order.
+  { name: 'dsql', mark: 'cluster', position: (source) => sourcePosition(digits(source, 'ts_ns')) },
+];
+
+/** Flattened rows and early versions do not name their connector. */
+export function connectorOf(source: JsonObject): Connector | undefined {
+  const named = source.string('connector');
+  return CONNECTORS.find(({ name, mark }) => (named === undefined ? source.has(mark) : name === named));
+}
+
+/** `sequence` as it stands in the event: a JSON array inside a JSON string. */
+const SEQUENCE = /^"\[(?:null|(?:\\")?(\d+)(?:\\")?), ?(?:\\")?(\d+)(?:\\")?\]"$/;
+
+/** Transactions are sent in commit order, which their own LSNs do not follow; the last commit's LSN does. */
+function postgres(source: JsonObject): string | undefined {
+  const sequence = SEQUENCE.exec(source.get('sequence') ?? '');
+  return sequence ? sourcePosition(sequence[1] ?? '0', sequence[2]) : sourcePosition('0', digits(source, 'lsn'));
+}
+
+function mysql(source: JsonObject): string | undefined {
+  return sourcePosition(binlogNumber(source.string('file')), digits(source, 'pos'), digits(source, 'row') ?? '0');
+}
+
+function sqlServer(source: JsonObject): string | undefined {
+  const commit = sqlServerLsn(source.string('commit_lsn'));
+  const change = sqlServerLsn(source.string('change_lsn') ?? source.string('commit_lsn'));
+  return commit && change && sourcePosition(...commit, ...change, digits(source, 'event_serial_no') ?? '0');
+}
+
+function oracle(source: JsonObject): string | undefined {
+  const scn = digits(source, 'scn');
+  return sourcePosition(digits(source, 'commit_scn') ?? scn, scn, ...redoOrder(source));
+}

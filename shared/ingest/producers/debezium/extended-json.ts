@@ -1,0 +1,68 @@
+// MongoDB's extended JSON, in its strict, relaxed and canonical dialects, as plain JSON.
+
+import { JsonObject } from '../../../json/object.ts';
+import { elementsOf, objectOf } from '../../../json/scanner.ts';
+import { arrayOf, type Json, kindOf, textOf } from '../../../json/text.ts';
+import type { Decoding } from '../decoding.ts';
+
+export function plainDocument(document: JsonObject, decoding: Decoding): JsonObject {
+  return document.map((name, value) => plainValue(value, decoding, document.object(name)));
+}
+
+export function plainValue(value: Json, decoding: Decoding, object = objectOf(value)): Json {
+  if (object) return typed(object, decoding) ?? plainDocument(object, decoding).text;
+  const elements = value.includes('"$') ? elementsOf(value) : undefined;
+  return elements ? arrayOf(elements.map((element) => plainValue(element, decoding))) : value;
+}
+
+/** Undefined for a subdocument, and for the types that have no plain form, such as `$minKey`. */
+function typed(object: JsonObject, decoding: Decoding): Json | undefined {
+  const [value = 'null'] = object.values;
+  if (object.size > 2 || !object.names[0]?.startsWith('$')) return undefined;
+  switch (object.names.join()) {
+    case '$oid':
+    case '$symbol':
+    case '$code':
+    case '$uuid':
+    case '$timestamp':
+    case '$regularExpression':
+      return value;
+    case '$numberInt':
+    case '$numberLong':
+    case '$numberDouble':
+    case '$numberDecimal':
+      return decoding.number(textOf(value));
+    case '$date':
+      return date(objectOf(value)?.get('$numberLong') ?? value);
+    case '$binary':
+      return binary(objectOf(value)?.get('base64'), objectOf(value)?.string('subType'));
+    case '$binary,$type':
+      return binary(value, object.string('$type'));
+    case '$regex,$options':
+      return JsonObject.from([
+        ['pattern', value],
+        ['options', object.get('$options')],
+      ]).text;
+    case '$undefined':
+      return 'null';
+    default:
+      return undefined;
+  }
+}
+
+const ZONED = /^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:?\d\d)$/;
+
+/** One spelling whatever the dialect, since a document and its key are sent in different ones. */
+function date(value: Json): Json {
+  const text = textOf(value);
+  const instant = new Date(/^-?\d+$/.test(text) ? Number(text) : ZONED.test(text) ? text : Number.NaN);
+  return Number.isNaN(instant.getTime()) ? value : `"${instant.toISOString()}"`;
+}
+
+const UUID_SUBTYPE = 4;
+
+function binary(base64: Json | undefined, subtype: string | undefined): Json | undefined {
+  if (base64 === undefined || kindOf(base64) !== 'string') return undefined;
+  const hex = Number(subtype) === UUID_SUBTYPE ? Buffer.from(textOf(base64), 'base64').toString('hex') : '';
+  return hex.length === 32 ? hex.replace(/(.{8})(.{4})(.{4})(.{4})(.{12})/, '"$1-$2-$3-$4-$5"') : base64;
+}

@@ -1,0 +1,77 @@
+import { JsonObject } from '../../../json/object.ts';
+import type { Change } from '../../../model/change.ts';
+import type { Message } from '../../../model/message.ts';
+import { type Document, type Refusal, refuse, skip } from '../../../model/outcome.ts';
+import { broken, type Format, type Reading } from '../producer.ts';
+import { connectorOf } from './connectors.ts';
+import { type Envelope, envelopeOf } from './envelope.ts';
+import { changeOf, isRowOp, type RowEvent } from './event.ts';
+import { isFlattened, unflatten } from './flattened.ts';
+import { mongodbRow } from './mongodb.ts';
+import { noticeIn } from './notices.ts';
+import { relationalRow } from './relational.ts';
+import { isWrapper, type Struct, unwrap } from './schema.ts';
+
+export const debezium: Format = { name: 'debezium', noun: 'a Debezium event', read };
+
+function read({ object, message }: Document): Reading | undefined {
+  const { payload, schema } = unwrap(object);
+  const envelope = envelopeOf(payload);
+  if (envelope) return readEnvelope(envelope, schema, message);
+  if (message.properties.has('iodebeziumop')) return reencoded('as a CloudEvent');
+  if (schema?.structs.has('before') && schema.structs.has('after'))
+    return broken(debezium, 'it lacks its op or source');
+  const notice = noticeIn(payload);
+  if (notice) return skip(notice);
+  if (schema || isFlattened(payload)) return readFlattened(payload, schema, message);
+  return object.size === 2 && object.get('payload') === 'null' && isWrapper(object) ? skip('tombstone') : undefined;
+}
+
+function readEnvelope(envelope: Envelope, schema: Struct | undefined, message: Message): Reading {
+  const { members, op, source, connector, added } = envelope;
+  if (op === 'm') return skip('logical_message');
+  if (op === 't') return [truncate(envelope)];
+  if (!isRowOp(op)) return broken(debezium, 'its op is not c, r, u, d, t or m');
+  const struct = schema?.structs.get('after') ?? schema?.structs.get('before');
+  const event = { message, op, source, connector, struct, schemaVersion: schema?.version, shadowed: added };
+  const image = members.object(op === 'd' ? 'before' : 'after');
+  if (image?.size === 1 && image.names[0]?.endsWith('.Value')) return reencoded('as Avro printed in JSON');
+  const row =
+    connector?.name === 'mongodb'
+      ? mongodbRow(event, members)
+      : relationalRow(event, image, op === 'd' ? undefined : members.object('before'));
+  return row ? [changeOf(event, row)] : withoutRow(event);
+}
+
+function readFlattened(flattened: JsonObject, schema: Struct | undefined, message: Message): Reading {
+  const { op, image, source } = unflatten(flattened);
+  if (!isRowOp(op)) return broken(debezium, 'its __op is not c, r, u or d');
+  const connector = connectorOf(source);
+  const event = { message, op, source, connector, struct: schema, schemaVersion: schema?.version, flattened: true };
+  const row = relationalRow(event, image);
+  return row ? [changeOf(event, row)] : withoutRow(event);
+}
+
+function truncate({ source, connector }: Envelope): Change {
+  const position = connector?.position(source);
+  const positionUnreadable = connector !== undefined && position === undefined;
+  return { op: 'd', columns: JsonObject.EMPTY, source, snapshot: false, position, positionUnreadable, truncate: true };
+}
+
+function withoutRow({ op, connector }: RowEvent): Refusal {
+  const mongodb = connector?.name === 'mongodb';
+  if (op === 'd') {
+    const image = mongodb ? 'turn on pre-images' : 'give the table a primary key or a replica identity';
+    const fault = 'neither a before image nor a message key says which row it deletes';
+    return broken(debezium, fault, `Deliver the message key, or ${image}`);
+  }
+  if (!mongodb) return broken(debezium, 'it has no after image');
+  return broken(debezium, 'it has no readable document in after', 'Set capture.mode to change_streams_update_full');
+}
+
+function reencoded(how: string): Refusal {
+  return refuse(
+    'unsupported_format',
+    `This is a Debezium event written ${how}. Set value.converter to org.apache.kafka.connect.json.JsonConverter.`,
+  );
+}

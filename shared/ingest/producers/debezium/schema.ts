@@ -1,0 +1,87 @@
+// Kafka Connect's JSON converter may wrap a value or key as `{"schema": ..., "payload": ...}`.
+
+import { Cache, detach } from '../../../json/cache.ts';
+import { JsonObject } from '../../../json/object.ts';
+import { elementsOf, objectOf } from '../../../json/scanner.ts';
+import { arrayOf, type Json } from '../../../json/text.ts';
+import type { Decoding } from '../decoding.ts';
+import { type Converter, logicalType } from './logical-types.ts';
+
+/** What a struct's schema says of its fields. */
+export interface Struct {
+  readonly version: number | undefined;
+  readonly converters: ReadonlyMap<string, Converter>;
+  readonly defaults: ReadonlyMap<string, Json>;
+  /** The fields that are structs themselves, such as an envelope's `before` and `after`. */
+  readonly structs: ReadonlyMap<string, Struct>;
+}
+
+export interface Unwrapped {
+  readonly payload: JsonObject;
+  readonly schema?: Struct | undefined;
+}
+
+/** Whether this has the wrapper's members and no others. An ordinary row may too; the payload tells. */
+export function isWrapper(object: JsonObject): boolean {
+  if (object.size > 2 || !object.has('payload')) return false;
+  return object.size === 1 || object.get('schema') === 'null' || object.object('schema') !== undefined;
+}
+
+export function unwrap(object: JsonObject): Unwrapped {
+  const payload = isWrapper(object) ? object.object('payload') : undefined;
+  if (!payload) return { payload: object };
+  const schema = object.object('schema');
+  return { payload, schema: schema?.string('type') === 'struct' && schema.has('fields') ? recall(schema) : undefined };
+}
+
+export function convert(row: JsonObject, struct: Struct | undefined, decoding: Decoding): JsonObject {
+  if (!struct?.converters.size) return row;
+  return row.map((name, value) => struct.converters.get(name)?.(value, decoding) ?? value);
+}
+
+const remembered = new Cache<string, Struct>(4_000_000);
+
+/** Every event of a table repeats one schema. */
+function recall(schema: JsonObject): Struct {
+  const known = remembered.get(schema.text);
+  if (known) return known;
+  const text = detach(schema.text);
+  const struct = structOf(objectOf(text) ?? JsonObject.EMPTY);
+  remembered.set(text, struct, text.length);
+  return struct;
+}
+
+function structOf(schema: JsonObject): Struct {
+  const converters = new Map<string, Converter>();
+  const defaults = new Map<string, Json>();
+  const structs = new Map<string, Struct>();
+  for (const field of (schema.array('fields') ?? []).map(objectOf)) {
+    const name = field?.string('field');
+    if (!field || name === undefined) continue;
+    const struct = field.has('fields') ? structOf(field) : undefined;
+    const converter = converterOf(field, struct);
+    const fallback = field.get('default');
+    if (struct) structs.set(name, struct);
+    if (converter) converters.set(name, converter);
+    if (fallback !== undefined) defaults.set(name, fallback);
+  }
+  return { version: schema.integer('version'), converters, defaults, structs };
+}
+
+function converterOf(field: JsonObject, struct: Struct | undefined): Converter | undefined {
+  const logical = logicalType(field);
+  if (logical) return logical;
+  if (struct?.converters.size) {
+    return (value, decoding) => {
+      const members = objectOf(value);
+      return members ? convert(members, struct, decoding).text : value;
+    };
+  }
+  const items = field.object('items');
+  const item = items && converterOf(items, items.has('fields') ? structOf(items) : undefined);
+  if (!item) return undefined;
+  return (value, decoding) => {
+    const elements = elementsOf(value);
+    return elements ? arrayOf(elements.map((element) => item(element, decoding))) : value;
+  };
+}

@@ -1,0 +1,109 @@
+// AWS Database Migration Service: `data` beside `metadata`. By default DMS leaves out null columns, so an absent
+// column is a null one and an update is a whole row.
+
+import { JsonObject, type Member } from '../../json/object.ts';
+import type { Op } from '../../model/change.ts';
+import { type Document, skip } from '../../model/outcome.ts';
+import { sourcePosition } from '../../model/position.ts';
+import { keyColumnsIn } from './message-key.ts';
+import { digits, hexFields, sqlServerLsn } from './positions.ts';
+import { broken, type Format, type Reading, sourceOf } from './producer.ts';
+
+export const dms: Format = { name: 'dms', noun: 'an AWS DMS record', read };
+
+const OPS = new Map<string, Op>([
+  ['load', 'c'],
+  ['insert', 'c'],
+  ['update', 'u'],
+  ['delete', 'd'],
+]);
+
+function read({ object, message }: Document): Reading | undefined {
+  const metadata = object.object('metadata');
+  const type = metadata?.string('record-type');
+  const operation = metadata?.string('operation');
+  if (!metadata || operation === undefined) return undefined;
+  if (type === 'control') return skip('control_message');
+  if (type !== 'data') return undefined;
+  const op = OPS.get(operation);
+  if (!op) return broken(dms, 'its operation is not load, insert, update or delete');
+  const data = object.object('data');
+  if (!data) return broken(dms, 'it has no data object', "Use DMS's default mapping, map-record-to-record");
+
+  const { columns, prefixed } = splitPrefixed(data, op);
+  const { image, shadowed } = otherMembers(object);
+  const before = prefixed.merge(image);
+
+  const snapshot = operation === 'load';
+  const streamPosition = metadata.string('stream-position');
+  const position = streamPosition ? positionOf(streamPosition, digits(metadata, 'transaction-record-id')) : undefined;
+  const micros = microsOf(metadata.string('commit-timestamp')) ?? microsOf(metadata.string('timestamp'));
+  return [
+    {
+      op,
+      columns,
+      before: before.size > 0 ? before : undefined,
+      source: sourceOf(metadata, {
+        ts_ms: micros && Math.floor(micros / 1000),
+        schema: metadata.string('schema-name'),
+        table: metadata.string('table-name'),
+      }),
+      snapshot,
+      position,
+      positionUnreadable: !snapshot && !!streamPosition && position === undefined,
+      micros,
+      keyColumns: keyColumnsIn(columns, message),
+      shadowed,
+    },
+  ];
+}
+
+/** The task chooses the name of the member that holds the before image. */
+function otherMembers(record: JsonObject): { image: JsonObject; shadowed?: JsonObject } {
+  const others = record.names.filter((name) => name !== 'data' && name !== 'metadata' && record.get(name) !== 'null');
+  const imageName = ['before-image', ...others].find((name) => record.object(name));
+  const rest = new Set(others.filter((name) => name !== imageName));
+  return {
+    image: (imageName !== undefined && record.object(imageName)) || JsonObject.EMPTY,
+    shadowed: rest.size > 0 ? record.filter((name) => rest.has(name)) : undefined,
+  };
+}
+
+const PREFIX = 'BI_';
+
+/**
+ * The other kind of before image is columns named `BI_<column>`. A table may have such a column of its own, so the
+ * prefix counts only where a column has its twin. In an update the others then count too: their twins are now null.
+ */
+function splitPrefixed(data: JsonObject, op: Op): { columns: JsonObject; prefixed: JsonObject } {
+  const hasTwin = (name: string) => name.startsWith(PREFIX) && data.has(name.slice(PREFIX.length));
+  if (!data.names.some(hasTwin)) return { columns: data, prefixed: JsonObject.EMPTY };
+  const isEarlier = (name: string) => (op === 'u' ? name.startsWith(PREFIX) : hasTwin(name));
+  const prefixed = data
+    .members()
+    .filter(([name, value]) => isEarlier(name) && (op === 'u' || value !== 'null'))
+    .map(([name, value]): Member => [name.slice(PREFIX.length), value]);
+  return { columns: data.filter((name) => !isEarlier(name)), prefixed: JsonObject.from(prefixed) };
+}
+
+const POSTGRES_LSN = /^([0-9a-f]{1,8})\/([0-9a-f]{1,8})(?![0-9a-f])/i;
+const BINLOG_OFFSET = /^[^:.]+\.(\d+):(\d+)(?::|$)/;
+const SQL_SERVER_LSN_LENGTH = '00000000:00000000:0000'.length;
+
+/** `stream-position` starts with the engine's own position. The rows of one log record differ in their number. */
+function positionOf(text: string, recordNumber = '0'): string | undefined {
+  const fields =
+    hexFields(POSTGRES_LSN, text) ??
+    sqlServerLsn(text.slice(0, SQL_SERVER_LSN_LENGTH)) ??
+    BINLOG_OFFSET.exec(text)?.slice(1);
+  return fields && sourcePosition(...fields, recordNumber);
+}
+
+const TIMESTAMP = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,6})\d*)?Z?$/;
+
+/** DMS writes UTC, in CSV without saying so. */
+function microsOf(text = ''): number | undefined {
+  const [, date, time, fraction = ''] = TIMESTAMP.exec(text) ?? [];
+  const micros = date ? Date.parse(`${date}T${time}Z`) * 1000 + Number(fraction.padEnd(6, '0')) : Number.NaN;
+  return Number.isSafeInteger(micros) && micros >= 0 ? micros : undefined;
+}

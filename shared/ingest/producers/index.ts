@@ -1,0 +1,54 @@
+import type { InputFormat } from '../../flags/schema.ts';
+import { JsonObject } from '../../json/object.ts';
+import type { Change } from '../../model/change.ts';
+import type { Message } from '../../model/message.ts';
+import { type Document, type Refusal, refuse } from '../../model/outcome.ts';
+import { canal } from './canal.ts';
+import { debezium } from './debezium/index.ts';
+import { readKey } from './debezium/key.ts';
+import { Decoding } from './decoding.ts';
+import { dms } from './dms.ts';
+import { dynamodb } from './dynamodb.ts';
+import { estuary } from './estuary.ts';
+import { maxwell } from './maxwell.ts';
+import { readPlain } from './plain.ts';
+import type { Format, Reading } from './producer.ts';
+
+const FORMATS: readonly Format[] = [estuary, debezium, dms, dynamodb, canal, maxwell];
+/** A line of CSV has no envelope, except the one that decoding gives to DMS's files. */
+const CSV_FORMATS: readonly Format[] = [dms];
+
+/** What an event means. It is a plain row unless a producer claims it. */
+export function readDocument(document: Document, inputFormat: InputFormat): Reading {
+  if (inputFormat === 'plain') return readPlain(document);
+  for (const format of document.csv ? CSV_FORMATS : FORMATS) {
+    const reading = format.read(document);
+    if (!reading) continue;
+    return inputFormat === 'auto' || inputFormat === format.name ? reading : wrongFormat(inputFormat, format.noun);
+  }
+  return inputFormat === 'auto' ? readPlain(document) : wrongFormat(inputFormat, 'a plain row');
+}
+
+/** The delete that an empty message stands for, if its key names its columns. */
+export function readTombstone(message: Message): Change | undefined {
+  const decoding = new Decoding();
+  const key = readKey(message, undefined, decoding);
+  if (!key) return undefined;
+  const { repairs } = decoding;
+  return {
+    op: 'd',
+    columns: key,
+    source: JsonObject.EMPTY,
+    snapshot: false,
+    keyColumns: key.names,
+    messageKey: key,
+    repairs,
+  };
+}
+
+function wrongFormat(inputFormat: InputFormat, noun: string): Refusal {
+  return refuse(
+    'wrong_format',
+    `inputFormat is ${inputFormat}, but this looks like ${noun}. Send it elsewhere, or set inputFormat to auto.`,
+  );
+}

@@ -1,0 +1,82 @@
+// Maxwell's daemon for MySQL: the row in `data`, and in `old` the earlier values of the columns that changed.
+
+import type { JsonObject } from '../../json/object.ts';
+import { elementsOf, objectOf } from '../../json/scanner.ts';
+import type { Op } from '../../model/change.ts';
+import type { Message } from '../../model/message.ts';
+import { type Document, skip } from '../../model/outcome.ts';
+import { sourcePosition } from '../../model/position.ts';
+import { jsonKey } from './message-key.ts';
+import { binlogNumber, digits } from './positions.ts';
+import { broken, type Format, hasOnly, namesIn, type Reading, sourceOf } from './producer.ts';
+
+export const maxwell: Format = { name: 'maxwell', noun: 'a Maxwell event', read };
+
+const OPS = new Map<string, Op>([
+  ['insert', 'c'],
+  ['bootstrap-insert', 'c'],
+  ['update', 'u'],
+  ['delete', 'd'],
+]);
+const SCHEMA_CHANGE = /^(?:table|database)-(?:create|alter|drop)$/;
+const BOOTSTRAP_NOTICE = /^bootstrap-(?:start|complete)$/;
+
+/** `primary_key` repeats values of the row, out of the reach of column rules. */
+const ROW_FIELDS = ['data', 'old', 'primary_key'];
+const FIELDS = new Set([
+  ...ROW_FIELDS,
+  ...['database', 'table', 'type', 'ts', 'xid', 'xoffset', 'commit', 'position', 'gtid', 'server_id', 'thread_id'],
+  ...['schema_id', 'query', 'comment', 'push_ts', 'primary_key_columns', 'def', 'sql', 'charset'],
+]);
+
+function read({ object, message }: Document): Reading | undefined {
+  const db = object.string('database');
+  if (db === undefined) return undefined;
+  const type = object.string('type');
+  const seconds = object.integer('ts');
+  // A filter script can add fields; the transaction id then shows that the event is Maxwell's.
+  if (type === undefined || seconds === undefined || !(object.has('xid') || hasOnly(object, FIELDS))) return undefined;
+  if (SCHEMA_CHANGE.test(type)) return skip('schema_change');
+  if (BOOTSTRAP_NOTICE.test(type)) return skip('control_message');
+  const table = object.string('table');
+  const op = OPS.get(type);
+  const columns = object.object('data');
+  if (table === undefined || !(op || object.has('xid'))) return undefined;
+  if (!op) return broken(maxwell, 'its type is not insert, update, delete or bootstrap-insert');
+  if (!columns) return object.has('xid') || object.has('data') ? broken(maxwell, 'it has no data object') : undefined;
+
+  const snapshot = type === 'bootstrap-insert';
+  const position = positionOf(object);
+  const own = object.filter((name) => FIELDS.has(name) && !ROW_FIELDS.includes(name));
+  return [
+    {
+      op,
+      columns,
+      before: object.object('old'),
+      source: sourceOf(own, { ts_ms: seconds * 1000, db, table }),
+      snapshot,
+      position,
+      positionUnreadable: !snapshot && object.has('position') && position === undefined,
+      keyColumns: namesIn(object, 'primary_key_columns') ?? keyColumnsOf(message, columns),
+      shadowed: object.filter((name) => !FIELDS.has(name)),
+    },
+  ];
+}
+
+/** Rows can share a binlog offset. `xoffset` then orders them, except the last, which has `commit` in its place. */
+function positionOf(event: JsonObject): string | undefined {
+  const [file, offset] = event.string('position')?.split(':').slice(-2) ?? [];
+  const last = event.get('commit') === 'true' ? '1' : '0';
+  return sourcePosition(binlogNumber(file), offset, last, digits(event, 'xoffset') ?? '0');
+}
+
+/** The key is `{"database": ..., "table": ..., "pk.id": 1}` or `[database, table, [{"id": 1}]]`, in lower case. */
+function keyColumnsOf(message: Message, row: JsonObject): string[] | undefined {
+  const key = jsonKey(message);
+  if (!key) return undefined;
+  const names = key.object
+    ? key.object.names.filter((name) => name.startsWith('pk.')).map((name) => name.slice('pk.'.length))
+    : (elementsOf(elementsOf(key.text)?.[2] ?? '[]') ?? []).flatMap((part) => objectOf(part)?.names ?? []);
+  const columns = names.map((name) => row.names.find((column) => column.toLowerCase() === name.toLowerCase()));
+  return columns.length > 0 && columns.every((column) => column !== undefined) ? columns : undefined;
+}

@@ -1,0 +1,56 @@
+import { ingestNotification } from '../../ingest/pipeline/notifications.ts';
+import { ingestRecords } from '../../ingest/pipeline/records.ts';
+import { failedMessages } from '../../ingest/sources/failure.ts';
+import { notificationsInText } from '../../ingest/sources/s3.ts';
+import { messageOf, UsageError } from '../../model/errors.ts';
+import { collect, type ObjectStore } from '../../store/store.ts';
+import { type Left, type Replay, type Replayed, replayPipeline } from './replay.ts';
+
+/** Stores the batches that Lambda gave up on, and deletes each from its bucket. Anything else there stays. */
+export async function replayFailures(replay: Replay, failures: ObjectStore): Promise<Replayed> {
+  const pipeline = replayPipeline(replay);
+  const result = { cleared: 0, left: [] as Left[] };
+  for (const { key } of await collect(failures.list(''))) {
+    const bytes = await failures.get(key);
+    if (!bytes) continue;
+    try {
+      for await (const _ of ingestRecords(pipeline, failedMessages(bytes.toString())));
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      result.left.push({ what: `${failures.uri}/${key}`, why: error.message });
+      continue;
+    }
+    if (!replay.dryRun) await failures.delete([key]);
+    result.cleared++;
+  }
+  return result;
+}
+
+export interface DeadLetter {
+  readonly id: string;
+  readonly body: string;
+  remove(): Promise<void>;
+}
+
+/** Acts on the notifications in a dead-letter queue. One object that still cannot be read does not hold up the rest. */
+export async function replayDeadLetters(
+  replay: Replay,
+  letters: AsyncIterable<DeadLetter>,
+  open: (bucket: string) => ObjectStore,
+): Promise<Replayed> {
+  const pipeline = replayPipeline(replay);
+  const result = { cleared: 0, left: [] as Left[] };
+  for await (const letter of letters) {
+    try {
+      for (const notification of notificationsInText(letter.body)) {
+        await ingestNotification(pipeline, { lake: replay.lake.uri, open }, notification);
+      }
+    } catch (error) {
+      result.left.push({ what: `the dead letter ${letter.id}`, why: messageOf(error) });
+      continue;
+    }
+    if (!replay.dryRun) await letter.remove();
+    result.cleared++;
+  }
+  return result;
+}

@@ -1,0 +1,135 @@
+import { inEpochs } from '../../flags/epochs.ts';
+import { decodeEvent } from '../../ingest/decode/event.ts';
+import { decodeRecord } from '../../ingest/decode/record.ts';
+import { ingestEvents } from '../../ingest/pipeline/events.ts';
+import { rejectionId } from '../../ingest/pipeline/lake-output.ts';
+import { ingestObject } from '../../ingest/pipeline/objects.ts';
+import type { Output, Pipeline } from '../../ingest/pipeline/pipeline.ts';
+import { objectMessage } from '../../ingest/sources/object.ts';
+import { Lines } from '../../log/lines.ts';
+import { listQuarantine, quarantineLine, readQuarantine } from '../../log/quarantine.ts';
+import { MissingObjectError } from '../../log/read.ts';
+import { writeQuarantine } from '../../log/write.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Message } from '../../model/message.ts';
+import type { Decoded, RefusalCode, Rejection } from '../../model/outcome.ts';
+import { collect, type OpenObject, type Pin } from '../../store/store.ts';
+import { type Left, type Replay, replayPipeline } from './replay.ts';
+
+export interface QuarantineOptions {
+  readonly code?: RefusalCode | undefined;
+  /** Epoch milliseconds, compared with the publish time. */
+  readonly since?: number | undefined;
+  /** Removes for good the chosen events that are still refused, or whose original is gone. */
+  readonly discard?: boolean | undefined;
+  /** Opens the object or file at a URI. Undefined if the label is none, as that of standard input is not. */
+  readonly open: (label: string, pin: Pin) => Promise<OpenObject | 'missing' | 'replaced' | undefined>;
+}
+
+export interface QuarantineReplayed {
+  /** Lines of the quarantine that were chosen. */
+  readonly retried: number;
+  readonly discarded: number;
+  readonly left: readonly Left[];
+}
+
+const GONE = {
+  missing: 'it is gone. Put it back, or discard its events',
+  replaced: 'it has been replaced by other content. Put the original back, or discard its events',
+  piped: 'it came through a pipe, and was not kept. Send it again, and discard its events here',
+} as const;
+
+/**
+ * Retries the quarantine object by object. What is refused again is quarantined again, as at its first delivery, and
+ * only then is the old object deleted: unless it has the same lines, and so is the new one.
+ */
+export async function replayQuarantine(replay: Replay, options: QuarantineOptions): Promise<QuarantineReplayed> {
+  const { lake, dryRun } = replay;
+  const { code, since = 0, discard } = options;
+  const isChosen = (line: Rejection) => (code ?? line.code) === line.code && line.message.publishTime >= since;
+  const rewritten = new Set<string>();
+  /** Whether an object was read again whole, which settles every line that came from it. */
+  const reread = new Map<string, boolean>();
+  const result = { retried: 0, discarded: 0, left: [] as Left[] };
+
+  async function keep(rejections: readonly Rejection[]): Promise<void> {
+    const kept = rejections.filter((line) => !(discard && isChosen(line)));
+    result.discarded += rejections.length - kept.length;
+    if (!kept[0] || dryRun) return;
+    const lines = new Lines(kept[0].message.publishTime);
+    for (const line of kept) lines.add(rejectionId(line), quarantineLine(line));
+    rewritten.add((await writeQuarantine(lake, lines)).key);
+  }
+
+  const rows = replayPipeline(replay);
+  const output = () => withRejectionsTo(keep, rows.output());
+
+  for (const { key } of await collect(listQuarantine(lake))) {
+    const lines = await collect(readQuarantine(lake, key)).catch(noneIfCleared);
+    const chosen = lines.filter(isChosen);
+    result.retried += chosen.length;
+    if (chosen.length === 0 || rewritten.has(key)) continue;
+
+    // The lines of one object come from one batch, and so share their epochs.
+    const pipeline: Pipeline = { ...rows, output, flags: inEpochs(rows.flags, lines[0]?.epochs) };
+    for (const line of chosen) {
+      if (line.scope !== 'object' || reread.has(readingOf(line))) continue;
+      const why = await readAgain(pipeline, line, options.open);
+      reread.set(readingOf(line), why === undefined);
+      if (why && !discard) result.left.push({ what: line.message.origin.label, why });
+    }
+    const open = lines.filter((line) => !reread.get(readingOf(line)));
+    const isRetried = (line: Rejection) => line.scope !== 'object' && isChosen(line);
+    await ingestEvents(pipeline, decodeAgain(open.filter(isRetried)));
+    await keep(open.filter((line) => !isRetried(line)));
+    if (!dryRun && !rewritten.has(key)) await lake.delete([key]);
+  }
+  return result;
+}
+
+function readingOf({ message, epochs }: Rejection): string {
+  return JSON.stringify([message.origin.id, epochs]);
+}
+
+function* decodeAgain(lines: readonly Rejection[]): Iterable<Decoded> {
+  for (const { scope, message } of lines) yield* scope === 'record' ? decodeRecord(message) : decodeEvent(message);
+}
+
+/** Reads the version that was refused, and no other. Returns why not, if it cannot. */
+async function readAgain(
+  pipeline: Pipeline,
+  { code, message }: Rejection,
+  open: QuarantineOptions['open'],
+): Promise<string | undefined> {
+  const { label, table, object: version } = message.origin;
+  const pin = { etag: version?.etag || undefined, versionId: version?.versionId };
+  // An original that cannot be reached is not gone, and must not be discarded as if it were.
+  const object = await open(label, pin).catch((cause: unknown) => {
+    throw new Error(`Cannot read ${label} again (${messageOf(cause)}). Check your access to it`, { cause });
+  });
+  if (typeof object !== 'object') return GONE[object ?? 'piped'];
+  // An object that was missing has never had an identity: only its notification was seen.
+  const whole: Message =
+    code === 'object_missing'
+      ? objectMessage(label, object, { sequencer: version?.sequencer, table })
+      : { ...message, path: [] };
+  await ingestObject(pipeline, whole, object.body).finally(object.close);
+  return undefined;
+}
+
+function withRejectionsTo(keep: (rejections: readonly Rejection[]) => Promise<void>, rows: Output): Output {
+  const rejections: Rejection[] = [];
+  return {
+    linesFor: (table, publishTime) => rows.linesFor(table, publishTime),
+    reject: (rejection) => void rejections.push(rejection),
+    async store(report) {
+      await rows.store(report);
+      await keep(rejections);
+    },
+  };
+}
+
+function noneIfCleared(error: unknown): Rejection[] {
+  if (error instanceof MissingObjectError) return [];
+  throw error;
+}

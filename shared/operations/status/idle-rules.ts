@@ -1,0 +1,54 @@
+import { lists } from '../../flags/companions.ts';
+import type { Flags, TableRule } from '../../flags/schema.ts';
+import { matchesTable } from '../../flags/tables.ts';
+import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
+import { didYouMean } from '../../model/nearest.ts';
+import type { TableStatus } from './tables.ts';
+
+type Logged = Pick<TableStatus, 'name' | 'columns'>;
+
+/** Shorter names lie within two letters of too many others for that to suggest a typo. */
+const SHORTEST_SUSPECT = 5;
+
+/** A sentence for each rule that matches nothing in the lake. A mistyped rule publishes what it was meant to hide. */
+export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
+  if (tables.length === 0) return [];
+  const inTables = Object.entries(flags.tables).flatMap(([pattern, rule]) => {
+    const matched = tables.filter(({ name }) => namesOf(flags, name).some((each) => matchesTable(pattern, each)));
+    if (matched.length > 0) return idleColumns(`tables.${pattern}.`, rule, matched);
+    const names = tables.map(({ name }) => name);
+    return [`The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)}`];
+  });
+  return [...idleColumns('', flags, tables), ...inTables];
+}
+
+/** A table's name in the lake, and the patterns that are renamed to it. */
+function namesOf(flags: Flags, table: string): string[] {
+  return [table, ...Object.keys(flags.tables).filter((pattern) => flags.tables[pattern]?.name === table)];
+}
+
+function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: readonly Logged[]): string[] {
+  const logged = tables.flatMap(({ columns }) => columns);
+  const named = {
+    primaryKey: rule.primaryKey?.filter((column) => column !== TAG_KEY),
+    includeColumns: rule.includeColumns,
+    hashColumns: rule.hashColumns,
+    columnTypes: Object.keys(rule.columnTypes ?? {}),
+  };
+  const absent = (columns: readonly string[] = []) => columns.filter((column) => !lists(logged, column));
+  const hint = (column: string) =>
+    didYouMean(
+      column,
+      logged.filter((name) => !isMetadataColumn(name)),
+    );
+  const unmatched = Object.entries(named).flatMap(([flag, columns]) =>
+    absent(columns).map((column) => `${prefix}${flag} names "${column}", which no row has.${hint(column)}`),
+  );
+  // An exclusion that works leaves no trace, so only a near miss can be told from one.
+  const nearMisses = absent(rule.excludeColumns)
+    .filter((column) => column.length >= SHORTEST_SUSPECT && hint(column))
+    .map(
+      (column) => `${prefix}excludeColumns names "${column}", and a column like it is being written.${hint(column)}`,
+    );
+  return [...unmatched, ...nearMisses];
+}

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { parseFlags } from '../../shared/flags/parse.ts';
+import { idleRules } from '../../shared/operations/status/idle-rules.ts';
+import { tableStatus } from '../../shared/operations/status/tables.ts';
+import { deployment } from '../support/lake.ts';
+
+const TABLES = [
+  { name: 'public.users', columns: ['id', 'Email', 'sku'] },
+  { name: 'orders', columns: ['id', 'total'] },
+];
+
+test.for([
+  [{ hashColumns: ['emial'] }, 'hashColumns names "emial", which no row has. Did you mean "Email"?'],
+  [{ excludeColumns: ['e_mail'] }, 'excludeColumns names "e_mail", and a column like it is being written'],
+  [{ tables: { orders: { primaryKey: ['email'] } } }, 'tables.orders.primaryKey names "email"'],
+  [{ tables: { users: { epoch: 1 } } }, '"users" matches no table. Did you mean "public.users"?'],
+])('the flags %j are reported', ([flags, sentence]) => {
+  expect(idleRules(parseFlags(flags), TABLES)).toEqual([expect.stringContaining(sentence)]);
+});
+
+test('rules that match, exclusions that work and rules for a renamed table are not reported', () => {
+  const tables = {
+    'public.*': { hashColumns: ['email'] },
+    'shard_*.orders': { name: 'orders', columnTypes: { total: 'double' } },
+  };
+  const flags = { primaryKey: ['id', '_meta.source.tag'], excludeColumns: ['ssn', 'password'], tables };
+  expect(idleRules(parseFlags(flags), TABLES)).toEqual([]);
+});
+
+test('the rows of a large table are estimated from its newest objects, and said to be', async () => {
+  const lakemark = deployment({ flags: { defaultTable: 't', compression: 'none' } });
+  for (let batch = 0; batch < 4; batch++) await lakemark.send([{ id: 1 }, { id: 2 }]);
+  expect(await tableStatus(lakemark.lake, 't', { bytes: 1, objects: 9 })).toMatchObject({
+    rows: 8,
+    objects: 4,
+    sampled: true,
+  });
+  expect(await tableStatus(lakemark.lake, 't')).toMatchObject({ rows: 8, sampled: false });
+});
