@@ -5,7 +5,7 @@ import { listTables } from '../shared/log/read.ts';
 import { requireLake } from '../shared/log/version.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { didYouMean } from '../shared/model/nearest.ts';
-import type { Definition } from '../shared/state/definitions.ts';
+import type { Definition } from '../shared/sql/definitions.ts';
 import type { ObjectStore } from '../shared/store/store.ts';
 import { type LakeOptions, loadFlags, storeAt } from './options.ts';
 import { counted, print, printable, say } from './terminal.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { compact } from '../../shared/compaction/compact.ts';
 import type { TableFormat } from '../../shared/model/paths.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { compact } from '../../shared/tables/compact.ts';
 import { feed, flagsFor, START } from './feed.ts';
 
 const INTERVAL_MS = 5 * 60_000;

@@ -1,9 +1,9 @@
 // Compacts a backlog in a process of its own, so that its CPU time and peak memory are those of compaction alone.
 import { randomUUID } from 'node:crypto';
+import { compact } from '../../shared/compaction/compact.ts';
 import { listLog, readLines } from '../../shared/log/read.ts';
 import type { TableFormat } from '../../shared/model/paths.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
-import { compact } from '../../shared/tables/compact.ts';
 import { flagsFor, TABLE } from './feed.ts';
 
 export interface Measured {

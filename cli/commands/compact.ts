@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { compact } from '../../shared/compaction/compact.ts';
+import type { TableReport } from '../../shared/compaction/job.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { compact } from '../../shared/tables/compact.ts';
-import type { TableReport } from '../../shared/tables/job.ts';
 import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
 import { progress } from '../progress.ts';
 import { counted, EXIT, say } from '../terminal.ts';

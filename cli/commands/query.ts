@@ -3,7 +3,7 @@ import { JsonObject } from '../../shared/json/object.ts';
 import { kindOf, textOf } from '../../shared/json/text.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { didYouMean } from '../../shared/model/nearest.ts';
-import { DIALECTS } from '../../shared/state/dialects.ts';
+import { DIALECTS } from '../../shared/sql/dialects.ts';
 import { collect } from '../../shared/store/store.ts';
 import { STATE_VIEW, SUFFIXES } from '../duckdb/places.ts';
 import { type Session, withViews } from '../duckdb/session.ts';

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { ENV } from '../../shared/model/environment.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { type Definition, defineTable, statementsOf } from '../../shared/state/definitions.ts';
-import { ENGINES, type Engine } from '../../shared/state/dialects.ts';
+import { type Definition, defineTable, statementsOf } from '../../shared/sql/definitions.ts';
+import { ENGINES, type Engine } from '../../shared/sql/dialects.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
 import { keyOption, openLake, printLines, warnOfKeyless } from '../reading.ts';
@@ -49,6 +49,6 @@ function databaseToApplyTo({ engine, lake, database }: Options): string {
 async function register(database: string, definition: Definition): Promise<string[]> {
   const { GlueClient } = await import('@aws-sdk/client-glue');
   const { CLIENT_OPTIONS } = await import('../../functions/runtime/clients.ts');
-  const { registerInGlue } = await import('../../shared/state/glue.ts');
+  const { registerInGlue } = await import('../../shared/sql/athena.ts');
   return registerInGlue(new GlueClient(CLIENT_OPTIONS), database, definition);
 }

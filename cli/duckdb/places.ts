@@ -1,5 +1,5 @@
 import { catalogName } from '../../shared/model/paths.ts';
-import { DIALECTS } from '../../shared/state/dialects.ts';
+import { DIALECTS } from '../../shared/sql/dialects.ts';
 
 export const SUFFIXES = { log: '', withDeleted: '_with_deleted', current: '_current' } as const;
 

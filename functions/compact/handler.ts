@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { compact } from '../../shared/compaction/compact.ts';
 import { isLake } from '../../shared/log/version.ts';
-import type { Catalog } from '../../shared/tables/catalog.ts';
-import { compact } from '../../shared/tables/compact.ts';
+import type { Catalog } from '../../shared/tables/catalog/catalog.ts';
 import type { Deadline, World } from '../runtime/world.ts';
 
 export interface CompactWorld extends World {

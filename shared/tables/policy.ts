@@ -1,4 +1,4 @@
-import { DAY_MS } from './times.ts';
+import { DAY_MS } from '../schema/times.ts';
 
 const MIB = 1024 * 1024;
 

@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import type { TableFlags } from '../flags/schema.ts';
 import { messageOf } from '../model/errors.ts';
+import type { Schema } from '../schema/schema.ts';
+import type { Span } from '../schema/times.ts';
 import type { ByteRange, ObjectStore } from '../store/store.ts';
-import type { CatalogEntry } from './catalog.ts';
+import type { CatalogEntry } from './catalog/catalog.ts';
 import type { LeafStatistics } from './parquet/writer.ts';
-import type { Schema } from './schema.ts';
-import type { Span } from './times.ts';
 
 /** Where one table of one format lies, and what its writer takes from the world. */
 export interface Site {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { FORMATS, ids, lakeWith } from '../tables/lake.ts';
+import { FORMATS, ids, lakeWith } from '../compaction/lake.ts';
 
 describe.each(FORMATS)('%s', (format) => {
   const deliver = (lake, from, to) => lake.send(ids(from, to), { first: from });

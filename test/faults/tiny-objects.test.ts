@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { DAY, lakeWith } from '../compaction/lake.ts';
 import { CHANGED, debezium } from '../support/events.ts';
 import { PUBLISHED, record } from '../support/lake.ts';
-import { DAY, lakeWith } from '../tables/lake.ts';
 
 test('an event a second over three tables, for an hour in windows of a minute, makes 180 objects', async () => {
   const lake = lakeWith('iceberg');

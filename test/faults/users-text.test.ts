@@ -4,10 +4,10 @@ import { expect, test } from 'vitest';
 import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { listTables } from '../../shared/log/read.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
+import { lakeWith } from '../compaction/lake.ts';
 import { lakemark as cli, scratch } from '../support/cli.ts';
 import { deployment, PUBLISHED } from '../support/lake.ts';
 import { notified } from '../support/notifications.ts';
-import { lakeWith } from '../tables/lake.ts';
 
 const PATHS = ['..', '.', '../../up', '/root', 'a/b', 'a\\..\\b', '.drafts', '_hidden', 'nul\0', '~2e', '%2e%2e'];
 const PROTOTYPES = ['__proto__', 'constructor', 'toString'];

@@ -2,14 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { cpSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { compact } from '../../shared/compaction/compact.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { kafkaEvent } from '../../shared/ingest/sources/samples.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
-import { compact } from '../../shared/tables/compact.ts';
+import { ids, intercepted, isWrite } from '../compaction/lake.ts';
 import { keysOf } from '../corpus/deliver.ts';
 import { EVENT_FILES, linesOf } from '../corpus/files.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
-import { ids, intercepted, isWrite } from '../tables/lake.ts';
 
 const DAY = 86_400_000;
 const BOTH = { tableFormats: ['iceberg', 'delta'] };

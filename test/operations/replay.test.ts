@@ -4,12 +4,12 @@ import { kafkaEvent, kinesisEvent, s3Event } from '../../shared/ingest/sources/s
 import { replayDeadLetters, replayFailures } from '../../shared/operations/replay/failures.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
 import { collect } from '../../shared/store/store.ts';
+import { intercepted, isWrite } from '../compaction/lake.ts';
 import { cutAt } from '../support/cuts.ts';
 import { debezium } from '../support/events.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
 import { notified, upload } from '../support/notifications.ts';
 import { replayed, replayOf } from '../support/replay.ts';
-import { intercepted, isWrite } from '../tables/lake.ts';
 
 const SOUND = { persistExtraMetadata: true, persistKey: true, variantTypeEnabled: true };
 const MISTAKEN = { ...SOUND, inputFormat: 'canal' };

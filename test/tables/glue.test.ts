@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { glueCatalog } from '../../shared/tables/glue.ts';
-import { lakeWith } from './lake.ts';
+import { glueCatalog } from '../../shared/tables/catalog/iceberg.ts';
+import { lakeWith } from '../compaction/lake.ts';
 
 const refusal = (name) => Object.assign(new Error(name), { name });
 

@@ -1,5 +1,5 @@
-import { Bytes } from '../../shared/tables/bytes.ts';
-import { VariantEncoder } from '../../shared/tables/variant.ts';
+import { Bytes } from '../../shared/tables/parquet/bytes.ts';
+import { VariantEncoder } from '../../shared/tables/parquet/variant.ts';
 
 /** `JSON.parse`, but each number becomes `{'#': text}` in one spelling for each value: `1.10` and `11e-1` are equal. */
 export function parseByValue(text) {

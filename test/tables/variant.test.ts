@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { decodeVariantColumn } from 'hyparquet/src/variant.js';
 import { expect, test } from 'vitest';
-import { VariantEncoder } from '../../shared/tables/variant.ts';
+import { VariantEncoder } from '../../shared/tables/parquet/variant.ts';
 import { variantOf } from './values.ts';
 
 const hex = (json, encoder = undefined) => variantOf(json, encoder).value.toString('hex');

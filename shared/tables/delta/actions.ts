@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { hasVariant, NO_SCHEMA, type Schema } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
-import { hasVariant, NO_SCHEMA, type Schema } from '../schema.ts';
 import type { DataFile } from '../table.ts';
 import { parseSchemaString } from './schema.ts';
 import { parseStatistics } from './statistics.ts';

@@ -1,5 +1,13 @@
 import * as z from 'zod';
-import { type Column, type Field, JSON_COMMENT, NO_SCHEMA, type Schema, valueTypeOf, withColumns } from '../schema.ts';
+import {
+  type Column,
+  type Field,
+  JSON_COMMENT,
+  NO_SCHEMA,
+  type Schema,
+  valueTypeOf,
+  withColumns,
+} from '../../schema/schema.ts';
 
 interface DeltaStruct {
   readonly type: 'struct';

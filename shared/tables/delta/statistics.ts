@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { type Json, quote } from '../../json/text.ts';
 import { COLUMN } from '../../model/columns.ts';
+import { decimalOf } from '../../schema/schema.ts';
+import { DAY_MS, millisOf } from '../../schema/times.ts';
 import { integerOf } from '../parquet/bounds.ts';
 import type { Leaf } from '../parquet/layout.ts';
 import type { LeafStatistics } from '../parquet/writer.ts';
-import { decimalOf } from '../schema.ts';
 import type { DataFile, NewFile } from '../table.ts';
-import { DAY_MS, millisOf } from '../times.ts';
 
 type End = 'lower' | 'upper';
 

@@ -1,5 +1,5 @@
 // Manifests and manifest lists. One Avro schema serves formats 2 and 3: in format 2 `first_row_id` stays null.
-import { bigEndian, widthOf } from '../numbers.ts';
+import { bigEndian, widthOf } from '../../schema/numbers.ts';
 import { integerOf } from '../parquet/bounds.ts';
 import type { Leaf } from '../parquet/layout.ts';
 import type { NewFile } from '../table.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { type Field, JSON_COMMENT, type Schema, valueTypeOf } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY, HISTORY } from '../policy.ts';
-import { type Field, JSON_COMMENT, type Schema, valueTypeOf } from '../schema.ts';
 
 /** How many earlier metadata files each one names. */
 const METADATA_LOG = 10;

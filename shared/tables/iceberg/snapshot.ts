@@ -3,10 +3,10 @@
 // however many files the table has. A sealed manifest's name holds its span of time, so the ledger can pass it by.
 
 import { COLUMN } from '../../model/columns.ts';
+import type { Schema } from '../../schema/schema.ts';
+import { type Span, spanOf } from '../../schema/times.ts';
 import { FILE_BYTES } from '../policy.ts';
-import type { Schema } from '../schema.ts';
 import { parsing, required, type Site } from '../table.ts';
-import { type Span, spanOf } from '../times.ts';
 import {
   liveEntries,
   MANIFEST,

@@ -1,5 +1,5 @@
+import { NO_SCHEMA } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
-import { NO_SCHEMA } from '../schema.ts';
 import { type DataFile, parsing, required, type Site, type Table } from '../table.ts';
 import { commitNext, needsNewManifests, type State } from './commit.ts';
 import type { ManifestEntry } from './manifests.ts';

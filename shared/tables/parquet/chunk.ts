@@ -6,8 +6,8 @@ import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import { ByteWriter } from 'hyparquet-writer';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import { writeRleBitPackedHybrid } from 'hyparquet-writer/src/encoding.js';
-import { Bytes } from '../bytes.ts';
 import { type Bounds, boundsOf } from './bounds.ts';
+import { Bytes } from './bytes.ts';
 import type { Leaf } from './layout.ts';
 
 export interface ChunkFacts {

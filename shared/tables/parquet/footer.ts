@@ -5,7 +5,7 @@ import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js';
 import { ByteWriter } from 'hyparquet-writer';
 import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
 import * as z from 'zod';
-import type { Schema } from '../schema.ts';
+import type { Schema } from '../../schema/schema.ts';
 import { type Chunk, type ChunkFacts, readerOf } from './chunk.ts';
 import { elementsOf, type Leaf, pathKey } from './layout.ts';
 

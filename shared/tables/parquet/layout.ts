@@ -1,7 +1,7 @@
 import { ConvertedTypes, FieldRepetitionTypes, ParquetTypes } from 'hyparquet/src/constants.js';
 import { ThriftStruct } from 'hyparquet-writer/src/thrift.js';
-import { widthOf } from '../numbers.ts';
-import { decimalOf, type Field, type Schema, type ValueField, type ValueType } from '../schema.ts';
+import { widthOf } from '../../schema/numbers.ts';
+import { decimalOf, type Field, type Schema, type ValueField, type ValueType } from '../../schema/schema.ts';
 
 type Physical = 'BOOLEAN' | 'INT32' | 'INT64' | 'DOUBLE' | 'BYTE_ARRAY' | 'FIXED_LEN_BYTE_ARRAY';
 

@@ -1,4 +1,4 @@
-import type { Schema, ValueField } from '../schema.ts';
+import type { Schema, ValueField } from '../../schema/schema.ts';
 import { type Bounds, widest } from './bounds.ts';
 import { type Chunk, LeafValues } from './chunk.ts';
 import { encodeFooter, MAGIC, type RowGroup } from './footer.ts';

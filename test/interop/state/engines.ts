@@ -1,7 +1,7 @@
 import { GlueClient } from '@aws-sdk/client-glue';
 import { expect } from 'vitest';
-import { registerInGlue } from '../../../shared/state/glue.ts';
-import { startGlue } from '../../state/glue-mock.ts';
+import { registerInGlue } from '../../../shared/sql/athena.ts';
+import { startGlue } from '../../sql/glue-mock.ts';
 import { lakemark } from '../../support/cli.ts';
 import { startTrino } from './trino.ts';
 

@@ -1,0 +1,56 @@
+import { LF } from '../../json/ascii.ts';
+import { MalformedError, Members } from '../../json/tokens.ts';
+import { damaged } from '../../log/read.ts';
+import { COLUMN } from '../../model/columns.ts';
+import { messageOf } from '../../model/errors.ts';
+import { microsOf, millisOf } from '../../schema/times.ts';
+import type { Job } from '../job.ts';
+
+/** Picks the first row of each uuid from lines of the log, if `notBefore` and `notAfter` let it in. */
+export class Picker {
+  readonly uuids: Set<string>;
+  /** When the picked rows were published, in whole milliseconds. */
+  readonly times = new Set<number>();
+  bytes = 0;
+  repeats = 0;
+  readonly #job: Job;
+  readonly #row = new Members([COLUMN.meta, 'source']);
+  #lastTime: string | undefined;
+
+  constructor(job: Job, stored: ReadonlySet<string>) {
+    this.#job = job;
+    this.uuids = new Set(stored);
+  }
+
+  /** A row is valid only until `take` returns. */
+  offer(key: string, lines: Buffer, take: (row: Members) => void): void {
+    this.bytes += lines.length;
+    try {
+      for (let at = 0; at < lines.length; at++) {
+        at = this.#row.read(lines, at);
+        if (at < lines.length && lines[at] !== LF) throw new MalformedError('text follows a row');
+        if (this.#picks(this.#row)) take(this.#row);
+      }
+    } catch (error) {
+      throw damaged(this.#job.store, key, messageOf(error));
+    }
+  }
+
+  #picks(row: Members): boolean {
+    const time = row.ascii(COLUMN.publishedAt);
+    const uuid = row.inner?.members.ascii('uuid');
+    if (time === undefined || uuid === undefined)
+      throw new MalformedError(`a row has no _meta.uuid or no ${COLUMN.publishedAt}`);
+    const { notBefore, notAfter } = this.#job.flags;
+    if ((notBefore !== undefined && time < notBefore) || (notAfter !== undefined && time >= notAfter)) return false;
+    if (time !== this.#lastTime) {
+      const micros = microsOf(time);
+      if (micros === undefined) throw new MalformedError(`a row's ${COLUMN.publishedAt} is no time`);
+      this.times.add(millisOf(micros));
+      this.#lastTime = time;
+    }
+    if (this.uuids.size < this.uuids.add(uuid).size) return true;
+    this.repeats++;
+    return false;
+  }
+}

@@ -1,0 +1,150 @@
+import type { Flags } from '../flags/schema.ts';
+import { flagsOfTable } from '../flags/tables.ts';
+import { listTables } from '../log/read.ts';
+import { type TableFormat, tablePrefix } from '../model/paths.ts';
+import { declaredType } from '../schema/evolve.ts';
+import { earliest } from '../schema/times.ts';
+import type { ObjectStore } from '../store/store.ts';
+import type { Catalog } from '../tables/catalog/catalog.ts';
+import { OPEN } from '../tables/open.ts';
+import { BATCH } from '../tables/policy.ts';
+import { exists, randomNumber, type Table } from '../tables/table.ts';
+import { findBacklog, type Search } from './backlog.ts';
+import { append } from './changes/append.ts';
+import { rebuild } from './changes/rebuild.ts';
+import { type BatchLimits, isRecent, type Job, type TableReport } from './job.ts';
+import { listMarkers, Markers } from './markers.ts';
+import { addReceipts } from './receipts.ts';
+import { mergeSmallFiles } from './upkeep/merge.ts';
+import { isSweepDue, sweep } from './upkeep/sweep.ts';
+
+export interface Compaction {
+  readonly store: ObjectStore;
+  readonly flags: Flags;
+  readonly now: () => number;
+  readonly randomUuid: () => string;
+  readonly catalog?: Catalog | undefined;
+  /** Once it is true, no more log objects are begun. Those in hand are still committed. */
+  readonly isOutOfTime?: () => boolean;
+  /** `all` unless given. */
+  readonly search?: Search;
+  readonly rebuild?: boolean | undefined;
+  readonly batch?: BatchLimits;
+  /** Called after each commit of new rows, with how many log objects the table still lacks. */
+  readonly onProgress?: (report: TableReport, objectsLeft: number) => void;
+}
+
+export interface CompactionReport {
+  readonly tables: readonly TableReport[];
+  /** Milliseconds for which the oldest log object that a table still lacks has been waiting; 0 if there is none. */
+  readonly lag: number;
+}
+
+interface Task {
+  readonly job: Job;
+  readonly markers: Markers;
+  /** Log objects that the table may lack, as far as is known. */
+  waiting: Map<string, number>;
+}
+
+/**
+ * Brings the tables up to date with the log. It is safe to run several at once, and to stop one anywhere. A table that
+ * fails is reported and holds up no other; only a lake that cannot be listed throws.
+ */
+export async function compact(run: Compaction): Promise<CompactionReport> {
+  const { store, flags, now } = run;
+  const markedAt = now();
+  const listed = await listMarkers(store);
+  const tasks = [...new Set([...(await listTables(store)), ...listed.keys()])].flatMap((table): Task[] => {
+    const formats = flagsOfTable(flags, table).tableFormats;
+    const markers = new Markers(store, listed.get(table) ?? [], formats);
+    return formats.map((format) => ({ job: jobOf(run, table, format), markers, waiting: new Map(markers.marked) }));
+  });
+
+  // One batch each in turn, from a random one, so that neither a deep backlog nor the deadline starves any table.
+  const first = tasks[0] ? randomNumber(tasks[0].job) % tasks.length : 0;
+  const turns = [...tasks.slice(first), ...tasks.slice(0, first)].map((task) => ({
+    task,
+    steps: keepUp(run, task, markedAt),
+  }));
+  for (let turn = turns.shift(); turn && !run.isOutOfTime?.(); turn = turns.shift()) {
+    try {
+      if (!(await turn.steps.next()).done) turns.push(turn);
+    } catch (error) {
+      turn.task.job.report.failures.push(error as Error);
+    }
+  }
+  const oldest = earliest(tasks.map(({ waiting }) => earliest(waiting.values())));
+  return { tables: tasks.map(({ job }) => job.report), lag: Math.max(0, now() - oldest) };
+}
+
+/** Yields between batches. */
+async function* keepUp(run: Compaction, task: Task, markedAt: number): AsyncGenerator<void> {
+  const { job, markers } = task;
+  const { report } = job;
+  let before = await job.open();
+  let table = run.rebuild && exists(before) ? await rebuild(job, before) : before;
+  task.waiting = new Map(await findBacklog(job, table, markers.marked, markedAt, run.search ?? 'all'));
+  await markers.release(
+    report.format,
+    [...markers.marked.keys()].filter((key) => !task.waiting.has(key)),
+  );
+
+  let keys = [...task.waiting.keys()];
+  for (;;) {
+    const appended = await append(job, table, keys);
+    keys = keys.slice(appended.length);
+    await addReceipts(job, appended.table, appended.settled);
+    await markers.release(report.format, appended.settled);
+    for (const key of appended.settled) task.waiting.delete(key);
+    run.onProgress?.(report, keys.length);
+
+    table = (await reporting(job, mergeSmallFiles(job, appended.table))) ?? appended.table;
+    await reporting(job, publish(run, job, before, table));
+    if (keys.length === 0) break;
+    before = table;
+    yield;
+  }
+  warnOfOldTypes(job, table);
+}
+
+/** Also when nothing is new: an earlier run may have stopped between its commit and this. */
+async function publish({ catalog }: Compaction, job: Job, before: Table, table: Table): Promise<void> {
+  if (!isRecent(job, table.seenAt)) return;
+  const entry = await table.publish();
+  if (entry) await catalog?.point(job.report.table, entry);
+  // Not before the catalog has moved on: it may point at a version that is about to go.
+  if (isSweepDue(before, table)) await sweep(job, table);
+}
+
+/** Upkeep that fails must not keep new rows out. */
+function reporting<T>({ report }: Job, upkeep: Promise<T>): Promise<T | undefined> {
+  return upkeep.catch((error: Error) => {
+    if (!report.failures.some(({ message }) => message === error.message)) report.failures.push(error);
+    return undefined;
+  });
+}
+
+function warnOfOldTypes({ flags, report }: Job, { schema }: Table): void {
+  for (const { name, type } of schema.fields) {
+    const declared = declaredType(flags, name) ?? type;
+    if (declared === type) continue;
+    report.warnings.push(
+      `the column "${name}" is ${type}, but columnTypes says ${declared}. Run "lakemark compact --rebuild"`,
+    );
+  }
+}
+
+function jobOf(run: Compaction, table: string, format: TableFormat): Job {
+  const { store, now, randomUuid, batch = BATCH, isOutOfTime = () => false } = run;
+  const site = { store, now, randomUuid, prefix: tablePrefix(format, table) };
+  const counts = { rows: 0, repeats: 0, rescued: 0, mergedFiles: 0, removedFiles: 0 };
+  return {
+    ...site,
+    flags: flagsOfTable(run.flags, table),
+    batch,
+    isOutOfTime,
+    open: () => OPEN[format](site),
+    report: { table, format, ...counts, warnings: [], failures: [] },
+  };
+}

@@ -1,0 +1,72 @@
+import type { TableFlags } from '../flags/schema.ts';
+import { COLUMN } from '../model/columns.ts';
+import type { TableFormat } from '../model/paths.ts';
+import { spanOf } from '../schema/times.ts';
+import type { ParquetFile } from '../tables/parquet/writer.ts';
+import { LONGEST_WRITE_MS } from '../tables/policy.ts';
+import type { Commit, NewFile, Site, Table } from '../tables/table.ts';
+
+/** Like Iceberg's default, and for its reason: statistics of every column of a wide table outweigh its small files. */
+const LEAVES_WITH_STATISTICS = 64;
+
+/** What a compaction has done to one table in one format. */
+export interface TableReport {
+  readonly table: string;
+  readonly format: TableFormat;
+  rows: number;
+  /** Rows that were left out because the table, or an earlier row, had their uuid. */
+  repeats: number;
+  rescued: number;
+  mergedFiles: number;
+  removedFiles: number;
+  readonly warnings: string[];
+  /** What failed is tried again by the next compaction. */
+  readonly failures: Error[];
+}
+
+export interface BatchLimits {
+  readonly bytes: number;
+  readonly rows: number;
+  readonly objects: number;
+}
+
+/** The work on one table in one format. */
+export interface Job extends Site {
+  readonly flags: TableFlags;
+  readonly batch: BatchLimits;
+  readonly open: () => Promise<Table>;
+  readonly isOutOfTime: () => boolean;
+  readonly report: TableReport;
+}
+
+export async function storeFile(site: Site, { bytes, rows, statistics }: ParquetFile): Promise<NewFile> {
+  const name = `data/${site.randomUuid()}.parquet`;
+  await site.store.putIfAbsent(site.prefix + name, bytes);
+  const time = statistics.find(({ leaf }) => leaf.path[0] === COLUMN.publishedAt);
+  return {
+    name,
+    size: bytes.length,
+    rows,
+    ...spanOf(time?.bounds?.lower, time?.bounds?.upper),
+    statistics: statistics.filter((each, at) => at < LEAVES_WITH_STATISTICS || each === time),
+  };
+}
+
+/**
+ * Undefined means that the commit cannot be counted on: open the table again, and see what it holds. After too long a
+ * pause, as when a laptop sleeps, a sweep may have freed the version's name, and then the write proves nothing.
+ */
+export async function tryCommit(
+  job: Job,
+  table: Table,
+  commit: Commit,
+  since = table.seenAt,
+): Promise<Table | undefined> {
+  if (!isRecent(job, since)) return undefined;
+  const next = await table.commit(commit, job.flags);
+  return isRecent(job, since) ? next : undefined;
+}
+
+export function isRecent(site: Site, time: number): boolean {
+  return site.now() - time < LONGEST_WRITE_MS;
+}

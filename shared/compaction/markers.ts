@@ -1,0 +1,38 @@
+import { groupBy } from '../model/collections.ts';
+import { isLinesObject, LAKE, logKeyOfMarker, type TableFormat, tableOfKey } from '../model/paths.ts';
+import { earliest } from '../schema/times.ts';
+import { collect, type ObjectStore, type StoredObject } from '../store/store.ts';
+import type { Waiting } from './backlog.ts';
+
+/** By table. */
+export async function listMarkers(store: ObjectStore): Promise<Map<string, StoredObject[]>> {
+  const markers = (await collect(store.list(LAKE.pending))).filter(({ key }) => isLinesObject(logKeyOfMarker(key)));
+  return groupBy(markers, ({ key }) => tableOfKey(key));
+}
+
+/**
+ * The markers of one table, as they were listed before it was opened. Only these are ever deleted, each once every
+ * format holds its object's rows. A crash before that leaves the marker, and the next run finds the rows stored.
+ */
+export class Markers {
+  readonly marked: Waiting;
+  readonly #store: ObjectStore;
+  readonly #byObject: Map<string, StoredObject[]>;
+  readonly #settled: ReadonlyMap<TableFormat, Set<string>>;
+
+  constructor(store: ObjectStore, markers: readonly StoredObject[], formats: readonly TableFormat[]) {
+    this.#store = store;
+    this.#byObject = groupBy(markers, ({ key }) => logKeyOfMarker(key));
+    this.#settled = new Map(formats.map((format) => [format, new Set()]));
+    this.marked = new Map(
+      [...this.#byObject].map(([key, own]) => [key, earliest(own.map((each) => each.lastModified))]),
+    );
+  }
+
+  async release(format: TableFormat, keys: readonly string[]): Promise<void> {
+    for (const key of keys) this.#settled.get(format)?.add(key);
+    const done = keys.filter((key) => [...this.#settled.values()].every((settled) => settled.has(key)));
+    const markers = done.flatMap((key) => this.#byObject.get(key) ?? []);
+    if (markers.length > 0) await this.#store.delete(markers.map(({ key }) => key));
+  }
+}

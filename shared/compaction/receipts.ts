@@ -1,0 +1,53 @@
+// For each date of the log, a table keeps a receipt that names the objects whose rows it holds. Markers say what is
+// new; receipts show what never had a marker, as when it was written while `tableFormats` was off. They are only
+// hints: without one, an object is read again and the ledger drops its rows.
+import { createHash } from 'node:crypto';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { groupBy } from '../model/collections.ts';
+import { exists, type Table } from '../tables/table.ts';
+import type { Job } from './job.ts';
+
+/** Receipts hold for one generation of a table, and for the rows that one `notBefore` and `notAfter` let in. */
+export function receiptsFolder({ flags }: Job, { generation }: Table): string {
+  const scope = createHash('sha256').update([generation, flags.notBefore, flags.notAfter].join()).digest('hex');
+  return `_lakemark/${scope.slice(0, 16)}/`;
+}
+
+/** The name of a log object's folder. */
+export function dateOf(key: string): string {
+  return key.split('/')[2] as string;
+}
+
+export async function datesWithReceipts(job: Job, table: Table): Promise<Set<string>> {
+  const prefix = job.prefix + receiptsFolder(job, table);
+  const dates = new Set<string>();
+  if (exists(table)) for await (const { key } of job.store.list(prefix)) dates.add(key.slice(prefix.length));
+  return dates;
+}
+
+/** Returns a test for the keys of this date. */
+export async function readReceipt(job: Job, table: Table, date: string): Promise<(key: string) => boolean> {
+  const entries = new Set(await entriesOf(job, table, date));
+  return (key) => entries.has(entryOf(key));
+}
+
+export async function addReceipts(job: Job, table: Table, keys: readonly string[]): Promise<void> {
+  if (!exists(table)) return;
+  for (const [date, ofDate] of groupBy(keys, dateOf)) {
+    const entries = new Set([...(await entriesOf(job, table, date)), ...ofDate.map(entryOf)]);
+    await job.store.put(job.prefix + receiptsFolder(job, table) + date, gzipSync([...entries].join('\n')));
+  }
+}
+
+async function entriesOf(job: Job, table: Table, date: string): Promise<string[]> {
+  const bytes = await job.store.get(job.prefix + receiptsFolder(job, table) + date);
+  try {
+    return bytes ? gunzipSync(bytes).toString().split('\n') : [];
+  } catch {
+    return [];
+  }
+}
+
+function entryOf(key: string): string {
+  return createHash('sha256').update(key).digest('hex').slice(0, 16);
+}

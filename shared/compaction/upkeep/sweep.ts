@@ -1,0 +1,51 @@
+import { DAY_MS, earliest } from '../../schema/times.ts';
+import { collect } from '../../store/store.ts';
+import { HISTORY, LONGEST_WRITE_MS, SAFE_DELAY_MS } from '../../tables/policy.ts';
+import type { Table } from '../../tables/table.ts';
+import { isRecent, type Job } from '../job.ts';
+import { receiptsFolder } from '../receipts.ts';
+
+/** What a sweep may delete. Anything else in a table's folder is not ours. */
+const OURS = /^(?:data\/[^/]+\.parquet|metadata\/[^/]+\.avro|_lakemark\/.+)$/;
+
+/** A sweep lists the whole table, so it follows only the first commit of each day. */
+export function isSweepDue(before: Table, after: Table): boolean {
+  return Math.floor(after.committedAt / DAY_MS) > Math.floor(before.committedAt / DAY_MS);
+}
+
+/**
+ * Deletes what only versions before the floor need, and what a crash or a lost race has left. The floor is the newest
+ * version that history need not go back beyond, and that is older than the safe delay. A file that it does not name, and
+ * that was written long before it, cannot be in any later version either: so those need not be read.
+ */
+export async function sweep(job: Job, table: Table): Promise<void> {
+  const { store, prefix } = job;
+  const { history } = table;
+  const files = (await collect(store.list(prefix))).map(({ key, lastModified }) => {
+    const name = key.slice(prefix.length);
+    return { name, lastModified, ...history.versionOf(name) };
+  });
+  const now = job.now();
+  const floor = files.reduce((highest, { version = -1, whole, lastModified }) => {
+    const isPastHistory = version <= table.version - HISTORY.versions + 1 || lastModified <= now - HISTORY.ms;
+    const isSafe = lastModified <= now - SAFE_DELAY_MS && version <= Math.min(history.promisedFrom, table.version);
+    return whole && isPastHistory && isSafe ? Math.max(highest, version) : highest;
+  }, -1);
+  if (floor < 0) return;
+
+  const floorTime = earliest(files.filter(({ version }) => version === floor).map(({ lastModified }) => lastModified));
+  // The latest version's too, in case the lake was copied and its files' times say nothing.
+  const needed = new Set([...(await history.namesAt(floor)), ...(await history.namesAt(table.version))]);
+  const receipts = receiptsFolder(job, table);
+  const dead = files.filter(({ name, version, lastModified }) => {
+    if (version !== undefined) return version < floor;
+    return (
+      OURS.test(name) && !needed.has(name) && !name.startsWith(receipts) && lastModified < floorTime - LONGEST_WRITE_MS
+    );
+  });
+  if (dead.length === 0 || !isRecent(job, table.seenAt)) return;
+  // Oldest first, so that an interrupted sweep leaves no hole among the versions.
+  dead.sort((a, b) => (a.version ?? floor) - (b.version ?? floor));
+  await store.delete(dead.map(({ name }) => prefix + name));
+  job.report.removedFiles += dead.length;
+}
