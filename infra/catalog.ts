@@ -30,7 +30,7 @@ const DATE: Partition = {
 };
 
 /** The Glue database, the tables through which Athena reads the log, and a workgroup that needs no results bucket. */
-export class Catalog extends Construct {
+export class GlueCatalog extends Construct {
   readonly databaseName: string;
   readonly workGroupName: string;
   readonly #database: CfnDatabase;

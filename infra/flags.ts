@@ -6,7 +6,7 @@ import { parseFlags } from '../shared/flags/parse.ts';
 import type { FlagsInput } from '../shared/flags/schema.ts';
 import { parameterText } from '../shared/flags/ssm.ts';
 import { messageOf } from '../shared/model/errors.ts';
-import { refuse } from './settings.ts';
+import { refuseProp } from './settings.ts';
 
 const STANDARD_BYTES = 4096;
 const ADVANCED_BYTES = 8192;
@@ -19,7 +19,7 @@ export class FlagParameters extends Construct {
     try {
       parseFlags(flags);
     } catch (error) {
-      refuse(this, messageOf(error));
+      refuseProp(this, messageOf(error));
     }
     const { main, rules } = split(flags);
     const live = this.#parameter(
@@ -40,7 +40,7 @@ export class FlagParameters extends Construct {
   #parameter(id: string, parameterName: string, document: object, description: string): StringParameter {
     const bytes = sizeOf(document);
     if (bytes > ADVANCED_BYTES) {
-      refuse(
+      refuseProp(
         this,
         `flags need ${bytes} bytes in ${parameterName}, and SSM holds ${ADVANCED_BYTES}: shorten them, as by joining rules with a * pattern`,
       );

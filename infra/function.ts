@@ -10,7 +10,7 @@ import { LAKE } from '../shared/model/paths.ts';
 import { INGEST_TIMEOUT } from './defaults.ts';
 import { grantList, grantObjects, uriOf } from './folder.ts';
 import type { Settings } from './settings.ts';
-import type { State } from './state.ts';
+import type { StatefulResources } from './state.ts';
 
 export type FunctionName = 'kinesis' | 's3' | 'kafka' | 'compact';
 
@@ -18,7 +18,7 @@ export type FunctionName = 'kinesis' | 's3' | 'kafka' | 'compact';
 export interface Deployment {
   readonly scope: Construct;
   readonly settings: Settings;
-  readonly state: State;
+  readonly state: StatefulResources;
 }
 
 /** A function that may read its flags and the lake's version, and write its own logs. */

@@ -10,7 +10,7 @@ import { INGEST_TIMEOUT } from './defaults.ts';
 import type { Folder } from './folder.ts';
 import { importBucket, stableId } from './ids.ts';
 import type { BucketSource } from './props.ts';
-import { checkPrefix, refuse } from './settings.ts';
+import { checkPrefix, refuseProp } from './settings.ts';
 
 /** The queue in which the notifications of the source buckets wait for the S3 function. */
 export class Inbox extends Construct {
@@ -64,7 +64,10 @@ export class Inbox extends Construct {
       return;
     }
     if (elsewhere && owned) {
-      refuse(this, `eventBridge is false for ${bucket.node.path}, which would tie two stacks in a cycle: leave it out`);
+      refuseProp(
+        this,
+        `eventBridge is false for ${bucket.node.path}, which would tie two stacks in a cycle: leave it out`,
+      );
     }
     const filters = prefix ? [{ prefix: formEncoded(prefix) }] : [];
     for (const event of [EventType.OBJECT_CREATED, EventType.OBJECT_REMOVED]) {
@@ -80,14 +83,14 @@ function checkSources(scope: Construct, sources: readonly Folder[], lake: Folder
     checkPrefix(scope, `${prop}.prefix`, source.prefix);
     const seen = output.find((folder) => overlap(folder, source));
     if (seen) {
-      refuse(
+      refuseProp(
         scope,
         `${prop} (prefix "${source.prefix}") would see the lake's own output in "${seen.prefix}": give it a prefix outside the lake, or move the lake with lakePrefix or lakeBucket`,
       );
     }
     const first = sources.findIndex((other) => overlap(other, source));
     if (first < at)
-      refuse(scope, `${prop} (prefix "${source.prefix}") overlaps sourceBuckets[${first}]: keep the wider`);
+      refuseProp(scope, `${prop} (prefix "${source.prefix}") overlaps sourceBuckets[${first}]: keep the wider`);
   }
 }
 

@@ -9,7 +9,7 @@ import { batching } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
 import type { KafkaSource } from './props.ts';
-import { refuse } from './settings.ts';
+import { refuseProp } from './settings.ts';
 
 /** Lambda polls from network interfaces that it makes with the function's role. */
 const NETWORK_ACTIONS = [
@@ -28,7 +28,7 @@ export function kafkaFunction(deployment: Deployment): Lambda | undefined {
   for (const [at, source] of kafkaTopics.entries()) {
     const id = stableId(lambda, 'Topic', source.clusterArn ?? source.bootstrapServers, source.topic);
     const problem = lambda.node.tryFindChild(id) ? 'is listed twice: remove one' : problemOf(source);
-    if (problem) refuse(deployment.scope, `kafkaTopics[${at}] ("${source.topic}") ${problem}`);
+    if (problem) refuseProp(deployment.scope, `kafkaTopics[${at}] ("${source.topic}") ${problem}`);
     grantPolling(lambda, source);
     lambda.addEventSourceMapping(id, {
       ...batching(deployment),

@@ -19,7 +19,7 @@ import { type Functions, type MetricName, ownMetric } from './metrics.ts';
 import type { LakemarkProps } from './props.ts';
 import { s3Function } from './s3.ts';
 import { settingsOf } from './settings.ts';
-import { State } from './state.ts';
+import { StatefulResources } from './state.ts';
 
 /** Lands the change events of Kinesis streams, S3 buckets and Kafka topics in an S3 lake. */
 export class Lakemark extends Construct {
@@ -47,7 +47,7 @@ export class Lakemark extends Construct {
     super(scope, id);
     const settings = settingsOf(this, props);
     // In a scope that others share, the construct's id keeps two lakes apart.
-    const state = new State(props.stateScope ?? this, props.stateScope ? `${id}State` : 'State', settings);
+    const state = new StatefulResources(props.stateScope ?? this, props.stateScope ? `${id}State` : 'State', settings);
     const flagsId = props.flagsScope ? `${id}Flags` : 'Flags';
     const flags = new FlagParameters(props.flagsScope ?? this, flagsId, settings.flagsPath, props.flags);
     const deployment = { scope: this, settings, state };

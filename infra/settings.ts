@@ -24,14 +24,17 @@ export function settingsOf(scope: Construct, props: LakemarkProps): Settings {
 }
 
 /** An error at synth. It names the construct, the prop, its value and the fix. */
-export function refuse(scope: Construct, problem: string): never {
+export function refuseProp(scope: Construct, problem: string): never {
   throw new Error(`${scope.node.path}: ${problem}`);
 }
 
 /** IAM would read these as wildcards or variables, and grant more than the folder. */
 export function checkPrefix(scope: Construct, prop: string, prefix: string): void {
   if (!Token.isUnresolved(prefix) && /[*?]|\$\{|^s3:\/\//.test(prefix)) {
-    refuse(scope, `${prop} is "${prefix}": give the start of a key, such as "incoming/", with no bucket or wildcard`);
+    refuseProp(
+      scope,
+      `${prop} is "${prefix}": give the start of a key, such as "incoming/", with no bucket or wildcard`,
+    );
   }
 }
 
@@ -41,11 +44,11 @@ function defaultName(scope: Construct): string {
 
 function check(scope: Construct, settings: Settings): void {
   const matches = (prop: 'name' | 'flagsPath' | 'databaseName', pattern: RegExp, fix: string) => {
-    if (!pattern.test(settings[prop])) refuse(scope, `${prop} is "${settings[prop]}": ${fix}`);
+    if (!pattern.test(settings[prop])) refuseProp(scope, `${prop} is "${settings[prop]}": ${fix}`);
   };
   const within = (prop: string, value: number, min: number, max: number, unit: string) => {
     if (Token.isUnresolved(value) || (Number.isInteger(value) && value >= min && value <= max)) return;
-    refuse(scope, `${prop} is ${value} ${unit}: use a whole number from ${min} to ${max}`);
+    refuseProp(scope, `${prop} is ${value} ${unit}: use a whole number from ${min} to ${max}`);
   };
   const exact = { integral: false };
 
@@ -58,9 +61,9 @@ function check(scope: Construct, settings: Settings): void {
   within('memorySize', settings.memorySize.toMebibytes(), 256, 10_240, 'MiB');
   within('compactionInterval', settings.compactionInterval.toMinutes(exact), 1, 1440, 'minutes');
   if (settings.encryptionKey && settings.createEncryptionKey) {
-    refuse(scope, 'encryptionKey and createEncryptionKey are both set: remove one');
+    refuseProp(scope, 'encryptionKey and createEncryptionKey are both set: remove one');
   }
   const arns = settings.streams?.map((stream) => stream.streamArn) ?? [];
   const repeated = settings.streams?.find((stream, at) => arns.indexOf(stream.streamArn) < at);
-  if (repeated) refuse(scope, `streams lists ${repeated.node.path} twice: remove one`);
+  if (repeated) refuseProp(scope, `streams lists ${repeated.node.path} twice: remove one`);
 }

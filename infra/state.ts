@@ -3,7 +3,7 @@ import { type IStream, Stream, StreamEncryption, StreamMode } from 'aws-cdk-lib/
 import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption, type BucketProps, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { Catalog } from './catalog.ts';
+import { GlueCatalog } from './catalog.ts';
 import type { Folder } from './folder.ts';
 import { Inbox } from './inbox.ts';
 import type { Settings } from './settings.ts';
@@ -12,7 +12,7 @@ import type { Settings } from './settings.ts';
 export const FAILURE_METRICS = 'FailedBatches';
 
 /** Everything that holds data. Its ids are pinned by a test: a new id would replace the resource with an empty one. */
-export class State extends Construct {
+export class StatefulResources extends Construct {
   readonly key: IKey | undefined;
   readonly lake: Folder;
   readonly streams: readonly IStream[];
@@ -20,7 +20,7 @@ export class State extends Construct {
   readonly inbox: Inbox | undefined;
   /** Where Lambda leaves the batches of a stream or topic that it has given up on. */
   readonly failures: Folder;
-  readonly catalog: Catalog;
+  readonly catalog: GlueCatalog;
   readonly #settings: Settings;
 
   constructor(scope: Construct, id: string, settings: Settings) {
@@ -34,7 +34,7 @@ export class State extends Construct {
     this.lake = { bucket: settings.lakeBucket ?? this.#bucket('Lake'), prefix: settings.lakePrefix, key };
     this.failures = { bucket: this.#bucket('Failures', { metrics: [{ id: FAILURE_METRICS }] }), prefix: '', key };
     this.streams = settings.streams ?? [this.#stream()];
-    this.catalog = new Catalog(this, 'Catalog', this.lake, settings);
+    this.catalog = new GlueCatalog(this, 'Catalog', this.lake, settings);
 
     // Versions let the function read an object that was overwritten while its notification waited.
     this.landingBucket = settings.sourceBuckets ? undefined : this.#bucket('Landing', { versioned: true });

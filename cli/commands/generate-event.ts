@@ -8,7 +8,7 @@ import { findInputs, type Input } from '../inputs.ts';
 import { command, type FlagsOptions, loadFlags } from '../options.ts';
 import { print } from '../terminal.ts';
 
-type Options = FlagsOptions & { name?: string; key?: string };
+type GenerateEventOptions = FlagsOptions & { name?: string; key?: string };
 
 export default command(
   'generate-event',
@@ -20,7 +20,7 @@ export default command(
   .argument('<file>', 'a file of events, or - for standard input')
   .option('--name <name>', 'the stream or topic (default: the stem of the file), or the bucket (default: landing)')
   .option('--key <key>', "the key of each record, or of the object (whose default is the file's name)")
-  .action(async (trigger: string, file: string, options: Options) => {
+  .action(async (trigger: string, file: string, options: GenerateEventOptions) => {
     const { csvColumns, inputFormat } = await loadFlags(options);
     const [input, ...others] = await findInputs([file]);
     if (!input || others.length > 0) throw new UsageError(`${file} holds several files. Name one of them`);

@@ -13,7 +13,7 @@ import { METRIC } from '../../shared/model/metrics.ts';
 import { command, flagsDocument, type LakeOptions, lakeOption, repeated } from '../options.ts';
 import { EXIT, print } from '../terminal.ts';
 
-type Options = LakeOptions & { event?: string; bucket?: string[] };
+type InvokeOptions = LakeOptions & { event?: string; bucket?: string[] };
 type Handler = (event: unknown, context: Deadline) => Promise<{ batchItemFailures?: unknown[] } | undefined>;
 
 const TIMEOUT_MS = 900_000;
@@ -28,7 +28,7 @@ export default command(
   .option('--event <file>', 'the Lambda event, or - for standard input; compact needs none')
   .addOption(lakeOption())
   .option('--bucket <name=folder>', 'reads this bucket from a folder; may be repeated', repeated)
-  .action(async (name: string, options: Options) => {
+  .action(async (name: string, options: InvokeOptions) => {
     const flags = await flagsDocument(options);
     parseFlags(flags);
     const event = name === 'compact' && !options.event ? {} : await readEvent(options.event);

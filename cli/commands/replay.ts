@@ -21,7 +21,7 @@ import { openOriginal } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
 import { counted, EXIT, print, say } from '../terminal.ts';
 
-interface Options extends WriteOptions {
+interface ReplayOptions extends WriteOptions {
   readonly code?: RefusalCode;
   readonly since?: string;
   readonly discard?: boolean;
@@ -47,7 +47,7 @@ export default command(
   .addOption(noHashSecretOption())
   .option('--dry-run', 'counts what would happen, and changes nothing')
   .option('--json', 'prints the counts as JSON')
-  .action(async (options: Options) => {
+  .action(async (options: ReplayOptions) => {
     const { code, discard = false, dryRun = false } = options;
     const since = options.since === undefined ? undefined : timeOf(options.since);
     if (discard && !code) throw new UsageError('--discard cannot be undone, so it needs --code. Try --dry-run first');

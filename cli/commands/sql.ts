@@ -8,7 +8,7 @@ import { command, type LakeOptions, lakeOption } from '../options.ts';
 import { keyOption, openLake, printLines, warnOfKeyless } from '../reading.ts';
 import { say } from '../terminal.ts';
 
-interface Options extends LakeOptions {
+interface SqlOptions extends LakeOptions {
   readonly engine: Engine;
   readonly key?: readonly string[];
   readonly apply?: boolean;
@@ -27,7 +27,7 @@ export default command(
   .addOption(keyOption())
   .option('--apply', "registers Athena's definitions in Glue instead of printing them")
   .addOption(new Option('--database <name>', 'the Glue database for --apply').env(ENV.glueDatabase))
-  .action(async (table: string, options: Options) => {
+  .action(async (table: string, options: SqlOptions) => {
     const database = options.apply ? databaseToApplyTo(options) : undefined;
     const { lake, flags } = await openLake(options, table);
     const definition = await defineTable(lake, flags, table, { key: options.key });
@@ -39,7 +39,7 @@ export default command(
     else for (const name of await register(database, definition)) say(`Registered ${name}`);
   });
 
-function databaseToApplyTo({ engine, lake, database }: Options): string {
+function databaseToApplyTo({ engine, lake, database }: SqlOptions): string {
   if (engine !== 'athena') throw new UsageError(`--apply is for --engine athena. For ${engine}, run the printed SQL`);
   if (!parseS3Uri(lake)) throw new UsageError('Athena cannot read a folder. Give --lake as s3://bucket/prefix');
   if (!database) throw new UsageError('--apply needs a Glue database. Name it with --database');

@@ -14,7 +14,7 @@ import { counted, say } from '../terminal.ts';
 
 const LINES_PER_WRITE = 1000;
 
-interface Options extends LakeOptions {
+interface StateOptions extends LakeOptions {
   readonly key?: readonly string[];
   readonly includeDeleted?: boolean;
   readonly notBefore?: string;
@@ -33,7 +33,7 @@ export default command(
   .option('--include-deleted', `also prints deleted rows, with their last known values, and adds ${COLUMN.delete}`)
   .option('--not-before <time>', 'takes only changes published at or after this time', time)
   .option('--not-after <time>', 'takes only changes published before this time', time)
-  .action(async (table: string, options: Options) => {
+  .action(async (table: string, options: StateOptions) => {
     const { notBefore, notAfter, includeDeleted } = options;
     if (notBefore && notAfter && notBefore >= notAfter) {
       throw new UsageError('--not-before is not earlier than --not-after, so no change would count. Move one of them');

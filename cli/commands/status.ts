@@ -13,7 +13,7 @@ import { counted, EXIT, print, say } from '../terminal.ts';
 const SAMPLE = { bytes: 16 * 1024 * 1024, objects: 200 };
 const SHOWN_EVENTS = 20;
 
-interface Options extends LakeOptions {
+interface StatusOptions extends LakeOptions {
   readonly json?: boolean;
   readonly exact?: boolean;
   readonly quarantine?: string | true;
@@ -29,12 +29,12 @@ export default command(
   .option('--json', 'prints JSON; with --quarantine, one line for every event')
   .option('--exact', 'reads the whole log, not only its newest objects')
   .option('--quarantine [code]', `shows the newest ${SHOWN_EVENTS} quarantined events, with reason and original`)
-  .action(async (options: Options) => {
+  .action(async (options: StatusOptions) => {
     const opened = await openLake(options);
     await (options.quarantine ? showQuarantine(opened.lake, options) : showOverview(opened, options));
   });
 
-async function showOverview({ lake, flags, tables: names }: OpenLake, options: Options): Promise<void> {
+async function showOverview({ lake, flags, tables: names }: OpenLake, options: StatusOptions): Promise<void> {
   const tables = await collect(ahead(names, (name) => tableStatus(lake, name, options.exact ? undefined : SAMPLE)));
   const behind = tables.filter(({ name, epoch }) => options.flags && flagsOfTable(flags, name).epoch < epoch);
   const warnings = [
@@ -74,7 +74,7 @@ async function showOverview({ lake, flags, tables: names }: OpenLake, options: O
   if (warnings.length > 0) await print(lines('', ...warnings.map((warning) => `Warning: ${warning}`)));
 }
 
-async function showQuarantine(lake: ObjectStore, { quarantine: code, json }: Options): Promise<void> {
+async function showQuarantine(lake: ObjectStore, { quarantine: code, json }: StatusOptions): Promise<void> {
   const others = new Set<string>();
   let shown = 0;
   for await (const rejection of rejections(lake)) {

@@ -1,6 +1,6 @@
 import { isExcluded, lists } from '../../shared/flags/companions.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
-import { resolveTable, type Table } from '../../shared/flags/tables.ts';
+import { type ResolvedTable, resolveTable } from '../../shared/flags/tables.ts';
 
 /** What a change of flags does that changing them back will not undo. */
 export function oneWaySteps(before: Flags, after: Flags): string[] {
@@ -13,7 +13,7 @@ export function oneWaySteps(before: Flags, after: Flags): string[] {
   return [...global, ...inTables];
 }
 
-function stepsBetween({ name: oldName, flags: old }: Table, { name, flags }: Table): string[] {
+function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flags }: ResolvedTable): string[] {
   const steps: string[] = [];
   if (flags.allowIcebergV3 && !old.allowIcebergV3) {
     steps.push('allowIcebergV3 upgrades Iceberg tables to format 3 for good, and Athena cannot read that');
@@ -40,7 +40,7 @@ function stepsBetween({ name: oldName, flags: old }: Table, { name, flags }: Tab
   return steps;
 }
 
-function treatment(flags: Table['flags'], column: string): 'left out' | 'hashed' | 'in the clear' {
+function treatment(flags: ResolvedTable['flags'], column: string): 'left out' | 'hashed' | 'in the clear' {
   if (isExcluded(flags, column)) return 'left out';
   return lists(flags.hashColumns, column) ? 'hashed' : 'in the clear';
 }

@@ -4,12 +4,12 @@ import type { Report } from '../../shared/ingest/pipeline/report.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { METRIC, METRIC_NAMESPACE } from '../../shared/model/metrics.ts';
 
-export type MetricName = keyof typeof METRIC;
+export type MetricKey = keyof typeof METRIC;
 
 /** Where logs and metrics end up. Nothing passed here may hold a row's values. */
 export interface Emitter {
   log(level: 'info' | 'warn' | 'error', message: string, details?: Record<string, unknown>): void;
-  metrics(values: Partial<Record<MetricName, number>>): void;
+  metrics(values: Partial<Record<MetricKey, number>>): void;
 }
 
 /** Structured logs, and metrics in CloudWatch's embedded format. Both are lines on standard output. */
@@ -19,7 +19,7 @@ export function powertools(serviceName: string): Emitter {
   return {
     log: (level, message, details = {}) => logger[level](message, details),
     metrics(values) {
-      for (const [name, value] of Object.entries(values) as [MetricName, number][]) {
+      for (const [name, value] of Object.entries(values) as [MetricKey, number][]) {
         metrics.addMetric(METRIC[name], /lag$/i.test(name) ? 'Milliseconds' : 'Count', value);
       }
       metrics.publishStoredMetrics();
@@ -72,7 +72,9 @@ export class Telemetry {
   }
 
   #isNew(warning: string): boolean {
-    return this.#said.size < this.#said.add(warning).size;
+    if (this.#said.has(warning)) return false;
+    this.#said.add(warning);
+    return true;
   }
 }
 

@@ -1,7 +1,7 @@
 import { listLinesObjects } from '../log/read.ts';
 import { groupBy } from '../model/collections.ts';
 import { logPrefix } from '../model/paths.ts';
-import { randomNumber, type Table } from '../tables/table.ts';
+import { randomNumber, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 import { dateOf, datesWithReceipts, readReceipt } from './receipts.ts';
 
@@ -23,7 +23,7 @@ export type Waiting = ReadonlyMap<string, number>;
 /** The log objects that the table may lack, in the order of their keys. `marked` was listed at `markedAt`. */
 export async function findBacklog(
   job: Job,
-  table: Table,
+  table: TableVersion,
   marked: Waiting,
   markedAt: number,
   search: Search,
@@ -53,8 +53,8 @@ export async function findBacklog(
     }
   }
 
-  const lucky = randomNumber(job) % Math.max(1, dates.length - 1);
-  await visitAll(dates.filter((date, at) => at === dates.length - 1 || at === lucky || !seen.has(date)));
+  const sampled = randomNumber(job) % Math.max(1, dates.length - 1);
+  await visitAll(dates.filter((date, at) => at === dates.length - 1 || at === sampled || !seen.has(date)));
   const hasGap = [...backlog].some(([key, since]) => !marked.has(key) && since < markedAt - MARKER_GRACE_MS);
   if (search === 'all' || hasGap) await visitAll(dates);
   for (const date of markedByDate.keys()) if (!listed.has(date)) await visit(date, false);

@@ -6,9 +6,9 @@ import { declaredType } from '../schema/evolve.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore } from '../store/store.ts';
 import type { Catalog } from '../tables/catalog/catalog.ts';
-import { OPEN } from '../tables/open.ts';
+import { OPEN_TABLE } from '../tables/open.ts';
 import { BATCH } from '../tables/policy.ts';
-import { exists, randomNumber, type Table } from '../tables/table.ts';
+import { exists, randomNumber, type TableVersion } from '../tables/table.ts';
 import { findBacklog, type Search } from './backlog.ts';
 import { append } from './changes/append.ts';
 import { rebuild } from './changes/rebuild.ts';
@@ -109,7 +109,7 @@ async function* keepUp(run: Compaction, task: Task, markedAt: number): AsyncGene
 }
 
 /** Also when nothing is new: an earlier run may have stopped between its commit and this. */
-async function publish({ catalog }: Compaction, job: Job, before: Table, table: Table): Promise<void> {
+async function publish({ catalog }: Compaction, job: Job, before: TableVersion, table: TableVersion): Promise<void> {
   if (!isRecent(job, table.seenAt)) return;
   const entry = await table.publish();
   if (entry) await catalog?.point(job.report.table, entry);
@@ -125,7 +125,7 @@ function reporting<T>({ report }: Job, upkeep: Promise<T>): Promise<T | undefine
   });
 }
 
-function warnOfOldTypes({ flags, report }: Job, { schema }: Table): void {
+function warnOfOldTypes({ flags, report }: Job, { schema }: TableVersion): void {
   for (const { name, type } of schema.fields) {
     const declared = declaredType(flags, name) ?? type;
     if (declared === type) continue;
@@ -137,14 +137,14 @@ function warnOfOldTypes({ flags, report }: Job, { schema }: Table): void {
 
 function jobOf(run: Compaction, table: string, format: TableFormat): Job {
   const { store, now, randomUuid, batch = BATCH, isOutOfTime = () => false } = run;
-  const site = { store, now, randomUuid, prefix: tablePrefix(format, table) };
+  const location = { store, now, randomUuid, prefix: tablePrefix(format, table) };
   const counts = { rows: 0, repeats: 0, rescued: 0, mergedFiles: 0, removedFiles: 0 };
   return {
-    ...site,
+    ...location,
     flags: flagsOfTable(run.flags, table),
     batch,
     isOutOfTime,
-    open: () => OPEN[format](site),
+    open: () => OPEN_TABLE[format](location),
     report: { table, format, ...counts, warnings: [], failures: [] },
   };
 }

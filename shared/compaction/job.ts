@@ -4,7 +4,7 @@ import type { TableFormat } from '../model/paths.ts';
 import { spanOf } from '../schema/times.ts';
 import type { ParquetFile } from '../tables/parquet/writer.ts';
 import { LONGEST_WRITE_MS } from '../tables/policy.ts';
-import type { Commit, NewFile, Site, Table } from '../tables/table.ts';
+import type { Commit, NewFile, TableLocation, TableVersion } from '../tables/table.ts';
 
 /** Like Iceberg's default, and for its reason: statistics of every column of a wide table outweigh its small files. */
 const LEAVES_WITH_STATISTICS = 64;
@@ -31,17 +31,17 @@ export interface BatchLimits {
 }
 
 /** The work on one table in one format. */
-export interface Job extends Site {
+export interface Job extends TableLocation {
   readonly flags: TableFlags;
   readonly batch: BatchLimits;
-  readonly open: () => Promise<Table>;
+  readonly open: () => Promise<TableVersion>;
   readonly isOutOfTime: () => boolean;
   readonly report: TableReport;
 }
 
-export async function storeFile(site: Site, { bytes, rows, statistics }: ParquetFile): Promise<NewFile> {
-  const name = `data/${site.randomUuid()}.parquet`;
-  await site.store.putIfAbsent(site.prefix + name, bytes);
+export async function storeFile(location: TableLocation, { bytes, rows, statistics }: ParquetFile): Promise<NewFile> {
+  const name = `data/${location.randomUuid()}.parquet`;
+  await location.store.putIfAbsent(location.prefix + name, bytes);
   const time = statistics.find(({ leaf }) => leaf.path[0] === COLUMN.publishedAt);
   return {
     name,
@@ -58,15 +58,15 @@ export async function storeFile(site: Site, { bytes, rows, statistics }: Parquet
  */
 export async function tryCommit(
   job: Job,
-  table: Table,
+  table: TableVersion,
   commit: Commit,
   since = table.seenAt,
-): Promise<Table | undefined> {
+): Promise<TableVersion | undefined> {
   if (!isRecent(job, since)) return undefined;
   const next = await table.commit(commit, job.flags);
   return isRecent(job, since) ? next : undefined;
 }
 
-export function isRecent(site: Site, time: number): boolean {
-  return site.now() - time < LONGEST_WRITE_MS;
+export function isRecent(location: TableLocation, time: number): boolean {
+  return location.now() - time < LONGEST_WRITE_MS;
 }

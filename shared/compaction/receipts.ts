@@ -4,11 +4,11 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { groupBy } from '../model/collections.ts';
-import { exists, type Table } from '../tables/table.ts';
+import { exists, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 
 /** Receipts hold for one generation of a table, and for the rows that one `notBefore` and `notAfter` let in. */
-export function receiptsFolder({ flags }: Job, { generation }: Table): string {
+export function receiptsFolder({ flags }: Job, { generation }: TableVersion): string {
   const scope = createHash('sha256').update([generation, flags.notBefore, flags.notAfter].join()).digest('hex');
   return `_lakemark/${scope.slice(0, 16)}/`;
 }
@@ -18,7 +18,7 @@ export function dateOf(key: string): string {
   return key.split('/')[2] as string;
 }
 
-export async function datesWithReceipts(job: Job, table: Table): Promise<Set<string>> {
+export async function datesWithReceipts(job: Job, table: TableVersion): Promise<Set<string>> {
   const prefix = job.prefix + receiptsFolder(job, table);
   const dates = new Set<string>();
   if (exists(table)) for await (const { key } of job.store.list(prefix)) dates.add(key.slice(prefix.length));
@@ -26,12 +26,12 @@ export async function datesWithReceipts(job: Job, table: Table): Promise<Set<str
 }
 
 /** Returns a test for the keys of this date. */
-export async function readReceipt(job: Job, table: Table, date: string): Promise<(key: string) => boolean> {
+export async function readReceipt(job: Job, table: TableVersion, date: string): Promise<(key: string) => boolean> {
   const entries = new Set(await entriesOf(job, table, date));
   return (key) => entries.has(entryOf(key));
 }
 
-export async function addReceipts(job: Job, table: Table, keys: readonly string[]): Promise<void> {
+export async function addReceipts(job: Job, table: TableVersion, keys: readonly string[]): Promise<void> {
   if (!exists(table)) return;
   for (const [date, ofDate] of groupBy(keys, dateOf)) {
     const entries = new Set([...(await entriesOf(job, table, date)), ...ofDate.map(entryOf)]);
@@ -39,7 +39,7 @@ export async function addReceipts(job: Job, table: Table, keys: readonly string[
   }
 }
 
-async function entriesOf(job: Job, table: Table, date: string): Promise<string[]> {
+async function entriesOf(job: Job, table: TableVersion, date: string): Promise<string[]> {
   const bytes = await job.store.get(job.prefix + receiptsFolder(job, table) + date);
   try {
     return bytes ? gunzipSync(bytes).toString().split('\n') : [];

@@ -1,6 +1,6 @@
 import type { Flags, TableFlags, TableRule } from './schema.ts';
 
-export interface Table {
+export interface ResolvedTable {
   /** The name in the lake. */
   readonly name: string;
   readonly flags: TableFlags;
@@ -9,7 +9,7 @@ export interface Table {
 type Rule = readonly [pattern: string, rule: TableRule];
 
 /** The table that an event names, renamed and with its flags. Rules may call it by either name. */
-export function resolveTable(flags: Flags, sourceName: string): Table {
+export function resolveTable(flags: Flags, sourceName: string): ResolvedTable {
   const bySource = rulesFor(flags, [sourceName]);
   const name = bySource.findLast(([, rule]) => rule.name !== undefined)?.[1].name ?? sourceName;
   return { name, flags: apply(flags, name === sourceName ? bySource : rulesFor(flags, [sourceName, name])) };

@@ -77,7 +77,7 @@ const SURROGATE = /\\u[dD][89a-fA-F]/y;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 
 /** Unwinds the scanner. It is no `Error`, because a stack trace per bad record is costly and says nothing. */
-class Stop {
+class Abort {
   readonly fault: JsonFault;
 
   constructor(code: JsonFault['code'], message: string) {
@@ -106,7 +106,7 @@ class Scanner {
       if (this.#peek() !== -1) this.#expected('the end of the value');
       return { ok: true, text, object, repairs: this.#repairs };
     } catch (thrown) {
-      if (thrown instanceof Stop) return thrown.fault;
+      if (thrown instanceof Abort) return thrown.fault;
       throw thrown;
     }
   }
@@ -269,11 +269,11 @@ class Scanner {
 
   #expected(what: string): never {
     const where = this.#at < this.#text.length ? `at character ${this.#at + 1}` : 'but the text ends';
-    throw new Stop('invalid_json', `Not valid JSON: expected ${what} ${where}`);
+    throw new Abort('invalid_json', `Not valid JSON: expected ${what} ${where}`);
   }
 
   #exceeded(what: string): never {
-    throw new Stop('limit_exceeded', `The event is past a limit: ${what}`);
+    throw new Abort('limit_exceeded', `The event is past a limit: ${what}`);
   }
 }
 

@@ -26,15 +26,15 @@ const MAX_PATTERN_LENGTH = 20_000;
 const MAX_TEXT_LENGTH = 65_536;
 
 /** An object in a template. Each value is a capture group, followed by those of its own members. */
-interface Layout {
+interface Captures {
   readonly shape: Shape;
   readonly groups: readonly number[];
-  readonly children: readonly (Layout | undefined)[] | undefined;
+  readonly children: readonly (Captures | undefined)[] | undefined;
 }
 
 interface Template {
   readonly pattern: RegExp;
-  readonly layout: Layout;
+  readonly layout: Captures;
   /** Grows with each match, and fades each time another template asks for a place. */
   uses: number;
 }
@@ -86,7 +86,7 @@ function compile(sample: JsonObject): Template | undefined {
   let source = '';
   let lastGroup = 1;
 
-  function layoutOf(object: JsonObject): Layout {
+  function layoutOf(object: JsonObject): Captures {
     const groups: number[] = [];
     source += String.raw`\{`;
     const children = object.members().map(([name, value], at) => {
@@ -106,7 +106,7 @@ function compile(sample: JsonObject): Template | undefined {
   return { pattern: new RegExp(String.raw`^(${source})\r?\n?$`), layout, uses: SCANS_BEFORE_COMPILING };
 }
 
-function objectFrom({ shape, groups, children }: Layout, matched: RegExpExecArray, text: Json): JsonObject {
+function objectFrom({ shape, groups, children }: Captures, matched: RegExpExecArray, text: Json): JsonObject {
   const values = new Array<Json>(groups.length);
   const objects = children && new Array<JsonObject | undefined>(groups.length);
   for (let at = 0; at < groups.length; at++) {

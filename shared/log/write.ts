@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createGzip } from 'node:zlib';
-import type { Table } from '../flags/tables.ts';
+import type { ResolvedTable } from '../flags/tables.ts';
 import { LAKE, logPrefix, markerKey, objectName } from '../model/paths.ts';
 import { collect, type ObjectStore } from '../store/store.ts';
 import type { Lines } from './lines.ts';
@@ -8,7 +8,7 @@ import type { Lines } from './lines.ts';
 /** docs/performance.md weighs this against the other levels. */
 export const GZIP_LEVEL = 4;
 
-export interface Written {
+export interface WrittenObject {
   readonly key: string;
   /** False when these very lines were stored before. */
   readonly created: boolean;
@@ -18,7 +18,7 @@ export interface Written {
  * The object's name comes from the rows in it, so a taken name means that they are stored. A name made of offsets
  * would not: a retry may be cut differently.
  */
-export async function writeLog(store: ObjectStore, table: Table, rows: Lines): Promise<Written> {
+export async function writeLog(store: ObjectStore, table: ResolvedTable, rows: Lines): Promise<WrittenObject> {
   const written = await writeLines(store, logPrefix(table.name), rows, table.flags.compression === 'gzip');
   // Also when the object was there: its writer may have died before leaving a marker. The suffix is random so that a
   // compactor which is about to delete an earlier marker cannot take this one with it.
@@ -28,11 +28,11 @@ export async function writeLog(store: ObjectStore, table: Table, rows: Lines): P
   return written;
 }
 
-export function writeQuarantine(store: ObjectStore, lines: Lines): Promise<Written> {
+export function writeQuarantine(store: ObjectStore, lines: Lines): Promise<WrittenObject> {
   return writeLines(store, LAKE.quarantine, lines, true);
 }
 
-async function writeLines(store: ObjectStore, prefix: string, lines: Lines, gzipped: boolean): Promise<Written> {
+async function writeLines(store: ObjectStore, prefix: string, lines: Lines, gzipped: boolean): Promise<WrittenObject> {
   const key = prefix + objectName(lines.firstPublishTime, lines.hash(), gzipped);
   const body = await lines.drain(gzipped ? compress : (runs) => Buffer.concat(runs));
   return { key, created: await store.putIfAbsent(key, body) };

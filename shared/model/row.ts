@@ -11,7 +11,7 @@ export interface Identity {
 }
 
 /** A change with every decision made: it only remains to be written. */
-export interface Row {
+export interface LogRow {
   readonly identity: Identity;
   readonly op: Op;
   readonly columns: JsonObject;

@@ -2,7 +2,7 @@ import type { ColumnType, TableFlags } from '../flags/schema.ts';
 import type { Json } from '../json/text.ts';
 import type { Label, Members } from '../json/tokens.ts';
 import { COLUMN, MAX_COLUMNS, OPTIONAL_COLUMNS } from '../model/columns.ts';
-import { Guess } from './infer.ts';
+import { TypeInference } from './infer.ts';
 import { type Column, type Schema, type ValueType, withColumns } from './schema.ts';
 
 /** Glue's limit. */
@@ -20,17 +20,17 @@ const THEIRS =
 export class Evolution {
   readonly #schema: Schema;
   readonly #flags: TableFlags;
-  readonly #isWelcome: (name: string) => boolean;
+  readonly #mayAddColumn: (name: string) => boolean;
   readonly #taken: Set<string>;
   readonly #known: Set<string>;
   /** Those of the last rows, by their place, which spares most rows the search. */
   readonly #knownInOrder: Label[] = [];
-  readonly #guesses = new Map<string, Guess>();
+  readonly #inferences = new Map<string, TypeInference>();
 
-  constructor(schema: Schema, flags: TableFlags, isWelcome: (name: string) => boolean) {
+  constructor(schema: Schema, flags: TableFlags, mayAddColumn: (name: string) => boolean) {
     this.#schema = schema;
     this.#flags = flags;
-    this.#isWelcome = isWelcome;
+    this.#mayAddColumn = mayAddColumn;
     const names = schema.fields.map(({ name }) => name);
     this.#taken = new Set(names.map(fold));
     this.#known = new Set([...names, COLUMN.meta, COLUMN.publishedAt]);
@@ -40,7 +40,7 @@ export class Evolution {
 
   /** Whether the schema will differ. */
   get isNeeded(): boolean {
-    return this.#guesses.size > 0 || this.#schema.fields.length === 0;
+    return this.#inferences.size > 0 || this.#schema.fields.length === 0;
   }
 
   observe(row: Members): void {
@@ -48,15 +48,15 @@ export class Evolution {
       const label = row.labels[at] as Label;
       if (label === this.#knownInOrder[at]) continue;
       if (this.#known.has(label.name)) this.#knownInOrder[at] = label;
-      else if (!this.#guesses.get(label.name)?.isSettled) this.#observe(label.name, row.jsonAt(at));
+      else if (!this.#inferences.get(label.name)?.isSettled) this.#observe(label.name, row.jsonAt(at));
     }
   }
 
   schema(): Schema {
     if (!this.isNeeded) return this.#schema;
     const nested = this.#flags.variantTypeEnabled ? 'variant' : 'json';
-    const added = [...this.#guesses].map(([name, guess]): Column => {
-      const type = this.#givenType(name) ?? guess.type(nested);
+    const added = [...this.#inferences].map(([name, inference]): Column => {
+      const type = this.#givenType(name) ?? inference.type(nested);
       return { name, type: type === 'variant' ? nested : type };
     });
     if (this.#schema.fields.length > 0) return withColumns(this.#schema, added);
@@ -70,20 +70,20 @@ export class Evolution {
   }
 
   #observe(name: string, value: Json): void {
-    let guess = this.#guesses.get(name);
-    if (!guess) {
+    let inference = this.#inferences.get(name);
+    if (!inference) {
       // A null tells no type, and a column that does not exist yet reads as null once it does.
       if (!this.#admits(name) || (value === 'null' && !this.#givenType(name))) return;
-      guess = new Guess();
-      this.#guesses.set(name, guess);
+      inference = new TypeInference();
+      this.#inferences.set(name, inference);
       this.#taken.add(fold(name));
     }
-    guess.observe(value);
+    inference.observe(value);
   }
 
   #admits(name: string): boolean {
     const folded = fold(name);
-    if (this.#taken.has(folded) || !this.#isWelcome(name)) return false;
+    if (this.#taken.has(folded) || !this.#mayAddColumn(name)) return false;
     if (OPTIONAL_COLUMNS.has(name)) return true;
     if (this.#taken.size >= MAX_COLUMNS || OURS.has(folded) || THEIRS.test(folded)) return false;
     return /^\P{Cc}+$/u.test(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES;

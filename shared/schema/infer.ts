@@ -9,7 +9,7 @@ const USUAL_SCALE = 18;
 const FLOAT_DIGITS = 15;
 
 /** What the values of a new column have been so far, from which its type is chosen. */
-export class Guess {
+export class TypeInference {
   #kind: JsonKind = 'null';
   #hasPoint = false;
   #looksFloat = false;

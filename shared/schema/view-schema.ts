@@ -5,14 +5,14 @@ import { MAX_DIGITS } from '../json/repairs.ts';
 import { type Json, type JsonKind, kindOf } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, MAX_COLUMNS, OPTIONAL_COLUMNS } from '../model/columns.ts';
 
-export interface Column {
+export interface ViewColumn {
   readonly name: string;
   readonly type: ColumnType;
 }
 
 export interface ViewSchema {
   /** In the order in which they first appear, with those of metadata last. `_meta` is not among them. */
-  readonly columns: readonly Column[];
+  readonly columns: readonly ViewColumn[];
   /** Every top-level name in the log, including those that cannot be a column. */
   readonly names: readonly string[];
 }
@@ -20,10 +20,10 @@ export interface ViewSchema {
 /** Empty, too long for Glue, or with what a SQL script cannot hold: a control character, or a variable of Spark's. */
 const UNFIT_NAME = /^$|^.{256}|\p{Cc}|\$\{/su;
 
-const METADATA_TYPES: readonly Column[] = [
+const METADATA_TYPES: readonly ViewColumn[] = [
   { name: COLUMN.publishedAt, type: 'timestamp' },
   // The log holds binary as base64.
-  ...[...OPTIONAL_COLUMNS].map(([name, type]): Column => ({ name, type: type === 'binary' ? 'string' : type })),
+  ...[...OPTIONAL_COLUMNS].map(([name, type]): ViewColumn => ({ name, type: type === 'binary' ? 'string' : type })),
 ];
 
 /** What the values of one name have in common. */

@@ -13,7 +13,7 @@ export interface Typed {
   readonly type: string;
 }
 
-export type Field = Typed & { readonly name: string };
+export type SqlField = Typed & { readonly name: string };
 
 export interface Dialect {
   identifier(name: string): string;
@@ -37,7 +37,7 @@ export interface Dialect {
   timestamp(text: string): Typed;
   json(text: string): Typed;
   strings(jsonArray: string): Typed;
-  struct(fields: readonly Field[]): Typed;
+  struct(fields: readonly SqlField[]): Typed;
 }
 
 const doubleQuoted = (name: string) => `"${name.replaceAll('"', '""')}"`;

@@ -1,7 +1,7 @@
 // The one SQL template. Its state views say in SQL what fold.ts says in TypeScript, and the tests hold them to it.
 import { COLUMN, TAG_KEY } from '../model/columns.ts';
-import type { Column, ViewSchema } from '../schema/view-schema.ts';
-import { cast, type Dialect, type Field } from './dialects.ts';
+import type { ViewColumn, ViewSchema } from '../schema/view-schema.ts';
+import { cast, type Dialect, type SqlField } from './dialects.ts';
 
 /** The names of a table's relations, as they are written in SQL. */
 export interface Names {
@@ -13,7 +13,7 @@ export interface Names {
 
 export interface View {
   readonly role: Exclude<keyof Names, 'lines'>;
-  readonly columns: readonly Field[];
+  readonly columns: readonly SqlField[];
   readonly select: string;
 }
 
@@ -150,8 +150,8 @@ function keyPart(d: Dialect, column: string, number: number, schema: ViewSchema)
 }
 
 /** The typed columns of a row, from the maps `f` (the row), `meta` and `src`. */
-function project(d: Dialect, columns: readonly Column[]): Field[] {
-  const field = (map: string, name: string, type: Column['type']) => ({ name, ...cast(d, at(d, map, name), type) });
+function project(d: Dialect, columns: readonly ViewColumn[]): SqlField[] {
+  const field = (map: string, name: string, type: ViewColumn['type']) => ({ name, ...cast(d, at(d, map, name), type) });
   const source = d.struct([
     field('src', 'ts_ms', 'long'),
     ...['db', 'schema', 'table', 'collection', 'tag'].map((name) => field('src', name, 'string')),
@@ -179,7 +179,7 @@ function project(d: Dialect, columns: readonly Column[]): Field[] {
   ];
 }
 
-function selectFrom(d: Dialect, relation: string, columns: readonly Field[]): string {
+function selectFrom(d: Dialect, relation: string, columns: readonly SqlField[]): string {
   const list = columns.map(({ name, sql }) => `${sql} AS ${d.identifier(name)}`).join(',\n');
   return `SELECT\n  ${list.replaceAll('\n', '\n  ')}\nFROM ${relation}`;
 }

@@ -40,7 +40,7 @@ interface Patch {
 }
 
 /** All that is kept for one key. */
-interface History {
+interface KeyHistory {
   /** The last create or full update, and its columns. */
   start: Rank;
   columns: Json;
@@ -53,7 +53,7 @@ interface History {
 export class Fold {
   readonly keyless: Keyless = { deletes: 0, others: 0 };
   readonly #options: FoldOptions;
-  readonly #histories = new Map<string, History>();
+  readonly #histories = new Map<string, KeyHistory>();
   /** The last truncate of each shard, when the tag is a key column. The one under `null` empties all shards. */
   readonly #truncates = new Map<string | null, Rank>();
   readonly #tagAt: number;
@@ -105,7 +105,7 @@ export class Fold {
   /** One row for each key that was ever seen, in the order of the keys. */
   *rows(): Iterable<StateRow> {
     for (const id of [...this.#histories.keys()].sort()) {
-      const history = this.#histories.get(id) as History;
+      const history = this.#histories.get(id) as KeyHistory;
       const shard = this.#tagAt < 0 ? null : (keyOfId(id)[this.#tagAt] ?? null);
       const removal = later(later(history.lastDelete, this.#truncates.get(null)), this.#truncates.get(shard));
       const deleted = removal > history.lastWrite;
@@ -151,7 +151,7 @@ export class Fold {
     return columns.filter((name) => names.includes(name));
   }
 
-  #historyOf(key: Key): History {
+  #historyOf(key: Key): KeyHistory {
     const id = idOf(key);
     let history = this.#histories.get(id);
     if (!history) {
@@ -162,7 +162,7 @@ export class Fold {
   }
 }
 
-function patch(history: History, rank: Rank, columns: JsonObject): void {
+function patch(history: KeyHistory, rank: Rank, columns: JsonObject): void {
   if (rank < history.start) return;
   history.patches ??= new Map();
   for (const [place, [name, value]] of columns.members().entries()) {
@@ -172,7 +172,7 @@ function patch(history: History, rank: Rank, columns: JsonObject): void {
   }
 }
 
-function columnsAfter(history: History, floor: Rank): JsonObject {
+function columnsAfter(history: KeyHistory, floor: Rank): JsonObject {
   const base = (history.start > floor ? objectOf(history.columns) : undefined) ?? JsonObject.EMPTY;
   if (!history.patches?.size) return base;
   const patches = [...history.patches]

@@ -6,7 +6,7 @@ const MIB = 1024 * 1024;
 export const BATCH = { bytes: 256 * MIB, rows: 500_000, objects: 2000 } as const;
 
 /** A batch that brings new columns is read twice, so it ends here. That is plenty to choose their types by. */
-export const SURVEY_BYTES = 32 * MIB;
+export const INFERENCE_BYTES = 32 * MIB;
 
 export const FILE_BYTES = { target: 128 * MIB, full: 96 * MIB } as const;
 

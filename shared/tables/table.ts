@@ -9,7 +9,7 @@ import type { CatalogEntry } from './catalog/catalog.ts';
 import type { LeafStatistics } from './parquet/writer.ts';
 
 /** Where one table of one format lies, and what its writer takes from the world. */
-export interface Site {
+export interface TableLocation {
   readonly store: ObjectStore;
   /** Ends in a slash. A `name` is a key relative to it, so a table can be opened wherever its lake has been moved. */
   readonly prefix: string;
@@ -38,7 +38,7 @@ export interface Commit {
 }
 
 /** One version of a table, in either format. A table that does not exist yet is one without columns. */
-export interface Table {
+export interface TableVersion {
   readonly version: number;
   readonly committedAt: number;
   /** When this was known to be the latest version. */
@@ -52,18 +52,18 @@ export interface Table {
   /** All files that are not yet full, and perhaps others, at no cost. */
   recentFiles(): readonly DataFile[];
   /** Writes the next version, unless someone else has. */
-  commit(commit: Commit, flags: TableFlags): Promise<Table | undefined>;
+  commit(commit: Commit, flags: TableFlags): Promise<TableVersion | undefined>;
   /** Writes the hints by which readers find this version fast. Returns what a catalog should point at, if anything. */
   publish(): Promise<CatalogEntry | undefined>;
-  readonly history: History;
+  readonly history: VersionHistory;
 }
 
-export function exists(table: Table): boolean {
+export function exists(table: TableVersion): boolean {
   return table.schema.fields.length > 0;
 }
 
 /** What a sweep needs to know of a format. */
-export interface History {
+export interface VersionHistory {
   /** The table's metadata promises time travel to this version and later ones, whatever their age. */
   readonly promisedFrom: number;
   /** For the numbered files. From a `whole` one, that version can be read without any earlier. */
@@ -76,7 +76,7 @@ export interface History {
 export class DamagedTableError extends Error {
   override readonly name: string = 'DamagedTableError';
 
-  constructor({ store, prefix }: Site, name: string, cause: string) {
+  constructor({ store, prefix }: TableLocation, name: string, cause: string) {
     super(
       `${store.uri}/${prefix}${name} is damaged or was written by another program (${cause}). Restore it, or move ${prefix} out of the lake to have the table built again from the log`,
     );
@@ -84,19 +84,19 @@ export class DamagedTableError extends Error {
 }
 
 /** Whatever goes wrong in making sense of bytes that are at hand is damage, and no outage. */
-export function parsing<T>(site: Site, name: string, parse: () => T): T {
+export function parsing<T>(location: TableLocation, name: string, parse: () => T): T {
   try {
     return parse();
   } catch (error) {
     const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
-    throw new DamagedTableError(site, name, issue ? `${issue.path.join('.')}: ${issue.message}` : messageOf(error));
+    throw new DamagedTableError(location, name, issue ? `${issue.path.join('.')}: ${issue.message}` : messageOf(error));
   }
 }
 
-export async function required(site: Site, name: string, range?: ByteRange): Promise<Buffer> {
-  const bytes = await site.store.get(site.prefix + name, range);
-  if (!bytes) throw new DamagedTableError(site, name, 'it is missing');
-  if (range && bytes.length < range.end - range.start) throw new DamagedTableError(site, name, 'it is cut short');
+export async function required(location: TableLocation, name: string, range?: ByteRange): Promise<Buffer> {
+  const bytes = await location.store.get(location.prefix + name, range);
+  if (!bytes) throw new DamagedTableError(location, name, 'it is missing');
+  if (range && bytes.length < range.end - range.start) throw new DamagedTableError(location, name, 'it is cut short');
   return bytes;
 }
 
@@ -104,11 +104,11 @@ export async function required(site: Site, name: string, range?: ByteRange): Pro
  * The write that makes a commit real. A crash before it leaves only files that nothing refers to. The name may have
  * been taken by this very request, if a response was lost; the content tells.
  */
-export async function putVersion({ store, prefix }: Site, name: string, body: Buffer): Promise<boolean> {
+export async function putVersion({ store, prefix }: TableLocation, name: string, body: Buffer): Promise<boolean> {
   return (await store.putIfAbsent(prefix + name, body)) || (await store.get(prefix + name))?.equals(body) === true;
 }
 
-/** A whole number of 48 bits that is as random as the site's uuids. */
-export function randomNumber(site: Site): number {
-  return createHash('sha256').update(site.randomUuid()).digest().readUIntBE(0, 6);
+/** A whole number of 48 bits that is as random as `randomUuid`. */
+export function randomNumber(location: TableLocation): number {
+  return createHash('sha256').update(location.randomUuid()).digest().readUIntBE(0, 6);
 }

@@ -2,7 +2,7 @@ import { compact } from '../../shared/compaction/compact.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { tablePrefix } from '../../shared/model/paths.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
-import { OPEN } from '../../shared/tables/open.ts';
+import { OPEN_TABLE } from '../../shared/tables/open.ts';
 import { deployment, NOW } from '../support/lake.ts';
 import { tableRows, tableUuids } from '../support/tables.ts';
 
@@ -28,7 +28,7 @@ export function lakeWith(format, flags = {}, store = undefined) {
   /** Never throws for a table's failure: look at `failures`. */
   const attempt = (options = {}) =>
     compact({ store: self.lake, flags: parseFlags(self.flags), now, randomUuid, ...options });
-  const table = () => OPEN[format]({ store: self.lake, prefix, now, randomUuid });
+  const table = () => OPEN_TABLE[format]({ store: self.lake, prefix, now, randomUuid });
 
   return Object.assign(self, {
     clock,

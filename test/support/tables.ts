@@ -4,15 +4,15 @@ import { parquetReadObjects } from 'hyparquet';
 import { uuidsIn } from '../../shared/compaction/changes/ledger.ts';
 import { type TableFormat, tablePrefix } from '../../shared/model/paths.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { OPEN } from '../../shared/tables/open.ts';
-import { required, type Site } from '../../shared/tables/table.ts';
+import { OPEN_TABLE } from '../../shared/tables/open.ts';
+import { required, type TableLocation } from '../../shared/tables/table.ts';
 
 /** The uuid of every row in the latest version of a table, repeats included. None if there is no such table. */
 export async function tableUuids(store: ObjectStore, format: TableFormat, table: string): Promise<string[]> {
-  const site = siteOf(store, format, table);
+  const location = locationOf(store, format, table);
   const groups: string[][] = [];
-  for (const file of await (await OPEN[format](site)).files()) {
-    for await (const group of uuidsIn(site, file, () => true)) groups.push(group);
+  for (const file of await (await OPEN_TABLE[format](location)).files()) {
+    for await (const group of uuidsIn(location, file, () => true)) groups.push(group);
   }
   return groups.flat();
 }
@@ -26,15 +26,15 @@ export async function tableRows(
   format: TableFormat,
   table: string,
 ): Promise<Record<string, unknown>[]> {
-  const site = siteOf(store, format, table);
+  const location = locationOf(store, format, table);
   const rows: Record<string, unknown>[][] = [];
-  for (const { name } of await (await OPEN[format](site)).files()) {
-    const file = new Uint8Array(await required(site, name)).buffer;
+  for (const { name } of await (await OPEN_TABLE[format](location)).files()) {
+    const file = new Uint8Array(await required(location, name)).buffer;
     rows.push(await parquetReadObjects({ file, utf8: false, compressors: { GZIP: (page) => gunzipSync(page) } }));
   }
   return rows.flat();
 }
 
-function siteOf(store: ObjectStore, format: TableFormat, table: string): Site {
+function locationOf(store: ObjectStore, format: TableFormat, table: string): TableLocation {
   return { store, prefix: tablePrefix(format, table), now: Date.now, randomUuid: randomUUID };
 }

@@ -7,7 +7,7 @@ import { microsOf, millisOf } from '../../schema/times.ts';
 import type { Job } from '../job.ts';
 
 /** Picks the first row of each uuid from lines of the log, if `notBefore` and `notAfter` let it in. */
-export class Picker {
+export class Deduplicator {
   readonly uuids: Set<string>;
   /** When the picked rows were published, in whole milliseconds. */
   readonly times = new Set<number>();
@@ -49,8 +49,11 @@ export class Picker {
       this.times.add(millisOf(micros));
       this.#lastTime = time;
     }
-    if (this.uuids.size < this.uuids.add(uuid).size) return true;
-    this.repeats++;
-    return false;
+    if (this.uuids.has(uuid)) {
+      this.repeats++;
+      return false;
+    }
+    this.uuids.add(uuid);
+    return true;
   }
 }

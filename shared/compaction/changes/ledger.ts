@@ -6,7 +6,7 @@ import { type Span, spanOf } from '../../schema/times.ts';
 import { type Chunk, LeafValues } from '../../tables/parquet/chunk.ts';
 import { type Leaf, pathKey } from '../../tables/parquet/layout.ts';
 import { openFile } from '../../tables/parquet/reader.ts';
-import { DamagedTableError, type DataFile, parsing, type Site } from '../../tables/table.ts';
+import { DamagedTableError, type DataFile, parsing, type TableLocation } from '../../tables/table.ts';
 
 const UUID: Leaf = { id: 0, type: 'string', path: [COLUMN.meta, 'uuid'], physical: 'BYTE_ARRAY', width: 0 };
 
@@ -14,7 +14,7 @@ export type FileFinder = (wanted: (span: Span) => boolean) => Promise<readonly D
 
 /** Those of the uuids, which were published at these times, that the files already hold. */
 export async function alreadyStored(
-  site: Site,
+  location: TableLocation,
   files: FileFinder,
   uuids: ReadonlySet<string>,
   times: ReadonlySet<number>,
@@ -23,22 +23,26 @@ export async function alreadyStored(
   const wanted = ({ from, to }: Span): boolean => firstFrom(sorted, from) <= to;
   const found = new Set<string>();
   for (const file of await files(wanted)) {
-    for await (const group of uuidsIn(site, file, wanted))
+    for await (const group of uuidsIn(location, file, wanted))
       for (const uuid of group) if (uuids.has(uuid)) found.add(uuid);
   }
   return found;
 }
 
 /** One row group at a time. */
-export async function* uuidsIn(site: Site, file: DataFile, wanted: (span: Span) => boolean): AsyncIterable<string[]> {
-  const { groups, read } = await openFile(site, file);
+export async function* uuidsIn(
+  location: TableLocation,
+  file: DataFile,
+  wanted: (span: Span) => boolean,
+): AsyncIterable<string[]> {
+  const { groups, read } = await openFile(location, file);
   for (const { rows, chunks } of groups) {
     const bounds = chunks.get(COLUMN.publishedAt)?.bounds;
     if (!wanted(spanOf(bounds?.lower, bounds?.upper))) continue;
     const stored = chunks.get(pathKey(UUID.path));
-    if (!stored) throw new DamagedTableError(site, file.name, 'it has no uuids');
+    if (!stored) throw new DamagedTableError(location, file.name, 'it has no uuids');
     const [chunk] = await read([stored]);
-    yield parsing(site, file.name, () => {
+    yield parsing(location, file.name, () => {
       const column = new LeafValues(UUID);
       column.load(0, rows, chunk as Chunk);
       const plain = column.plain.view();

@@ -3,24 +3,24 @@ import { MAX_COLUMNS } from '../../model/columns.ts';
 import type { Schema } from '../../schema/schema.ts';
 import { earliest } from '../../schema/times.ts';
 import { collect } from '../../store/store.ts';
-import type { DataFile, NewFile, Table } from '../../tables/table.ts';
+import type { DataFile, NewFile, TableVersion } from '../../tables/table.ts';
 import { isRecent, type Job, tryCommit } from '../job.ts';
 import { addReceipts } from '../receipts.ts';
 import { busy, MAX_ATTEMPTS } from './append.ts';
-import { type Batch, settle, writeBatch } from './batch.ts';
+import { type Draft, settle, writeDraft } from './draft.ts';
 import type { FileFinder } from './ledger.ts';
 
 /**
  * Writes the whole log again under the current flags, and swaps it in with one commit: readers see the old table or the
  * new. After a lost race only the objects that have arrived meanwhile are added, so it ends beside a busy compactor.
  */
-export async function rebuild(job: Job, opened: Table): Promise<Table> {
+export async function rebuild(job: Job, opened: TableVersion): Promise<TableVersion> {
   const generation = job.randomUuid();
   const added: NewFile[] = [];
   const files: FileFinder = async (wanted) => added.filter(wanted);
-  const batches: [Batch, string[]][] = [];
+  const drafts: [Draft, string[]][] = [];
   const done = new Set<string>();
-  const isWelcome = (name: string): boolean =>
+  const mayAddColumn = (name: string): boolean =>
     job.flags.tableEvolveSchemaEnabled || opened.schema.fields.some((field) => field.name === name);
   // Field ids are never used twice, so room is left for all the columns that a racing compactor could add.
   let schema: Schema = { fields: [], lastId: opened.schema.lastId + 2 * MAX_COLUMNS };
@@ -32,13 +32,13 @@ export async function rebuild(job: Job, opened: Table): Promise<Table> {
       .map(({ key }) => key)
       .filter((key) => !done.has(key));
     while (keys.length > 0 || schema.fields.length === 0) {
-      const batch = await writeBatch(job, { schema, files, isWelcome }, keys);
-      for (const error of batch.unread.values()) throw error;
-      if (batch.file) added.push(batch.file);
-      schema = batch.schema;
-      batches.push([batch, keys.slice(0, batch.length)]);
-      for (const key of keys.slice(0, batch.length)) done.add(key);
-      keys = keys.slice(batch.length);
+      const draft = await writeDraft(job, { schema, files, mayAddColumn }, keys);
+      for (const error of draft.unread.values()) throw error;
+      if (draft.file) added.push(draft.file);
+      schema = draft.schema;
+      drafts.push([draft, keys.slice(0, draft.length)]);
+      for (const key of keys.slice(0, draft.length)) done.add(key);
+      keys = keys.slice(draft.length);
     }
     const removed = await table.files();
     refuseLoss(job, removed, added);
@@ -49,7 +49,7 @@ export async function rebuild(job: Job, opened: Table): Promise<Table> {
       await addReceipts(
         job,
         table,
-        batches.flatMap(([batch, read]) => settle(job, batch, read)),
+        drafts.flatMap(([draft, read]) => settle(job, draft, read)),
       );
       return table;
     }

@@ -3,7 +3,7 @@ import type { Chunk } from '../../tables/parquet/chunk.ts';
 import { openFile } from '../../tables/parquet/reader.ts';
 import { ParquetWriter } from '../../tables/parquet/writer.ts';
 import { FILE_BYTES } from '../../tables/policy.ts';
-import { type DataFile, parsing, type Table } from '../../tables/table.ts';
+import { type DataFile, parsing, type TableVersion } from '../../tables/table.ts';
 import { type Job, storeFile, tryCommit } from '../job.ts';
 
 /** Files merge with others of about their size, this many at a time, so a row is written again only a few times. */
@@ -11,7 +11,7 @@ const FAN_IN = 8;
 const SMALLEST_TIER_BYTES = 256 * 1024;
 
 /** Merges small files for as long as any are due. A lost race ends it: the winner will come to them. */
-export async function mergeSmallFiles(job: Job, opened: Table): Promise<Table> {
+export async function mergeSmallFiles(job: Job, opened: TableVersion): Promise<TableVersion> {
   let table = opened;
   for (
     let due = filesToMerge(table.recentFiles());

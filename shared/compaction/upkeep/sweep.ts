@@ -1,7 +1,7 @@
 import { DAY_MS, earliest } from '../../schema/times.ts';
 import { collect } from '../../store/store.ts';
 import { HISTORY, LONGEST_WRITE_MS, SAFE_DELAY_MS } from '../../tables/policy.ts';
-import type { Table } from '../../tables/table.ts';
+import type { TableVersion } from '../../tables/table.ts';
 import { isRecent, type Job } from '../job.ts';
 import { receiptsFolder } from '../receipts.ts';
 
@@ -9,7 +9,7 @@ import { receiptsFolder } from '../receipts.ts';
 const OURS = /^(?:data\/[^/]+\.parquet|metadata\/[^/]+\.avro|_lakemark\/.+)$/;
 
 /** A sweep lists the whole table, so it follows only the first commit of each day. */
-export function isSweepDue(before: Table, after: Table): boolean {
+export function isSweepDue(before: TableVersion, after: TableVersion): boolean {
   return Math.floor(after.committedAt / DAY_MS) > Math.floor(before.committedAt / DAY_MS);
 }
 
@@ -18,7 +18,7 @@ export function isSweepDue(before: Table, after: Table): boolean {
  * version that history need not go back beyond, and that is older than the safe delay. A file that it does not name, and
  * that was written long before it, cannot be in any later version either: so those need not be read.
  */
-export async function sweep(job: Job, table: Table): Promise<void> {
+export async function sweep(job: Job, table: TableVersion): Promise<void> {
   const { store, prefix } = job;
   const { history } = table;
   const files = (await collect(store.list(prefix))).map(({ key, lastModified }) => {

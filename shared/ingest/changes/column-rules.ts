@@ -5,7 +5,7 @@ import { elementsOf, objectOf, scan } from '../../json/scanner.ts';
 import { arrayOf, type Json, textOf } from '../../json/text.ts';
 import { TAG_KEY } from '../../model/columns.ts';
 import { bytesOf, type Message } from '../../model/message.ts';
-import type { Row } from '../../model/row.ts';
+import type { LogRow } from '../../model/row.ts';
 
 /** Source fields that quote the row's values in a form that no rule can pick apart. */
 const QUOTING_FIELDS = ['query', 'redo_sql', 'sql', 'comment', 'partition-key-value'];
@@ -50,7 +50,7 @@ export class ColumnRules {
   }
 
   /** `sent` is every column of the event, of which a delete may have kept only the key. */
-  apply(row: Row, sent: JsonObject): Row {
+  apply(row: LogRow, sent: JsonObject): LogRow {
     const shadowed = row.shadowed && this.#hideWithin(row.shadowed);
     return {
       ...row,
@@ -86,7 +86,7 @@ export class ColumnRules {
   }
 
   /** A message key is opaque, so it is hidden whole when it names or holds a hidden column, or may hold one unseen. */
-  #messageKey({ message, key, before, op, partial }: Row, sent: JsonObject): Message['key'] {
+  #messageKey({ message, key, before, op, partial }: LogRow, sent: JsonObject): Message['key'] {
     if (message.key === undefined) return undefined;
     const bytes = bytesOf(message.key);
     const text = bytes.toString();

@@ -2,7 +2,7 @@ import { JsonObject, type Member } from '../../json/object.ts';
 import { objectOf } from '../../json/scanner.ts';
 import { type Json, textOf } from '../../json/text.ts';
 import { COLUMN } from '../../model/columns.ts';
-import type { Row } from '../../model/row.ts';
+import type { LogRow } from '../../model/row.ts';
 
 /** A row as it was written. */
 interface Written {
@@ -23,10 +23,10 @@ interface Written {
 export class Inheritance {
   readonly #lines: number[] = [];
   readonly #hashes: number[] = [];
-  readonly #deletes = new Map<number, Row>();
+  readonly #deletes = new Map<number, LogRow>();
 
   /** Takes note of the row that was written as this line. */
-  add(line: number, row: Row): void {
+  add(line: number, row: LogRow): void {
     if (!row.key) return;
     this.#lines.push(line);
     this.#hashes.push(hashOf(row.key));
@@ -34,7 +34,7 @@ export class Inheritance {
   }
 
   /** The lines to write again, and their new rows. */
-  *settle(read: (line: number) => Json): Iterable<[line: number, row: Row]> {
+  *settle(read: (line: number) => Json): Iterable<[line: number, row: LogRow]> {
     for (const history of this.#histories(read)) {
       let known: Map<string, Json> | undefined;
       let partial = false;

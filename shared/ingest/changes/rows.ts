@@ -6,7 +6,7 @@ import { quote } from '../../json/text.ts';
 import type { Change } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
-import type { Identity, Row } from '../../model/row.ts';
+import type { Identity, LogRow } from '../../model/row.ts';
 import { changedAt } from '../../model/source.ts';
 import { ColumnRules } from './column-rules.ts';
 import { carriesValues, withoutFiller } from './deletes.ts';
@@ -15,7 +15,7 @@ import { formerKey, Keys, keyColumns, withKey } from './key.ts';
 import { shadowing } from './shadow.ts';
 
 /** The event that a change came in. */
-export interface Event {
+export interface SourceEvent {
   readonly message: Message;
   readonly repairs: readonly Repair[];
 }
@@ -26,7 +26,7 @@ export class RowMaker {
   readonly #name: string;
   readonly #flags: TableFlags;
   readonly #keys: Keys;
-  readonly #shadow: (row: Row) => Row;
+  readonly #shadow: (row: LogRow) => LogRow;
 
   /** `name` is the table's as events give it. */
   constructor(name: string, flags: TableFlags, hashSecret: string | undefined) {
@@ -38,7 +38,7 @@ export class RowMaker {
   }
 
   /** One row, or two for an update that changes its key. */
-  make(sent: Change, identity: Identity, event: Event): Row[] | Refusal {
+  make(sent: Change, identity: Identity, event: SourceEvent): LogRow[] | Refusal {
     const change = withoutFiller(sent);
     const source = this.#source(change);
     const key = this.#keys.of(change, source);
@@ -48,7 +48,7 @@ export class RowMaker {
     const { sourceDatabase } = this.#flags;
     const bare = change.op === 'd' && !(key && carriesValues(change, key));
     const keyAlone = change.op === 'd' && (bare || !this.#flags.softDelete);
-    const row: Row = {
+    const row: LogRow = {
       identity,
       op: change.op,
       columns: !key ? change.columns : keyAlone ? keyColumns(key) : withKey(change.columns, key),
@@ -79,13 +79,13 @@ export class RowMaker {
     return filled;
   }
 
-  #finish(row: Row, change: Change): Row {
+  #finish(row: LogRow, change: Change): LogRow {
     return this.#shadow(this.rules?.apply(row, change.columns) ?? row);
   }
 }
 
 /** The new key has no earlier values to keep, so what a partial update left out can only come from its own image. */
-function splitKeyChange(update: Row, former: JsonObject): Row[] {
+function splitKeyChange(update: LogRow, former: JsonObject): LogRow[] {
   const [removal, creation] = splitIdentity(update.identity);
   const kept = (update.partial && update.before?.filter((_, value) => value !== 'null')) || JsonObject.EMPTY;
   const whole = { ...update, partial: false };

@@ -5,7 +5,7 @@ import type { Json } from '../../json/text.ts';
 import { type Message, partOf } from '../../model/message.ts';
 import type { Refusal } from '../../model/outcome.ts';
 import { type Allowance, RECORD_TOO_LARGE } from './allowance.ts';
-import { described } from './envelope.ts';
+import { described } from './wrapper.ts';
 
 const CONTEXT = ['owner', 'logGroup', 'logStream'];
 

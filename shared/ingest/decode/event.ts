@@ -9,10 +9,10 @@ import { cloudEvent } from './cloudevents.ts';
 import { logEvents } from './cloudwatch.ts';
 import { scanWithKnownSchema } from './connect.ts';
 import { utf8Of } from './encoding.ts';
-import { described, type Envelope } from './envelope.ts';
 import { withHint } from './hints.ts';
 import { pulsarExpanded, pulsarMessage } from './pulsar.ts';
 import { unpack } from './unpack.ts';
+import { described, type Wrapper } from './wrapper.ts';
 
 const NOT_UTF8 = refuse('invalid_encoding', 'The text is not valid UTF-8. Have it written as UTF-8');
 export const NOT_AN_OBJECT = refuse(
@@ -59,8 +59,8 @@ function decodeValue(
 function unwrap(document: Document, allowance: Allowance, layers: number): Decoded[] {
   const { message, object } = document;
   if (layers > MAX_LAYERS) return [reject('event', message, TOO_MANY_LAYERS)];
-  const envelope = cloudEvent(object) ?? pulsarMessage(object) ?? pulsarExpanded(object);
-  if (envelope) return openEnvelope(document, envelope, allowance, layers);
+  const wrapper = cloudEvent(object) ?? pulsarMessage(object) ?? pulsarExpanded(object);
+  if (wrapper) return openWrapper(document, wrapper, allowance, layers);
 
   const events = logEvents(object, message, allowance);
   if (!events) return [document];
@@ -82,15 +82,15 @@ function unwrap(document: Document, allowance: Allowance, layers: number): Decod
 }
 
 /** The message keeps the wrapper's bytes as its data, so that the quarantine holds the whole original. */
-function openEnvelope(wrapper: Document, envelope: Envelope, allowance: Allowance, layers: number): Decoded[] {
-  const message = described(wrapper.message, envelope);
-  if (envelope.content === wrapper.object) return [{ ...wrapper, message }];
-  const content = Buffer.isBuffer(envelope.content) ? unpack(envelope.content, allowance) : envelope.content;
+function openWrapper(outer: Document, wrapper: Wrapper, allowance: Allowance, layers: number): Decoded[] {
+  const message = described(outer.message, wrapper);
+  if (wrapper.content === outer.object) return [{ ...outer, message }];
+  const content = Buffer.isBuffer(wrapper.content) ? unpack(wrapper.content, allowance) : wrapper.content;
   if ('kind' in content) return [reject('event', message, content)];
   const json = Buffer.isBuffer(content)
     ? readJson(content)
     : { ok: true as const, text: content.text, object: content, repairs: NO_REPAIRS };
-  return decodeValue(message, repaired(json, wrapper.repairs), allowance, layers);
+  return decodeValue(message, repaired(json, outer.repairs), allowance, layers);
 }
 
 function repaired(json: Scanned | Refusal, repairs: readonly Repair[]): Scanned | Refusal {

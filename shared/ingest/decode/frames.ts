@@ -16,7 +16,7 @@ import { type Allowance, EVENT_TOO_LARGE } from './allowance.ts';
 import { UTF8_BOM, utf8Of } from './encoding.ts';
 import { decodeEvent, decodeIfJson } from './event.ts';
 import { Walk } from './walk.ts';
-import { atLine, BATCH, type Reader, type Window } from './window.ts';
+import { atLine, HANDOVER, type Reader, type Window } from './window.ts';
 
 const UNCLOSED_ARRAY = refuse(
   'invalid_json',
@@ -25,7 +25,7 @@ const UNCLOSED_ARRAY = refuse(
 
 const ARRAY_STATES = ['none', 'open', 'damaged'] as const;
 
-type Place = Pick<Walk, 'at' | 'end' | 'lines' | 'margin'>;
+type WalkEnd = Pick<Walk, 'at' | 'end' | 'lines' | 'margin'>;
 
 /**
  * Splits JSON into events: lines, joined or pretty-printed objects, and the elements of top-level arrays. Every
@@ -59,7 +59,7 @@ export class JsonReader implements Reader {
   read(): Decoded[] {
     this.#batch = [];
     this.#batchBytes = 0;
-    while (this.#batch.length < BATCH.events && this.#batchBytes < BATCH.bytes && this.#step());
+    while (this.#batch.length < HANDOVER.events && this.#batchBytes < HANDOVER.bytes && this.#step());
     return this.#batch;
   }
 
@@ -173,7 +173,7 @@ export class JsonReader implements Reader {
     const { bytes, at, offset, ended, cutShort } = this.#window;
     const walk = new Walk(bytes, at, this.#indent, this.#array !== 'none');
     const limit = Math.min(bytes.length, at + LIMITS.eventBytes + 1);
-    let boundary: Place | undefined;
+    let boundary: WalkEnd | undefined;
     let stop = walk.run(bytes, limit, ended);
     for (; stop === 'boundary'; stop = walk.run(bytes, limit, ended)) {
       boundary ??= { at: walk.at, end: walk.end, lines: walk.lines, margin: walk.margin };
@@ -203,14 +203,14 @@ export class JsonReader implements Reader {
     return this.#moveTo(walk);
   }
 
-  #frame(place: Place): true {
+  #frame(place: WalkEnd): true {
     const { bytes, at } = this.#window;
     const data = utf8Of(bytes, at, place.end) ?? bytes.subarray(at, place.end);
     this.#add(decodeEvent(partOf(this.#container, this.#count, data), this.#allowance));
     return this.#moveTo(place);
   }
 
-  #moveTo({ at, lines, margin }: Place): true {
+  #moveTo({ at, lines, margin }: WalkEnd): true {
     this.#window.at = at;
     this.#line += lines;
     this.#margin = margin;

@@ -1,18 +1,18 @@
 // The two JSON forms of Apache Pulsar's Kinesis sink.
 import { JsonObject, type Member } from '../../json/object.ts';
 import { type JsonKind, kindOf, textOf } from '../../json/text.ts';
-import { type Envelope, fromBase64 } from './envelope.ts';
 import { unsupported } from './foreign.ts';
+import { strictBase64, type Wrapper } from './wrapper.ts';
 
-type Layout = ReadonlyMap<string, JsonKind | 'any'>;
+type MemberKinds = ReadonlyMap<string, JsonKind | 'any'>;
 
-const FULL_MESSAGE: Layout = new Map([
+const FULL_MESSAGE: MemberKinds = new Map([
   ['payloadBase64', 'string'],
   ['properties', 'object'],
   ['encryptionCtx', 'object'],
 ]);
 
-const EXPANDED: Layout = new Map([
+const EXPANDED: MemberKinds = new Map([
   ['topicName', 'string'],
   ['key', 'string'],
   ['payload', 'any'],
@@ -24,17 +24,17 @@ const QUALIFIED_TOPIC = /^(?:non-)?persistent:\/\//;
 const ENCRYPTED = unsupported('an encrypted Pulsar message', 'Give the sink the key, so that it decrypts');
 
 /** `FULL_MESSAGE_IN_JSON`. */
-export function pulsarMessage(object: JsonObject): Envelope | undefined {
+export function pulsarMessage(object: JsonObject): Wrapper | undefined {
   const payload = object.string('payloadBase64');
   if (payload === undefined || !fits(object, FULL_MESSAGE)) return undefined;
   return {
-    content: object.has('encryptionCtx') ? ENCRYPTED : fromBase64(payload),
+    content: object.has('encryptionCtx') ? ENCRYPTED : strictBase64(payload),
     properties: object.object('properties')?.members() ?? [],
   };
 }
 
 /** `FULL_MESSAGE_IN_JSON_EXPAND_VALUE`, with or without `jsonFlatten`. */
-export function pulsarExpanded(sent: JsonObject): Envelope | undefined {
+export function pulsarExpanded(sent: JsonObject): Wrapper | undefined {
   const topic = sent.string('topicName');
   if (topic === undefined) return undefined;
   const object = regroup(regroup(sent, 'payload'), 'properties');
@@ -50,7 +50,7 @@ export function pulsarExpanded(sent: JsonObject): Envelope | undefined {
   };
 }
 
-function fits(object: JsonObject, layout: Layout): boolean {
+function fits(object: JsonObject, layout: MemberKinds): boolean {
   return object.members().every(([name, value]) => {
     const kind = layout.get(name);
     return kind !== undefined && (kind === 'any' || kind === kindOf(value) || value === 'null');
@@ -68,6 +68,6 @@ function regroup(object: JsonObject, group: string): JsonObject {
 
 /** A topic without a schema gives its bytes in base64; one of strings gives the text. */
 function payloadBytes(text: string): Buffer {
-  const decoded = text === 'null' ? undefined : fromBase64(text);
+  const decoded = text === 'null' ? undefined : strictBase64(text);
   return Buffer.isBuffer(decoded) ? decoded : Buffer.from(text);
 }

@@ -4,7 +4,7 @@ import type { Decoded, Refusal, Rejection } from '../../model/outcome.ts';
 const EAGER_BYTES = 64 * 1024;
 
 /** A reader hands over what it has once it holds this many events or bytes. */
-export const BATCH = { events: 1024, bytes: 1024 * 1024 } as const;
+export const HANDOVER = { events: 1024, bytes: 1024 * 1024 } as const;
 
 /** Turns the bytes in a window into events. Where one is incomplete, it leaves it unread and starts on it again. */
 export interface Reader {

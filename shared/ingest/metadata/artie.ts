@@ -1,19 +1,19 @@
 import type { TableFlags } from '../../flags/schema.ts';
 import { quote } from '../../json/text.ts';
 import { joined, lastOf } from '../../model/memo.ts';
-import type { Row } from '../../model/row.ts';
+import type { LogRow } from '../../model/row.ts';
 import { formatTime } from '../../model/time.ts';
 
 const OPERATION = { c: 'CREATE', u: 'UPDATE', d: 'DELETE' } as const;
 
 /** Returns the writer of a table's `__artie_*` and static columns, each with a comma before it. */
-export function artieColumns(flags: TableFlags, processedAt: number): (row: Row) => string {
+export function artieColumns(flags: TableFlags, processedAt: number): (row: LogRow) => string {
   const constants = Object.entries(flags.staticColumns).map(
     ([column, value]) => `,${quote(column)}:${typeof value === 'string' ? quote(value) : value}`,
   );
 
   /** The columns that are the same for all rows of one kind. They come first, so that they are one piece. */
-  function fixedColumns(op: Row['op'], onlySetDelete: boolean, sourceTable: string): string {
+  function fixedColumns(op: LogRow['op'], onlySetDelete: boolean, sourceTable: string): string {
     return joined(
       ...constants,
       flags.softDelete ? `,"__artie_delete":${op === 'd'},"__artie_only_set_delete":${onlySetDelete}` : '',

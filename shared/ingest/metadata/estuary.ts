@@ -1,10 +1,10 @@
 import type { JsonObject } from '../../json/object.ts';
 import { arrayOf, type Json, quote } from '../../json/text.ts';
 import { keyValue } from '../../model/key.ts';
-import type { Row } from '../../model/row.ts';
+import type { LogRow } from '../../model/row.ts';
 
 /** `_meta` and `flow_published_at`. Uuids, positions and times hold nothing that needs an escape. */
-export function estuaryColumns(row: Row): string {
+export function estuaryColumns(row: LogRow): string {
   const { uuid, position, publishedAt } = row.identity;
   let meta = `"_meta":{"uuid":"${uuid}","op":"${row.op}","source":${row.source.text},"position":"${position}"`;
   if (row.key) meta += `,"key":${keyText(row.key)}`;

@@ -15,11 +15,11 @@ import {
   skip,
 } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
-import type { Row } from '../../model/row.ts';
+import type { LogRow } from '../../model/row.ts';
 import { sourceTableName } from '../../model/source.ts';
 import { Identities } from '../changes/identity.ts';
 import { bareKeyDelete, objectChange, ordered } from '../changes/plain.ts';
-import type { Event } from '../changes/rows.ts';
+import type { SourceEvent } from '../changes/rows.ts';
 import { readDocument, readTombstone } from '../producers/index.ts';
 import type { Reading } from '../producers/producer.ts';
 import type { Output, Pipeline } from './pipeline.ts';
@@ -73,8 +73,8 @@ export class Batch {
   }
 
   /** Adds all the changes of one event, or none. */
-  addChanges(changes: readonly Change[], event: Event): Refusal | undefined {
-    const made: [TableBatch, Change, Row[]][] = [];
+  addChanges(changes: readonly Change[], event: SourceEvent): Refusal | undefined {
+    const made: [TableBatch, Change, LogRow[]][] = [];
     for (const sent of changes) {
       const batch = this.#tableOf(sourceTableName(sent.source) ?? defaultTable(this.#pipeline.flags, event.message));
       if ('kind' in batch) return batch;

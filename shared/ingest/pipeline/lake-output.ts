@@ -1,4 +1,4 @@
-import type { Table } from '../../flags/tables.ts';
+import type { ResolvedTable } from '../../flags/tables.ts';
 import { Lines } from '../../log/lines.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { writeLog, writeQuarantine } from '../../log/write.ts';
@@ -12,14 +12,14 @@ const UPLOADS_AT_ONCE = 16;
 /** Writes a batch as one log object for each table, and one quarantine object if it needs one. */
 export class LakeOutput implements Output {
   readonly #lake: ObjectStore;
-  readonly #tables = new Map<string, { table: Table; lines: Lines }>();
+  readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
   #rejected: Lines | undefined;
 
   constructor(lake: ObjectStore) {
     this.#lake = lake;
   }
 
-  linesFor(table: Table, publishTime: number): Lines {
+  linesFor(table: ResolvedTable, publishTime: number): Lines {
     // Several source tables may be renamed to one.
     const entry = this.#tables.get(table.name) ?? { table, lines: new Lines(publishTime) };
     this.#tables.set(table.name, entry);

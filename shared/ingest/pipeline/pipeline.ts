@@ -1,5 +1,5 @@
 import type { Flags } from '../../flags/schema.ts';
-import type { Table } from '../../flags/tables.ts';
+import type { ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
 import type { Rejection } from '../../model/outcome.ts';
 import type { Report } from './report.ts';
@@ -21,7 +21,7 @@ export interface Pipeline {
 /** Where one batch goes: a lake, or a terminal. */
 export interface Output {
   /** Asked at the first row of each table. */
-  linesFor(table: Table, publishTime: number): Lines;
+  linesFor(table: ResolvedTable, publishTime: number): Lines;
   reject(rejection: Rejection): void;
   /** The batch may be acknowledged once this resolves, and not before. */
   store(report: Report): Promise<void>;

@@ -1,7 +1,7 @@
-import { isNearlyRuled, type Table } from '../../flags/tables.ts';
+import { isNearlyRuled, type ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
 import type { Change } from '../../model/change.ts';
-import type { Row } from '../../model/row.ts';
+import type { LogRow } from '../../model/row.ts';
 import { Inheritance } from '../changes/inheritance.ts';
 import { RowMaker } from '../changes/rows.ts';
 import { lineWriter } from '../metadata/line.ts';
@@ -10,16 +10,16 @@ import type { Report } from './report.ts';
 
 /** One table's part of a batch. Rows are written as they come; a delete that inherits values is written again. */
 export class TableBatch {
-  readonly table: Table;
+  readonly table: ResolvedTable;
   readonly maker: RowMaker;
   readonly #output: Output;
   readonly #report: Report;
-  readonly #write: (row: Row) => string;
+  readonly #write: (row: LogRow) => string;
   readonly #inheritance = new Inheritance();
   readonly #nearlyRuled: boolean;
   #lines: Lines | undefined;
 
-  constructor(sourceName: string, table: Table, pipeline: Pipeline, output: Output) {
+  constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
     this.table = table;
     this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
@@ -28,7 +28,7 @@ export class TableBatch {
     this.#write = lineWriter(table.flags, pipeline.now());
   }
 
-  add(change: Change, rows: readonly Row[]): void {
+  add(change: Change, rows: readonly LogRow[]): void {
     for (const row of rows) {
       this.#lines ??= this.#output.linesFor(this.table, row.message.publishTime);
       const line = this.#lines.add(row.identity.uuid, this.#write(row));
@@ -48,7 +48,7 @@ export class TableBatch {
     }
   }
 
-  #warn(change: Change, rows: readonly Row[]): void {
+  #warn(change: Change, rows: readonly LogRow[]): void {
     const { name, flags } = this.table;
     if (this.#nearlyRuled) this.#report.warn(name, 'rule_not_applied');
     if (change.positionUnreadable) this.#report.warn(name, 'unreadable_position');

@@ -5,9 +5,9 @@ import { objectOf } from '../../json/scanner.ts';
 import type { Op } from '../../model/change.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Document, refuse, skip } from '../../model/outcome.ts';
-import { broken, type Format, namesIn, type Reading, sourceOf } from './producer.ts';
+import { broken, namesIn, type Producer, type Reading, sourceOf } from './producer.ts';
 
-export const canal: Format = { name: 'canal', noun: 'a Canal message', read };
+export const canal: Producer = { name: 'canal', noun: 'a Canal message', read };
 
 const OPS = new Map<string | undefined, Op>([
   ['INSERT', 'c'],

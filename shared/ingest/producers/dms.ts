@@ -7,9 +7,9 @@ import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
 import { keyColumnsIn } from './message-key.ts';
 import { digits, hexFields, sqlServerLsn } from './positions.ts';
-import { broken, type Format, type Reading, sourceOf } from './producer.ts';
+import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
 
-export const dms: Format = { name: 'dms', noun: 'an AWS DMS record', read };
+export const dms: Producer = { name: 'dms', noun: 'an AWS DMS record', read };
 
 const OPS = new Map<string, Op>([
   ['load', 'c'],

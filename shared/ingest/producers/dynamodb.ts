@@ -8,9 +8,9 @@ import type { Document } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
 import { Decoding } from './decoding.ts';
 import { digits } from './positions.ts';
-import { broken, type Format, type Reading, sourceOf } from './producer.ts';
+import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
 
-export const dynamodb: Format = { name: 'dynamodb', noun: 'a DynamoDB record', read };
+export const dynamodb: Producer = { name: 'dynamodb', noun: 'a DynamoDB record', read };
 
 const OPS = new Map<string | undefined, Op>([
   ['INSERT', 'c'],

@@ -10,9 +10,9 @@ import { sourcePosition } from '../../model/position.ts';
 import { clockOf, isVersion1 } from '../../model/uuid.ts';
 import { keyColumnsIn } from './message-key.ts';
 import { digits, redoOrder, START, sqlServerLsn } from './positions.ts';
-import { broken, type Format, NO_SOURCE, type Reading } from './producer.ts';
+import { broken, NO_SOURCE, type Producer, type Reading } from './producer.ts';
 
-export const estuary: Format = { name: 'estuary', noun: 'an Estuary document', read };
+export const estuary: Producer = { name: 'estuary', noun: 'an Estuary document', read };
 
 /** How the stand-in for a uuid starts in the output of `flowctl preview`. */
 const PREVIEW_UUID = '"DocUUIDPlaceholder';

@@ -12,19 +12,19 @@ import { dynamodb } from './dynamodb.ts';
 import { estuary } from './estuary.ts';
 import { maxwell } from './maxwell.ts';
 import { readPlain } from './plain.ts';
-import type { Format, Reading } from './producer.ts';
+import type { Producer, Reading } from './producer.ts';
 
-const FORMATS: readonly Format[] = [estuary, debezium, dms, dynamodb, canal, maxwell];
+const PRODUCERS: readonly Producer[] = [estuary, debezium, dms, dynamodb, canal, maxwell];
 /** A line of CSV has no envelope, except the one that decoding gives to DMS's files. */
-const CSV_FORMATS: readonly Format[] = [dms];
+const CSV_FORMATS: readonly Producer[] = [dms];
 
 /** What an event means. It is a plain row unless a producer claims it. */
 export function readDocument(document: Document, inputFormat: InputFormat): Reading {
   if (inputFormat === 'plain') return readPlain(document);
-  for (const format of document.csv ? CSV_FORMATS : FORMATS) {
-    const reading = format.read(document);
+  for (const producer of document.csv ? CSV_FORMATS : PRODUCERS) {
+    const reading = producer.read(document);
     if (!reading) continue;
-    return inputFormat === 'auto' || inputFormat === format.name ? reading : wrongFormat(inputFormat, format.noun);
+    return inputFormat === 'auto' || inputFormat === producer.name ? reading : wrongFormat(inputFormat, producer.noun);
   }
   return inputFormat === 'auto' ? readPlain(document) : wrongFormat(inputFormat, 'a plain row');
 }

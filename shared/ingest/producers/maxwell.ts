@@ -8,9 +8,9 @@ import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
 import { jsonKey } from './message-key.ts';
 import { binlogNumber, digits } from './positions.ts';
-import { broken, type Format, hasOnly, namesIn, type Reading, sourceOf } from './producer.ts';
+import { broken, hasOnly, namesIn, type Producer, type Reading, sourceOf } from './producer.ts';
 
-export const maxwell: Format = { name: 'maxwell', noun: 'a Maxwell event', read };
+export const maxwell: Producer = { name: 'maxwell', noun: 'a Maxwell event', read };
 
 const OPS = new Map<string, Op>([
   ['insert', 'c'],

@@ -9,7 +9,7 @@ import { type Document, type Refusal, refuse, type Skip } from '../../model/outc
 export type Reading = readonly Change[] | Skip | Refusal;
 
 /** One producer's envelope. */
-export interface Format {
+export interface Producer {
   readonly name: Exclude<InputFormat, 'auto' | 'plain'>;
   /** How messages speak of one event: "a Debezium event". */
   readonly noun: string;
@@ -22,7 +22,7 @@ export const NO_SOURCE = new JsonObject(Shape.of([]), []);
 
 /** Refuses an event that is clearly a producer's but cannot be applied. Nothing here may quote the event. */
 export function broken(
-  { noun }: Format,
+  { noun }: Producer,
   fault: string,
   fix = 'Check the producer; if these are ordinary rows, set inputFormat to plain',
 ): Refusal {

@@ -1,7 +1,7 @@
 const scratch = Buffer.allocUnsafe(64 * 1024);
 
 /** A record's data. The usual one, a small JSON object in UTF-8, goes straight to text and needs no buffer of its own. */
-export function fromBase64(base64: string): string | Buffer {
+export function recordData(base64: string): string | Buffer {
   // `{"` begins as `ey`.
   if (base64.length <= scratch.length && base64.startsWith('ey')) {
     const text = scratch.toString('utf8', 0, scratch.write(base64, 'base64'));

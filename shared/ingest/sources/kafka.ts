@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { JsonObject, type Member } from '../../json/object.ts';
 import { quote } from '../../json/text.ts';
 import { type Message, messageFrom, type Origin } from '../../model/message.ts';
-import { fromBase64 } from './base64.ts';
+import { recordData } from './base64.ts';
 import { parseTrigger } from './trigger.ts';
 
 /** Read as entries, since a record would drop a header that is named `__proto__`. */
@@ -45,7 +45,7 @@ export function kafkaMessages(event: unknown): Message[] {
       return messageFrom(origin, String(offset), timestamp, {
         key: typeof key === 'string' ? Buffer.from(key, 'base64') : undefined,
         properties: headers?.length ? JsonObject.from(headers.flat().map(property)) : JsonObject.EMPTY,
-        data: fromBase64(value ?? ''),
+        data: recordData(value ?? ''),
       });
     });
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Message, messageFrom, type Origin } from '../../model/message.ts';
-import { fromBase64 } from './base64.ts';
+import { recordData } from './base64.ts';
 import { parseTrigger } from './trigger.ts';
 
 const DIGITS = /^\d+$/;
@@ -54,7 +54,7 @@ export function* kinesisMessages(records: readonly KinesisRecord[]): Generator<M
     shard = shardId;
     yield messageFrom(origin, kinesis.sequenceNumber, kinesis.approximateArrivalTimestamp * 1000, {
       key: kinesis.partitionKey ?? undefined,
-      data: fromBase64(kinesis.data),
+      data: recordData(kinesis.data),
     });
   }
 }

@@ -47,7 +47,7 @@ export type Action = z.output<typeof action>;
 export type Protocol = z.output<typeof protocol>;
 
 /** The table after some actions. */
-export interface State {
+export interface DeltaState {
   readonly version: number;
   readonly committedAt: number;
   readonly protocol?: Protocol | undefined;
@@ -57,9 +57,15 @@ export interface State {
   readonly tombstones: readonly z.output<typeof remove>[];
 }
 
-export const NO_STATE: State = { version: -1, committedAt: 0, schema: NO_SCHEMA, files: new Map(), tombstones: [] };
+export const NO_STATE: DeltaState = {
+  version: -1,
+  committedAt: 0,
+  schema: NO_SCHEMA,
+  files: new Map(),
+  tombstones: [],
+};
 
-export function applied(before: State, version: number, actions: readonly Action[]): State {
+export function applied(before: DeltaState, version: number, actions: readonly Action[]): DeltaState {
   let { committedAt, protocol, metaData, schema } = before;
   const files = new Map(before.files);
   const tombstones = [...before.tombstones];

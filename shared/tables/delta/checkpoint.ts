@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { parquetReadObjects } from 'hyparquet';
 import { parquetWriteBuffer, type SchemaElement } from 'hyparquet-writer';
 import { HISTORY, SAFE_DELAY_MS } from '../policy.ts';
-import type { Action, State } from './actions.ts';
+import type { Action, DeltaState } from './actions.ts';
 
 const DIGEST_LABEL = 'lakemark-sha256:';
 const BLANK_DIGEST = '0'.repeat(64);
@@ -55,7 +55,7 @@ const SCHEMA = group(
 );
 
 export function encodeCheckpoint(
-  { protocol, metaData, files, tombstones }: State,
+  { protocol, metaData, files, tombstones }: DeltaState,
   now: number,
 ): { bytes: Buffer; size: number } {
   // A tombstone lasts about as long as a sweep leaves its file: each commit adds one file, and so in the end one of these.

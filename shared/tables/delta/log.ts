@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { messageOf } from '../../model/errors.ts';
 import { collect } from '../../store/store.ts';
-import { DamagedTableError, parsing, required, type Site } from '../table.ts';
-import { type Action, action, applied, NO_STATE, type State } from './actions.ts';
+import { DamagedTableError, parsing, required, type TableLocation } from '../table.ts';
+import { type Action, action, applied, type DeltaState, NO_STATE } from './actions.ts';
 import { decodeCheckpoint } from './checkpoint.ts';
 
 const LOG = '_delta_log/';
@@ -24,24 +24,24 @@ export function printActions(all: readonly Action[]): Buffer {
 }
 
 /** The latest version, and the version of the checkpoint that `_last_checkpoint` names (0 for none). */
-export async function readLatest(site: Site): Promise<{ state: State; checkpointed: number }> {
-  const hint = (await site.store.get(site.prefix + LAST_CHECKPOINT))?.toString() ?? '';
+export async function readLatest(location: TableLocation): Promise<{ state: DeltaState; checkpointed: number }> {
+  const hint = (await location.store.get(location.prefix + LAST_CHECKPOINT))?.toString() ?? '';
   const hinted = Number(/"version":(\d{1,15})\D/.exec(hint)?.[1] ?? 0);
-  let listed = await listFrom(site, hinted);
-  if (hinted > 0 && !listed.some(({ whole }) => whole)) listed = await listFrom(site, 0);
+  let listed = await listFrom(location, hinted);
+  if (hinted > 0 && !listed.some(({ whole }) => whole)) listed = await listFrom(location, 0);
   const start = listed.findLast(({ whole }) => whole)?.version ?? 0;
   const last = listed.at(-1)?.version;
-  const state = last === undefined ? NO_STATE : await readVersion(site, start, last);
+  const state = last === undefined ? NO_STATE : await readVersion(location, start, last);
   return { state, checkpointed: start === hinted ? hinted : 0 };
 }
 
 /** Replays the log from version 0 or a checkpoint. */
-export async function readVersion(site: Site, start: number, last: number): Promise<State> {
-  let state = start === 0 ? NO_STATE : await readCheckpoint(site, start);
+export async function readVersion(location: TableLocation, start: number, last: number): Promise<DeltaState> {
+  let state = start === 0 ? NO_STATE : await readCheckpoint(location, start);
   for (let version = state.version + 1; version <= last; version++) {
     const name = commitName(version);
-    const lines = (await required(site, name)).toString().split('\n');
-    state = parsing(site, name, () => {
+    const lines = (await required(location, name)).toString().split('\n');
+    state = parsing(location, name, () => {
       if (lines.pop() !== '') throw new Error('its last line is cut short');
       return applied(state, version, actions.parse(lines.map((line) => JSON.parse(line))));
     });
@@ -49,15 +49,18 @@ export async function readVersion(site: Site, start: number, last: number): Prom
   return state;
 }
 
-async function readCheckpoint(site: Site, version: number): Promise<State> {
+async function readCheckpoint(location: TableLocation, version: number): Promise<DeltaState> {
   const name = checkpointName(version);
-  const rows = await decodeCheckpoint(await required(site, name)).catch((error) => {
-    throw new DamagedTableError(site, name, messageOf(error));
+  const rows = await decodeCheckpoint(await required(location, name)).catch((error) => {
+    throw new DamagedTableError(location, name, messageOf(error));
   });
-  return parsing(site, name, () => applied(NO_STATE, version, actions.parse(rows)));
+  return parsing(location, name, () => applied(NO_STATE, version, actions.parse(rows)));
 }
 
-async function listFrom({ store, prefix }: Site, version: number): Promise<{ version: number; whole: boolean }[]> {
+async function listFrom(
+  { store, prefix }: TableLocation,
+  version: number,
+): Promise<{ version: number; whole: boolean }[]> {
   const listed = await collect(store.list(prefix + LOG, prefix + stemOf(version)));
   return listed.flatMap(({ key }) => versionOfLogFile(key.slice(prefix.length)) ?? []);
 }

@@ -3,7 +3,7 @@ import { type Json, quote } from '../../json/text.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { decimalOf } from '../../schema/schema.ts';
 import { DAY_MS, millisOf } from '../../schema/times.ts';
-import { integerOf } from '../parquet/bounds.ts';
+import { integerOfBound } from '../parquet/bounds.ts';
 import type { Leaf } from '../parquet/layout.ts';
 import type { LeafStatistics } from '../parquet/writer.ts';
 import type { DataFile, NewFile } from '../table.ts';
@@ -49,9 +49,9 @@ function boundOf(leaf: Leaf, bound: Buffer, end: End): Json | undefined {
       return quote(new Date(bound.readInt32LE() * DAY_MS).toISOString().slice(0, 10));
     case 'timestamp':
       // Delta keeps milliseconds. Rounding outwards is right whether or not a reader allows for that.
-      return timeOf(millisOf(integerOf(leaf, bound) + (end === 'upper' ? 999n : 0n)));
+      return timeOf(millisOf(integerOfBound(leaf, bound) + (end === 'upper' ? 999n : 0n)));
     default:
-      return withPoint(integerOf(leaf, bound), decimalOf(leaf.type)?.scale ?? 0);
+      return withPoint(integerOfBound(leaf, bound), decimalOf(leaf.type)?.scale ?? 0);
   }
 }
 

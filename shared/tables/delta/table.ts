@@ -1,6 +1,6 @@
 import { GENERATION_PROPERTY } from '../policy.ts';
-import { type Commit, type DataFile, putVersion, type Site, type Table } from '../table.ts';
-import { type Action, applied, protocolFor, type State } from './actions.ts';
+import { type Commit, type DataFile, putVersion, type TableLocation, type TableVersion } from '../table.ts';
+import { type Action, applied, type DeltaState, protocolFor } from './actions.ts';
 import { encodeCheckpoint } from './checkpoint.ts';
 import {
   checkpointName,
@@ -17,13 +17,13 @@ import { printStatistics } from './statistics.ts';
 const COMMITS_PER_CHECKPOINT = 10;
 const OPERATION = { append: 'WRITE', merge: 'OPTIMIZE', rebuild: 'REPLACE TABLE AS SELECT' } as const;
 
-export async function openDelta(site: Site): Promise<Table> {
-  const seenAt = site.now();
-  const { state, checkpointed } = await readLatest(site);
-  return tableOf(site, state, seenAt, checkpointed);
+export async function openDelta(location: TableLocation): Promise<TableVersion> {
+  const seenAt = location.now();
+  const { state, checkpointed } = await readLatest(location);
+  return tableOf(location, state, seenAt, checkpointed);
 }
 
-function tableOf(site: Site, state: State, seenAt: number, lastCheckpoint: number): Table {
+function tableOf(location: TableLocation, state: DeltaState, seenAt: number, lastCheckpoint: number): TableVersion {
   const { version } = state;
   const recentFiles = (): DataFile[] => [...state.files.values()].map(({ file }) => file);
   let checkpointed = lastCheckpoint;
@@ -39,18 +39,21 @@ function tableOf(site: Site, state: State, seenAt: number, lastCheckpoint: numbe
     files: async (wanted = () => true) => recentFiles().filter(wanted),
 
     async commit(commit) {
-      const now = Math.floor(site.now());
-      const actions = actionsOf(site, state, commit, now);
-      if (!(await putVersion(site, commitName(version + 1), printActions(actions)))) return undefined;
-      return tableOf(site, applied(state, version + 1, actions), now, checkpointed);
+      const now = Math.floor(location.now());
+      const actions = actionsOf(location, state, commit, now);
+      if (!(await putVersion(location, commitName(version + 1), printActions(actions)))) return undefined;
+      return tableOf(location, applied(state, version + 1, actions), now, checkpointed);
     },
 
     async publish() {
       if (version - checkpointed < COMMITS_PER_CHECKPOINT) return undefined;
       // The commit's time and not the clock, so that two writers of one checkpoint agree on its size.
       const { bytes, size } = encodeCheckpoint(state, state.committedAt);
-      await site.store.putIfAbsent(site.prefix + checkpointName(version), bytes);
-      await site.store.put(site.prefix + LAST_CHECKPOINT, Buffer.from(`${JSON.stringify({ version, size })}\n`));
+      await location.store.putIfAbsent(location.prefix + checkpointName(version), bytes);
+      await location.store.put(
+        location.prefix + LAST_CHECKPOINT,
+        Buffer.from(`${JSON.stringify({ version, size })}\n`),
+      );
       checkpointed = version;
       return undefined;
     },
@@ -59,7 +62,7 @@ function tableOf(site: Site, state: State, seenAt: number, lastCheckpoint: numbe
       promisedFrom: Infinity,
       versionOf: versionOfLogFile,
       async namesAt(wanted) {
-        const { files } = wanted === version ? state : await readVersion(site, wanted, wanted);
+        const { files } = wanted === version ? state : await readVersion(location, wanted, wanted);
         return [LAST_CHECKPOINT, ...files.keys()];
       },
     },
@@ -67,15 +70,15 @@ function tableOf(site: Site, state: State, seenAt: number, lastCheckpoint: numbe
 }
 
 function actionsOf(
-  site: Site,
-  before: State,
+  location: TableLocation,
+  before: DeltaState,
   { kind, generation, schema, added, removed }: Commit,
   now: number,
 ): Action[] {
   const dataChange = kind !== 'merge';
   const protocol = protocolFor(schema);
   const metaData = {
-    id: before.metaData?.id ?? site.randomUuid(),
+    id: before.metaData?.id ?? location.randomUuid(),
     format: { provider: 'parquet', options: {} } as const,
     schemaString: schemaString(schema),
     partitionColumns: [],
@@ -86,7 +89,9 @@ function actionsOf(
     createdTime: before.metaData?.createdTime ?? now,
   };
   return [
-    { commitInfo: { timestamp: now, operation: OPERATION[kind], engineInfo: 'Lakemark', txnId: site.randomUuid() } },
+    {
+      commitInfo: { timestamp: now, operation: OPERATION[kind], engineInfo: 'Lakemark', txnId: location.randomUuid() },
+    },
     ...(protocol.minReaderVersion > (before.protocol?.minReaderVersion ?? 0) ? [{ protocol }] : []),
     ...(kind === 'rebuild' || metaData.schemaString !== before.metaData?.schemaString ? [{ metaData }] : []),
     ...removed.map(({ name }) => ({ remove: { path: name, deletionTimestamp: now, dataChange } })),

@@ -1,6 +1,6 @@
 import type { TableFlags } from '../../flags/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
-import { type Commit, putVersion, randomNumber, type Site } from '../table.ts';
+import { type Commit, putVersion, randomNumber, type TableLocation } from '../table.ts';
 import { dataFileOf, type ManifestEntry, rowsIn, STATUS } from './manifests.ts';
 import {
   currentSchema,
@@ -15,54 +15,56 @@ import {
 } from './metadata.ts';
 import { type Contents, nameOf, readEntries, spanOfEntry, writeSnapshot } from './snapshot.ts';
 
-export interface State extends Contents {
+export interface IcebergState extends Contents {
   readonly metadata: Metadata;
 }
 
 const OPERATION = { append: 'append', merge: 'replace', rebuild: 'overwrite' } as const;
 
-function locationOf({ store, prefix }: Site): string {
+function uriOf({ store, prefix }: TableLocation): string {
   return `${store.uri}/${prefix.slice(0, -1)}`;
 }
 
 /** The lake has been moved, or format 3 is newly allowed. Either way every manifest must be written again. */
-export function needsNewManifests(site: Site, metadata: Metadata, flags: TableFlags): boolean {
-  return metadata.location !== locationOf(site) || (flags.allowIcebergV3 && metadata['format-version'] < 3);
+export function needsNewManifests(location: TableLocation, metadata: Metadata, flags: TableFlags): boolean {
+  return metadata.location !== uriOf(location) || (flags.allowIcebergV3 && metadata['format-version'] < 3);
 }
 
 /** Returns undefined if someone else has written the next version. */
 export async function commitNext(
-  site: Site,
-  before: State | undefined,
+  location: TableLocation,
+  before: IcebergState | undefined,
   commit: Commit,
   flags: TableFlags,
-): Promise<State | undefined> {
+): Promise<IcebergState | undefined> {
   const old = before?.metadata;
   const parent = old && currentSnapshot(old);
-  const location = locationOf(site);
+  const uri = uriOf(location);
   const version = (parent?.['sequence-number'] ?? 0) + 1;
-  const id = randomNumber(site);
+  const id = randomNumber(location);
   const formatVersion = flags.allowIcebergV3 ? 3 : (old?.['format-version'] ?? 2);
   const schema = nextSchema(old, commit);
 
   const sealed = before?.manifests.slice(1) ?? [];
-  const rewritesAll = commit.kind === 'rebuild' || (old !== undefined && needsNewManifests(site, old, flags));
+  const rewritesAll = commit.kind === 'rebuild' || (old !== undefined && needsNewManifests(location, old, flags));
   const removed = new Set(commit.removed.map(({ name }) => name));
-  const carried = [...(before?.open ?? []), ...(rewritesAll ? await readEntries(site, sealed) : [])].map((entry) => {
-    const name = nameOf(entry.data_file.file_path);
-    const fate = removed.has(name) ? { status: STATUS.deleted, snapshot_id: id } : { status: STATUS.existing };
-    return { ...entry, ...fate, data_file: { ...entry.data_file, file_path: `${location}/${name}` } };
-  });
+  const carried = [...(before?.open ?? []), ...(rewritesAll ? await readEntries(location, sealed) : [])].map(
+    (entry) => {
+      const name = nameOf(entry.data_file.file_path);
+      const fate = removed.has(name) ? { status: STATUS.deleted, snapshot_id: id } : { status: STATUS.existing };
+      return { ...entry, ...fate, data_file: { ...entry.data_file, file_path: `${uri}/${name}` } };
+    },
+  );
   const added = commit.added.map((file) => ({
     status: STATUS.added,
     snapshot_id: id,
     sequence_number: version,
     file_sequence_number: version,
-    data_file: dataFileOf(location, file),
+    data_file: dataFileOf(uri, file),
   }));
-  const written = await writeSnapshot(site, {
+  const written = await writeSnapshot(location, {
     formatVersion,
-    location,
+    uri,
     schema,
     id,
     version,
@@ -73,7 +75,7 @@ export async function commitNext(
   });
 
   // Readers refuse a history that runs backwards, and two writers' clocks may differ.
-  const now = Math.max(Math.floor(site.now()), (parent?.['timestamp-ms'] ?? 0) + 1);
+  const now = Math.max(Math.floor(location.now()), (parent?.['timestamp-ms'] ?? 0) + 1);
   const snapshot: Snapshot = {
     'snapshot-id': id,
     'parent-snapshot-id': parent?.['snapshot-id'],
@@ -84,13 +86,13 @@ export async function commitNext(
     ...written.fields,
   };
   // Earlier snapshots of a moved table name files in its old place.
-  const snapshots = unexpired([...(old?.location === location ? old.snapshots : []), snapshot], now);
+  const snapshots = unexpired([...(old?.location === uri ? old.snapshots : []), snapshot], now);
   const used = new Set(snapshots.map((each) => each['schema-id']));
   const earlier = old?.schemas.filter((each) => each !== schema && used.has(each['schema-id'])) ?? [];
   const metadata: Metadata = {
     'format-version': formatVersion,
-    'table-uuid': old?.['table-uuid'] ?? site.randomUuid(),
-    location,
+    'table-uuid': old?.['table-uuid'] ?? location.randomUuid(),
+    location: uri,
     'last-column-id': commit.schema.lastId,
     'next-row-id': formatVersion === 3 ? written.nextRowId : undefined,
     // Tells engines to leave the removal of files to us.
@@ -98,7 +100,7 @@ export async function commitNext(
     schemas: [...earlier, schema],
     snapshots,
   };
-  return (await putVersion(site, metadataName(version), printMetadata(metadata)))
+  return (await putVersion(location, metadataName(version), printMetadata(metadata)))
     ? { ...written.contents, metadata }
     : undefined;
 }

@@ -1,6 +1,6 @@
 // Manifests and manifest lists. One Avro schema serves formats 2 and 3: in format 2 `first_row_id` stays null.
 import { bigEndian, widthOf } from '../../schema/numbers.ts';
-import { integerOf } from '../parquet/bounds.ts';
+import { integerOfBound } from '../parquet/bounds.ts';
 import type { Leaf } from '../parquet/layout.ts';
 import type { NewFile } from '../table.ts';
 import { byFieldId, container, field, optional, record } from './avro.ts';
@@ -97,12 +97,12 @@ export const MANIFEST_LIST = container<ManifestFile>(
   ]),
 );
 
-export function dataFileOf(location: string, { name, rows, size, statistics }: NewFile): ManifestEntry['data_file'] {
+export function dataFileOf(uri: string, { name, rows, size, statistics }: NewFile): ManifestEntry['data_file'] {
   const bounds = (end: 'lower' | 'upper'): ByFieldId<Buffer> =>
     statistics.flatMap(({ leaf, bounds }) => (bounds ? { key: leaf.id, value: singleValue(leaf, bounds[end]) } : []));
   return {
     content: 0,
-    file_path: `${location}/${name}`,
+    file_path: `${uri}/${name}`,
     file_format: 'PARQUET',
     partition: {},
     record_count: rows,
@@ -135,6 +135,6 @@ export function rowsIn(entries: readonly ManifestEntry[]): number {
 /** Iceberg's single-value serialization is Parquet's plain encoding, but for decimals. */
 function singleValue(leaf: Leaf, bound: Buffer): Buffer {
   if (!leaf.type.startsWith('decimal')) return bound;
-  const digits = integerOf(leaf, bound);
+  const digits = integerOfBound(leaf, bound);
   return bigEndian(digits, widthOf(digits));
 }

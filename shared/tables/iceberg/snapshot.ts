@@ -6,7 +6,7 @@ import { COLUMN } from '../../model/columns.ts';
 import type { Schema } from '../../schema/schema.ts';
 import { type Span, spanOf } from '../../schema/times.ts';
 import { FILE_BYTES } from '../policy.ts';
-import { parsing, required, type Site } from '../table.ts';
+import { parsing, required, type TableLocation } from '../table.ts';
 import {
   liveEntries,
   MANIFEST,
@@ -28,7 +28,7 @@ export interface Contents {
 
 export interface SnapshotPlan {
   readonly formatVersion: 2 | 3;
-  readonly location: string;
+  readonly uri: string;
   readonly schema: IcebergSchema;
   readonly id: number;
   readonly version: number;
@@ -63,25 +63,28 @@ export function spanOfEntry(schema: Schema, { data_file }: ManifestEntry): Span 
   return spanOf(lower?.value, upper?.value);
 }
 
-export async function readContents(site: Site, snapshot: Snapshot): Promise<Contents> {
+export async function readContents(location: TableLocation, snapshot: Snapshot): Promise<Contents> {
   const name = nameOf(snapshot['manifest-list']);
-  const bytes = await required(site, name);
-  const manifests = parsing(site, name, () => MANIFEST_LIST.decode(bytes));
-  return { manifests, open: await readEntries(site, manifests.slice(0, 1)) };
+  const bytes = await required(location, name);
+  const manifests = parsing(location, name, () => MANIFEST_LIST.decode(bytes));
+  return { manifests, open: await readEntries(location, manifests.slice(0, 1)) };
 }
 
-export async function readEntries(site: Site, manifests: readonly ManifestFile[]): Promise<ManifestEntry[]> {
+export async function readEntries(
+  location: TableLocation,
+  manifests: readonly ManifestFile[],
+): Promise<ManifestEntry[]> {
   const entries: ManifestEntry[][] = [];
   for (const manifest of manifests) {
     const name = nameOf(manifest.manifest_path);
-    const bytes = await required(site, name);
-    entries.push(parsing(site, name, () => liveEntries(manifest, MANIFEST.decode(bytes))));
+    const bytes = await required(location, name);
+    entries.push(parsing(location, name, () => liveEntries(manifest, MANIFEST.decode(bytes))));
   }
   return entries.flat();
 }
 
-export async function writeSnapshot(site: Site, plan: SnapshotPlan): Promise<WrittenSnapshot> {
-  const { formatVersion, location, schema, id, version, entries } = plan;
+export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan): Promise<WrittenSnapshot> {
+  const { formatVersion, uri, schema, id, version, entries } = plan;
   const stem = `metadata/${version}-${id}`;
   const header = { 'format-version': String(formatVersion) };
   let { nextRowId } = plan;
@@ -95,11 +98,11 @@ export async function writeSnapshot(site: Site, plan: SnapshotPlan): Promise<Wri
       'partition-spec-id': '0',
       content: 'data',
     });
-    await site.store.putIfAbsent(site.prefix + name, bytes);
+    await location.store.putIfAbsent(location.prefix + name, bytes);
     const having = (status: number): ManifestEntry[] => all.filter((entry) => entry.status === status);
     const live = all.filter(({ status }) => status !== STATUS.deleted);
     const manifest: ManifestFile = {
-      manifest_path: `${location}/${name}`,
+      manifest_path: `${uri}/${name}`,
       manifest_length: bytes.length,
       partition_spec_id: 0,
       content: 0,
@@ -137,11 +140,11 @@ export async function writeSnapshot(site: Site, plan: SnapshotPlan): Promise<Wri
     'snapshot-id': String(id),
     'sequence-number': String(version),
   });
-  await site.store.putIfAbsent(`${site.prefix}${stem}-list.avro`, list);
+  await location.store.putIfAbsent(`${location.prefix}${stem}-list.avro`, list);
   const lineage = formatVersion === 3 && { 'first-row-id': plan.nextRowId, 'added-rows': nextRowId - plan.nextRowId };
   return {
     contents: { manifests, open },
-    fields: { 'manifest-list': `${location}/${stem}-list.avro`, ...lineage },
+    fields: { 'manifest-list': `${uri}/${stem}-list.avro`, ...lineage },
     nextRowId,
   };
 }

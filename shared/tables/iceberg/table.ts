@@ -1,43 +1,43 @@
 import { NO_SCHEMA } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
-import { type DataFile, parsing, required, type Site, type Table } from '../table.ts';
-import { commitNext, needsNewManifests, type State } from './commit.ts';
+import { type DataFile, parsing, required, type TableLocation, type TableVersion } from '../table.ts';
+import { commitNext, type IcebergState, needsNewManifests } from './commit.ts';
 import type { ManifestEntry } from './manifests.ts';
 import { currentSnapshot, metadataName, parseMetadata, schemaOf, versionOfMetadata } from './metadata.ts';
 import { nameOf, readContents, readEntries, spanOfEntry, spanOfManifest } from './snapshot.ts';
 
 const HINT = 'metadata/version-hint.text';
 
-export async function openIceberg(site: Site): Promise<Table> {
-  const seenAt = site.now();
-  const get = (name: string): Promise<Buffer | undefined> => site.store.get(site.prefix + name);
+export async function openIceberg(location: TableLocation): Promise<TableVersion> {
+  const seenAt = location.now();
+  const get = (name: string): Promise<Buffer | undefined> => location.store.get(location.prefix + name);
   const hint = Number((await get(HINT))?.toString());
   let version = hint;
   let bytes = Number.isSafeInteger(hint) ? await get(metadataName(hint)) : undefined;
   if (!bytes) {
-    version = await highestListed(site);
-    if (version === 0) return tableOf(site, undefined, seenAt, hint);
-    bytes = await required(site, metadataName(version));
+    version = await highestListed(location);
+    if (version === 0) return tableOf(location, undefined, seenAt, hint);
+    bytes = await required(location, metadataName(version));
   }
   for (let next = await get(metadataName(version + 1)); next; next = await get(metadataName(version + 1))) {
     [version, bytes] = [version + 1, next];
   }
-  return tableOf(site, await stateOf(site, version, bytes), seenAt, hint);
+  return tableOf(location, await stateOf(location, version, bytes), seenAt, hint);
 }
 
-async function highestListed({ store, prefix }: Site): Promise<number> {
+async function highestListed({ store, prefix }: TableLocation): Promise<number> {
   let highest = 0;
   for await (const { key } of store.list(`${prefix}metadata/v`))
     highest = Math.max(highest, versionOfMetadata(key) ?? 0);
   return highest;
 }
 
-async function stateOf(site: Site, version: number, bytes: Buffer): Promise<State> {
-  const metadata = parsing(site, metadataName(version), () => parseMetadata(bytes, version));
-  return { metadata, ...(await readContents(site, currentSnapshot(metadata))) };
+async function stateOf(location: TableLocation, version: number, bytes: Buffer): Promise<IcebergState> {
+  const metadata = parsing(location, metadataName(version), () => parseMetadata(bytes, version));
+  return { metadata, ...(await readContents(location, currentSnapshot(metadata))) };
 }
 
-function tableOf(site: Site, state: State | undefined, seenAt: number, hint: number): Table {
+function tableOf(location: TableLocation, state: IcebergState | undefined, seenAt: number, hint: number): TableVersion {
   const metadata = state?.metadata;
   const snapshot = metadata && currentSnapshot(metadata);
   const version = snapshot?.['sequence-number'] ?? 0;
@@ -56,26 +56,25 @@ function tableOf(site: Site, state: State | undefined, seenAt: number, hint: num
     seenAt,
     generation: metadata?.properties[GENERATION_PROPERTY] ?? '',
     schema,
-    isOutdated: (flags) => metadata !== undefined && needsNewManifests(site, metadata, flags),
+    isOutdated: (flags) => metadata !== undefined && needsNewManifests(location, metadata, flags),
     recentFiles,
 
     async files(wanted = () => true) {
       const sealed = state?.manifests.slice(1).filter((manifest) => wanted(spanOfManifest(manifest))) ?? [];
-      return [...(await readEntries(site, sealed)).map(fileOf), ...recentFiles()].filter(wanted);
+      return [...(await readEntries(location, sealed)).map(fileOf), ...recentFiles()].filter(wanted);
     },
 
     async commit(commit, flags) {
-      const startedAt = site.now();
-      const next = await commitNext(site, state, commit, flags);
-      return next && tableOf(site, next, startedAt, hint);
+      const startedAt = location.now();
+      const next = await commitNext(location, state, commit, flags);
+      return next && tableOf(location, next, startedAt, hint);
     },
 
     async publish() {
       if (!metadata) return undefined;
-      if (hint !== version) await site.store.put(site.prefix + HINT, Buffer.from(String(version)));
-      const { location } = metadata;
-      const metadataLocation = `${location}/${metadataName(version)}`;
-      return { uuid: metadata['table-uuid'], location, version, metadataLocation, schema };
+      if (hint !== version) await location.store.put(location.prefix + HINT, Buffer.from(String(version)));
+      const metadataLocation = `${metadata.location}/${metadataName(version)}`;
+      return { uuid: metadata['table-uuid'], location: metadata.location, version, metadataLocation, schema };
     },
 
     history: {
@@ -85,8 +84,12 @@ function tableOf(site: Site, state: State | undefined, seenAt: number, hint: num
         return numbered === undefined ? undefined : { version: numbered, whole: true };
       },
       async namesAt(wanted) {
-        const { metadata, manifests, open } = await stateOf(site, wanted, await required(site, metadataName(wanted)));
-        const entries = [...open, ...(await readEntries(site, manifests.slice(1)))];
+        const { metadata, manifests, open } = await stateOf(
+          location,
+          wanted,
+          await required(location, metadataName(wanted)),
+        );
+        const entries = [...open, ...(await readEntries(location, manifests.slice(1)))];
         const paths = [
           currentSnapshot(metadata)['manifest-list'],
           ...manifests.map(({ manifest_path }) => manifest_path),

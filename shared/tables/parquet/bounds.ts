@@ -60,7 +60,7 @@ export function widest(leaf: Leaf, all: readonly Bounds[]): Bounds | undefined {
 }
 
 /** A bound of an integer, date, timestamp or decimal column; for a decimal, its digits without the point. */
-export function integerOf({ physical, width }: Leaf, bound: Buffer): bigint {
+export function integerOfBound({ physical, width }: Leaf, bound: Buffer): bigint {
   if (physical === 'FIXED_LEN_BYTE_ARRAY') return BigInt.asIntN(8 * width, BigInt(`0x${bound.toString('hex')}`));
   return physical === 'INT32' ? BigInt(bound.readInt32LE()) : bound.readBigInt64LE();
 }

@@ -7,7 +7,7 @@ import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
 import * as z from 'zod';
 import type { Schema } from '../../schema/schema.ts';
 import { type Chunk, type ChunkFacts, readerOf } from './chunk.ts';
-import { elementsOf, type Leaf, pathKey } from './layout.ts';
+import { type Leaf, pathKey, schemaElements } from './layout.ts';
 
 export const MAGIC = Buffer.from('PAR1');
 
@@ -59,7 +59,7 @@ export function encodeFooter(schema: Schema, leaves: readonly Leaf[], groups: re
   const writer = new ByteWriter(8192);
   serializeTCompactProtocol(writer, {
     field_1: 1,
-    field_2: elementsOf(schema),
+    field_2: schemaElements(schema),
     field_3: sum(groups.map(({ rows }) => rows)),
     field_4: groups.map(({ rows, chunks }) => ({
       field_1: chunks.map(columnChunk),

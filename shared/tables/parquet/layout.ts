@@ -45,7 +45,7 @@ export function pathKey(path: readonly string[]): string {
   return path.join('\0');
 }
 
-export function elementsOf({ fields }: Schema): Element[] {
+export function schemaElements({ fields }: Schema): Element[] {
   return [element({ field_4: 'table', field_5: fields.length }), ...fields.flatMap(elementsOfField)];
 }
 

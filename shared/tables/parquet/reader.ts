@@ -1,4 +1,4 @@
-import { type DataFile, parsing, required, type Site } from '../table.ts';
+import { type DataFile, parsing, required, type TableLocation } from '../table.ts';
 import type { Chunk } from './chunk.ts';
 import { decodeFooter, MAGIC, type StoredChunk, type StoredGroup, TRAILER_BYTES } from './footer.ts';
 
@@ -11,12 +11,12 @@ export interface OpenFile {
   read(chunks: readonly StoredChunk[]): Promise<Chunk[]>;
 }
 
-export async function openFile(site: Site, { name, size, rows }: DataFile): Promise<OpenFile> {
+export async function openFile(location: TableLocation, { name, size, rows }: DataFile): Promise<OpenFile> {
   const tailStart = Math.max(0, size - TAIL_BYTES);
-  const tail = await required(site, name, { start: tailStart, end: size });
+  const tail = await required(location, name, { start: tailStart, end: size });
   const range = async (start: number, end: number): Promise<Buffer> =>
-    start >= tailStart ? tail.subarray(start - tailStart, end - tailStart) : required(site, name, { start, end });
-  const footerStart = parsing(site, name, () => {
+    start >= tailStart ? tail.subarray(start - tailStart, end - tailStart) : required(location, name, { start, end });
+  const footerStart = parsing(location, name, () => {
     const start = tail.subarray(-MAGIC.length).equals(MAGIC)
       ? size - TRAILER_BYTES - tail.readUInt32LE(tail.length - TRAILER_BYTES)
       : -1;
@@ -24,7 +24,7 @@ export async function openFile(site: Site, { name, size, rows }: DataFile): Prom
     return start;
   });
   const footer = await range(footerStart, size - TRAILER_BYTES);
-  const groups = parsing(site, name, () => {
+  const groups = parsing(location, name, () => {
     const decoded = decodeFooter(footer);
     if (decoded.reduce((sum, group) => sum + group.rows, 0) !== rows) throw new Error(`it should have ${rows} rows`);
     return decoded;

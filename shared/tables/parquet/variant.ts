@@ -20,7 +20,7 @@ const LITERALS: ReadonlyMap<number | undefined, number> = new Map([
 const FEW_MEMBERS = 16;
 const SURROGATE = 0xd800;
 
-interface Member {
+interface ObjectField {
   readonly name: string;
   readonly id: number;
   readonly offset: number;
@@ -83,7 +83,7 @@ export class VariantEncoder {
     else this.#number(bytes.toString('latin1', start, end));
   }
 
-  #member(offset: number): Member {
+  #member(offset: number): ObjectField {
     const place = this.#count;
     const label = readLabel(this.#bytes, this.#at, this.#labels[place]);
     this.#at += label.bytes.length;
@@ -106,7 +106,7 @@ export class VariantEncoder {
 
   #object(): void {
     const start = this.#out.length;
-    const members: Member[] = [];
+    const members: ObjectField[] = [];
     while (this.#more(CLOSE_BRACE)) {
       members.push(this.#member(this.#out.length - start));
       this.#value();
@@ -229,13 +229,13 @@ function metadataOf(names: readonly string[]): Buffer {
 }
 
 /** For the few members of most objects, `Array.sort` takes longer to start than this takes to finish. */
-function sortByName(members: Member[]): void {
+function sortByName(members: ObjectField[]): void {
   if (members.length > FEW_MEMBERS) members.sort((a, b) => compareNames(a.name, b.name));
   for (let next = 1; next < members.length; next++) {
-    const member = members[next] as Member;
+    const member = members[next] as ObjectField;
     let at = next;
-    for (; at > 0 && compareNames((members[at - 1] as Member).name, member.name) > 0; at--)
-      members[at] = members[at - 1] as Member;
+    for (; at > 0 && compareNames((members[at - 1] as ObjectField).name, member.name) > 0; at--)
+      members[at] = members[at - 1] as ObjectField;
     members[at] = member;
   }
 }

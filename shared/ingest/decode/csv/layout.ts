@@ -16,7 +16,7 @@ export interface CsvOptions {
 }
 
 /** Makes one row's event. */
-export type Layout = (cells: readonly string[]) => Json | Refusal;
+export type CsvLayout = (cells: readonly string[]) => Json | Refusal;
 
 const OP = 'Op';
 const OPERATIONS = new Map([
@@ -38,7 +38,7 @@ const NO_COLUMNS = refuse(
   'The columns of the table in this row are not known. Set "csvColumns" for it in the flag "tables"',
 );
 
-export function layoutOfHeader({ names, below }: Header, fileName: string, { plain }: CsvOptions): Layout {
+export function layoutOfHeader({ names, below }: Header, fileName: string, { plain }: CsvOptions): CsvLayout {
   // pandas and R leave the name of their index column empty.
   const columns = names[0] === '' && below[0]?.cells[0] ? names.with(0, 'column_1') : names;
   const op = columns.indexOf(OP);
@@ -49,7 +49,7 @@ export function layoutOfHeader({ names, below }: Header, fileName: string, { pla
   return mayHaveSums ? (cells) => (TOTAL.test(cells[0] ?? '') ? TOTALS_ROW : layout(cells)) : layout;
 }
 
-export function layoutOfColumns(sample: Sample, fileName: string, { csvColumns = [], plain }: CsvOptions): Layout {
+export function layoutOfColumns(sample: Sample, fileName: string, { csvColumns = [], plain }: CsvOptions): CsvLayout {
   if (plain) return record(csvColumns, 0);
   const { rows, width } = sample;
   const columns = csvColumns[0] === OP ? csvColumns.slice(1) : csvColumns;
@@ -58,7 +58,7 @@ export function layoutOfColumns(sample: Sample, fileName: string, { csvColumns =
 }
 
 /** The layout of DMS's `PreserveTransactions`, if this is it. */
-export function layoutOfTransactions({ rows }: Sample, options: CsvOptions, fileName: string): Layout | undefined {
+export function layoutOfTransactions({ rows }: Sample, options: CsvOptions, fileName: string): CsvLayout | undefined {
   const columnsOf = ([, table, schema]: readonly string[]) =>
     options.csvColumnsOf?.(`${schema}.${table}`) ?? options.csvColumns;
   const fits = ({ cells }: SoundRow) =>
@@ -74,7 +74,7 @@ export function layoutOfTransactions({ rows }: Sample, options: CsvOptions, file
   };
 }
 
-function changes(columns: readonly string[], op: number, fileName: string): Layout {
+function changes(columns: readonly string[], op: number, fileName: string): CsvLayout {
   const data = record(columns, 1);
   const isLoad = FULL_LOAD_FILE.test(fileName);
   return (cells) => {
@@ -83,7 +83,7 @@ function changes(columns: readonly string[], op: number, fileName: string): Layo
   };
 }
 
-function withoutOperation(columns: readonly string[], fileName: string): Layout {
+function withoutOperation(columns: readonly string[], fileName: string): CsvLayout {
   const data = record(columns, 0);
   return FULL_LOAD_FILE.test(fileName) ? (cells) => dmsEvent(data(cells), 'load') : data;
 }
@@ -95,7 +95,7 @@ function dmsEvent(data: Json | Refusal, operation: string | undefined, names = '
 }
 
 /** Pairs cells with names. `taken` counts the cells that were removed from the row before. */
-function record(columns: readonly string[], taken: number): Layout {
+function record(columns: readonly string[], taken: number): CsvLayout {
   const shape = Shape.of(columns.filter((name) => name !== ''));
   const width = columns.findLastIndex((name) => name !== '') + 1;
   return (cells) => {

@@ -1,10 +1,10 @@
 import { type Message, partOf } from '../../../model/message.ts';
 import { type Decoded, type Refusal, type Rejection, refuse, reject } from '../../../model/outcome.ts';
 import { decodeEvent } from '../event.ts';
-import { atLine, BATCH, type Reader, type Window } from '../window.ts';
+import { atLine, HANDOVER, type Reader, type Window } from '../window.ts';
 import { type Header, headerOf, isRepeat } from './header.ts';
-import { type CsvOptions, type Layout, layoutOfColumns, layoutOfHeader, layoutOfTransactions } from './layout.ts';
-import { type Row, RowReader } from './rows.ts';
+import { type CsvLayout, type CsvOptions, layoutOfColumns, layoutOfHeader, layoutOfTransactions } from './layout.ts';
+import { type CsvRow, RowReader } from './rows.ts';
 import type { Sample } from './sample.ts';
 
 /** A reader for the file that starts as the sample does, or the reason why its columns cannot be known. */
@@ -21,20 +21,20 @@ export function csvReader(window: Window, message: Message, sample: Sample, opti
 class CsvReader implements Reader {
   readonly #rows: RowReader;
   readonly #container: Message;
-  readonly #layout: Layout;
+  readonly #layout: CsvLayout;
   readonly #names: readonly string[];
   readonly #firstLine: number;
   readonly #rowsPerBatch: number;
   #count = 0;
 
-  constructor(window: Window, container: Message, sample: Sample, layout: Layout, header?: Header) {
+  constructor(window: Window, container: Message, sample: Sample, layout: CsvLayout, header?: Header) {
     this.#rows = new RowReader(window, sample.dialect, sample.unicode);
     this.#container = container;
     this.#layout = layout;
     this.#names = header?.names ?? [];
     this.#firstLine = header ? header.line + 1 : sample.firstLine;
     // Each event repeats the header's names, however short its row is.
-    this.#rowsPerBatch = Math.min(BATCH.events, Math.ceil(BATCH.bytes / this.#names.join().length));
+    this.#rowsPerBatch = Math.min(HANDOVER.events, Math.ceil(HANDOVER.bytes / this.#names.join().length));
   }
 
   read(): Decoded[] {
@@ -60,12 +60,12 @@ class CsvReader implements Reader {
     return true;
   }
 
-  #isData({ line, cells }: Row): boolean {
+  #isData({ line, cells }: CsvRow): boolean {
     return line >= this.#firstLine && ('kind' in cells || !isRepeat(cells, this.#names));
   }
 
   /** A row goes the way of its JSON text, which is all that a replay will have. */
-  #decode({ line, cells }: Row): Decoded[] {
+  #decode({ line, cells }: CsvRow): Decoded[] {
     const number = this.#count++;
     const text = 'kind' in cells ? cells : this.#layout(cells);
     if (typeof text !== 'string') return [this.#reject(number, line, text)];

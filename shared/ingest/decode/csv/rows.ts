@@ -4,15 +4,15 @@ import { LIMITS } from '../../../model/limits.ts';
 import { type Refusal, refuse } from '../../../model/outcome.ts';
 import { EVENT_TOO_LARGE } from '../allowance.ts';
 import { utf8Of, windows1252Of } from '../encoding.ts';
-import { BATCH, type Window } from '../window.ts';
+import { HANDOVER, type Window } from '../window.ts';
 
-export interface Dialect {
+export interface CsvDialect {
   readonly separator: string;
   /** Whether a space follows each separator. */
   readonly padded: boolean;
 }
 
-export interface Row {
+export interface CsvRow {
   readonly line: number;
   readonly cells: readonly string[] | Refusal;
 }
@@ -39,24 +39,24 @@ const UNKNOWN_ENCODING = refuse(
 export class RowReader {
   line = 1;
   readonly #window: Window;
-  readonly #dialect: Dialect;
+  readonly #dialect: CsvDialect;
   /** Once a file has shown itself to be Unicode, other bytes are damage, not Windows-1252. */
   #unicode: boolean;
   #inOversizedLine = false;
   /** Up to here a quote stayed open in vain. Not to follow another across those lines keeps the work linear. */
   #quoteFailedUntil = 0;
 
-  constructor(window: Window, dialect: Dialect, unicode: boolean) {
+  constructor(window: Window, dialect: CsvDialect, unicode: boolean) {
     this.#window = window;
     this.#dialect = dialect;
     this.#unicode = unicode;
   }
 
   /** None means that more bytes are needed, or that the input has ended. */
-  read(most: number = BATCH.events): Row[] {
+  read(most: number = HANDOVER.events): CsvRow[] {
     for (;;) {
       const found: { line: number; text: string | Refusal }[] = [];
-      const full = this.#window.at + BATCH.bytes;
+      const full = this.#window.at + HANDOVER.bytes;
       while (found.length < most && this.#toNextRow() && (found.length === 0 || this.#window.at < full)) {
         const { line } = this;
         const text = this.#row();
@@ -66,7 +66,7 @@ export class RowReader {
       const parsed = this.#parse(found.map(({ text }) => text).filter((text) => typeof text === 'string')).values();
       const rows = found
         .map(
-          ({ line, text }): Row => ({
+          ({ line, text }): CsvRow => ({
             line,
             cells: typeof text === 'string' ? (parsed.next().value as string[]) : text,
           }),
@@ -145,7 +145,7 @@ function rowEnd(
   bytes: Buffer,
   start: number,
   limit: number,
-  dialect: Dialect,
+  dialect: CsvDialect,
   maySpanLines: boolean,
 ): { end: number; sound: boolean } {
   const separator = dialect.separator.charCodeAt(0);

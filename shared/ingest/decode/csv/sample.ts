@@ -2,7 +2,7 @@ import { type Refusal, refuse } from '../../../model/outcome.ts';
 import { HEAD_BYTES, type Head } from '../content.ts';
 import { utf8Of } from '../encoding.ts';
 import { Window } from '../window.ts';
-import { type Dialect, type Row, RowReader } from './rows.ts';
+import { type CsvDialect, type CsvRow, RowReader } from './rows.ts';
 
 const SEPARATORS = [',', '\t', ';', '|'];
 const SAMPLE_ROWS = 100;
@@ -14,13 +14,13 @@ const NO_ROW = refuse(
   `Past a limit: no row of the CSV file ends in its first ${HEAD_BYTES / 1024} KiB. Check its line ends`,
 );
 
-export interface SoundRow extends Row {
+export interface SoundRow extends CsvRow {
   readonly cells: readonly string[];
 }
 
 /** The first rows of a file, read in the way that suits them best. */
 export interface Sample {
-  readonly dialect: Dialect;
+  readonly dialect: CsvDialect;
   readonly unicode: boolean;
   /** Where the rows start. */
   readonly firstLine: number;
@@ -56,7 +56,7 @@ export function sampleOf(head: Head, csvColumns: readonly string[] | undefined):
   );
 }
 
-function readSample(head: Head, dialect: Dialect, unicode: boolean, firstLine: number): Sample {
+function readSample(head: Head, dialect: CsvDialect, unicode: boolean, firstLine: number): Sample {
   const window = new Window();
   window.push(head.bytes);
   window.end(!head.whole);

@@ -18,13 +18,16 @@ export interface RowEvent {
 }
 
 /** What a database's images come to. */
-export type Row = Pick<Change, 'columns' | 'before' | 'keyColumns' | 'messageKey' | 'filler' | 'partial' | 'repairs'>;
+export type Images = Pick<
+  Change,
+  'columns' | 'before' | 'keyColumns' | 'messageKey' | 'filler' | 'partial' | 'repairs'
+>;
 
 export function isRowOp(op: string | undefined): op is RowEvent['op'] {
   return op === 'c' || op === 'u' || op === 'd' || op === 'r';
 }
 
-export function changeOf(event: RowEvent, row: Row): Change {
+export function changeOf(event: RowEvent, row: Images): Change {
   const { op, source, connector } = event;
   const snapshot = isSnapshot(event);
   const position = connector?.position(source);

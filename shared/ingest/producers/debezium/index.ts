@@ -2,7 +2,7 @@ import { JsonObject } from '../../../json/object.ts';
 import type { Change } from '../../../model/change.ts';
 import type { Message } from '../../../model/message.ts';
 import { type Document, type Refusal, refuse, skip } from '../../../model/outcome.ts';
-import { broken, type Format, type Reading } from '../producer.ts';
+import { broken, type Producer, type Reading } from '../producer.ts';
 import { connectorOf } from './connectors.ts';
 import { type Envelope, envelopeOf } from './envelope.ts';
 import { changeOf, isRowOp, type RowEvent } from './event.ts';
@@ -12,7 +12,7 @@ import { noticeIn } from './notices.ts';
 import { relationalRow } from './relational.ts';
 import { isWrapper, type Struct, unwrap } from './schema.ts';
 
-export const debezium: Format = { name: 'debezium', noun: 'a Debezium event', read };
+export const debezium: Producer = { name: 'debezium', noun: 'a Debezium event', read };
 
 function read({ object, message }: Document): Reading | undefined {
   const { payload, schema } = unwrap(object);

@@ -4,14 +4,14 @@ import { JsonObject } from '../../../json/object.ts';
 import { quote } from '../../../json/text.ts';
 import { Decoding } from '../decoding.ts';
 import { namesIn } from '../producer.ts';
-import type { Row, RowEvent } from './event.ts';
+import type { Images, RowEvent } from './event.ts';
 import { plainDocument, plainValue } from './extended-json.ts';
 import { readKey } from './key.ts';
 
 const KEY = ['_id'];
 
 /** Undefined when the event does not tell which document changed, or how. */
-export function mongodbRow(event: RowEvent, envelope: JsonObject): Row | undefined {
+export function mongodbRow(event: RowEvent, envelope: JsonObject): Images | undefined {
   const decoding = new Decoding();
   const messageKey = idOf(readKey(event.message, undefined, decoding), decoding);
   const before = documentIn(envelope, 'before', decoding);

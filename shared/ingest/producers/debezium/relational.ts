@@ -1,13 +1,13 @@
 import type { JsonObject } from '../../../json/object.ts';
 import { Decoding } from '../decoding.ts';
 import { isKeyOf } from '../message-key.ts';
-import type { Row, RowEvent } from './event.ts';
+import type { Images, RowEvent } from './event.ts';
 import { readKey } from './key.ts';
 import { convert } from './schema.ts';
 import { fillerIn, withoutPlaceholders } from './stand-ins.ts';
 
 /** `image` is the new row, or the removed one. A delete without one stands on its message key, if it has that. */
-export function relationalRow(event: RowEvent, image: JsonObject | undefined, before?: JsonObject): Row | undefined {
+export function relationalRow(event: RowEvent, image: JsonObject | undefined, before?: JsonObject): Images | undefined {
   const { op, struct } = event;
   const decoding = new Decoding();
   const key = readKey(event.message, struct, decoding);

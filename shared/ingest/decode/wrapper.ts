@@ -4,7 +4,7 @@ import type { Message } from '../../model/message.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 
 /** What a JSON wrapper around one event holds, and what it says about it. */
-export interface Envelope {
+export interface Wrapper {
   /** The event, or its bytes. */
   readonly content: JsonObject | Buffer | Refusal;
   readonly properties: readonly Member[];
@@ -16,21 +16,21 @@ export interface Envelope {
 const NOT_BASE64 = refuse('corrupt_wrapper', "The wrapper's payload is not valid base64. Check the producer");
 
 /** The wrapper's word replaces the transport's. Doing this twice changes nothing, so a replay may. */
-export function described(message: Message, envelope: Omit<Envelope, 'content'>): Message {
-  const properties = envelope.properties
+export function described(message: Message, wrapper: Omit<Wrapper, 'content'>): Message {
+  const properties = wrapper.properties
     .filter(([, value]) => value !== 'null')
     .map(([name, value]): Member => [name, quote(textOf(value))]);
   return {
     ...message,
-    key: envelope.key ?? message.key,
-    topic: envelope.topic ?? message.topic,
-    eventTime: envelope.eventTime ?? message.eventTime,
+    key: wrapper.key ?? message.key,
+    topic: wrapper.topic ?? message.topic,
+    eventTime: wrapper.eventTime ?? message.eventTime,
     properties: JsonObject.from([...message.properties.members(), ...properties]),
   };
 }
 
 /** Node's own decoder passes over what is not base64, which would hide damage. */
-export function fromBase64(text: string): Buffer | Refusal {
+export function strictBase64(text: string): Buffer | Refusal {
   const bytes = Buffer.from(text, 'base64');
   return bytes.toString('base64') === text.padEnd(Math.ceil(text.length / 4) * 4, '=') ? bytes : NOT_BASE64;
 }

@@ -3,10 +3,10 @@ import { MissingObjectError } from '../../log/read.ts';
 import { Evolution } from '../../schema/evolve.ts';
 import type { Schema } from '../../schema/schema.ts';
 import { RowWriter } from '../../tables/parquet/rows.ts';
-import { SURVEY_BYTES } from '../../tables/policy.ts';
+import { INFERENCE_BYTES } from '../../tables/policy.ts';
 import type { NewFile } from '../../tables/table.ts';
 import { type Job, storeFile } from '../job.ts';
-import { Picker } from './deduplicator.ts';
+import { Deduplicator } from './deduplicator.ts';
 import { alreadyStored, type FileFinder } from './ledger.ts';
 import { readAhead } from './read-ahead.ts';
 
@@ -15,10 +15,11 @@ export interface Target {
   readonly schema: Schema;
   readonly files: FileFinder;
   /** Whether a new column may be added. */
-  readonly isWelcome: (name: string) => boolean;
+  readonly mayAddColumn: (name: string) => boolean;
 }
 
-export interface Batch {
+/** One batch of log objects as a data file that waits for its commit. */
+export interface Draft {
   /** How many of the offered keys it has used up, from the first. */
   readonly length: number;
   /** Of those, the objects that could not be read. None of their rows is in the file. */
@@ -34,19 +35,19 @@ export interface Batch {
  * Turns the first of these log objects into one data file. Rows are written as they are read, in the hope that none is
  * in the table and all fit its schema; memory then holds only compressed columns. Otherwise they are read once more.
  */
-export async function writeBatch(job: Job, target: Target, keys: readonly string[]): Promise<Batch> {
+export async function writeDraft(job: Job, target: Target, keys: readonly string[]): Promise<Draft> {
   const unread = new Map<string, Error>();
-  let first: Survey | undefined;
-  while (!first) first = await survey(job, target, keys.slice(0, job.batch.objects), unread);
-  const { length, picker, evolution } = first;
-  const stored = await alreadyStored(job, target.files, picker.uuids, picker.times);
+  let first: FirstPass | undefined;
+  while (!first) first = await firstPass(job, target, keys.slice(0, job.batch.objects), unread);
+  const { length, deduplicator, evolution } = first;
+  const stored = await alreadyStored(job, target.files, deduplicator.uuids, deduplicator.times);
   const schema = evolution.schema();
-  const rows = picker.uuids.size - stored.size;
+  const rows = deduplicator.uuids.size - stored.size;
   let { writer } = first;
 
   if (rows > 0 && (stored.size > 0 || evolution.isNeeded)) {
     writer = new RowWriter(schema, job.flags);
-    const again = new Picker(job, stored);
+    const again = new Deduplicator(job, stored);
     const add = writer.add.bind(writer);
     const readable = keys.slice(0, length).filter((key) => !unread.has(key));
     for await (const [key, chunks] of readAhead(job.store, readable)) {
@@ -58,41 +59,41 @@ export async function writeBatch(job: Job, target: Target, keys: readonly string
     unread: new Map(keys.slice(0, length).flatMap((key) => (unread.has(key) ? [[key, unread.get(key) as Error]] : []))),
     schema,
     file: rows > 0 ? await storeFile(job, writer.finish()) : undefined,
-    repeats: picker.repeats + stored.size,
+    repeats: deduplicator.repeats + stored.size,
     rescued: rows > 0 ? writer.rescued : 0,
   };
 }
 
 /** Reports a batch that will not be done over, and returns the keys of the objects that no longer wait for the table. */
-export function settle({ report }: Job, batch: Batch, keys: readonly string[]): string[] {
-  report.rows += batch.file?.rows ?? 0;
-  report.repeats += batch.repeats;
-  report.rescued += batch.rescued;
-  for (const error of batch.unread.values()) {
+export function settle({ report }: Job, draft: Draft, keys: readonly string[]): string[] {
+  report.rows += draft.file?.rows ?? 0;
+  report.repeats += draft.repeats;
+  report.rescued += draft.rescued;
+  for (const error of draft.unread.values()) {
     if (error instanceof MissingObjectError) report.warnings.push(`${error.message}, so its rows cannot be added`);
     else report.failures.push(error);
   }
   const isSettled = (error: Error | undefined): boolean => !error || error instanceof MissingObjectError;
-  return keys.slice(0, batch.length).filter((key) => isSettled(batch.unread.get(key)));
+  return keys.slice(0, draft.length).filter((key) => isSettled(draft.unread.get(key)));
 }
 
-interface Survey {
+interface FirstPass {
   readonly length: number;
-  readonly picker: Picker;
+  readonly deduplicator: Deduplicator;
   readonly evolution: Evolution;
   /** Holds every picked row, unless the evolution is needed. */
   readonly writer: RowWriter;
 }
 
 /** Gives up if an object fails part-way, since the rows that it has given may be damaged too. */
-async function survey(
+async function firstPass(
   job: Job,
   target: Target,
   keys: readonly string[],
   unread: Map<string, Error>,
-): Promise<Survey | undefined> {
-  const picker = new Picker(job, new Set());
-  const evolution = new Evolution(target.schema, job.flags, target.isWelcome);
+): Promise<FirstPass | undefined> {
+  const deduplicator = new Deduplicator(job, new Set());
+  const evolution = new Evolution(target.schema, job.flags, target.mayAddColumn);
   const writer = new RowWriter(target.schema, job.flags);
   const readable = keys.filter((key) => !unread.has(key));
   const take = (row: Members): void => {
@@ -100,17 +101,17 @@ async function survey(
     if (!evolution.isNeeded) writer.add(row);
   };
   for await (const [key, chunks] of readAhead(job.store, readable)) {
-    const before = picker.bytes;
+    const before = deduplicator.bytes;
     try {
-      for await (const lines of chunks) picker.offer(key, lines, take);
+      for await (const lines of chunks) deduplicator.offer(key, lines, take);
     } catch (error) {
       unread.set(key, error as Error);
-      if (picker.bytes > before) return undefined;
+      if (deduplicator.bytes > before) return undefined;
     }
-    const enough = evolution.isNeeded ? Math.min(job.batch.bytes, SURVEY_BYTES) : job.batch.bytes;
-    if (picker.bytes >= enough || picker.uuids.size >= job.batch.rows || job.isOutOfTime()) {
-      return { length: keys.indexOf(key) + 1, picker, evolution, writer };
+    const enough = evolution.isNeeded ? Math.min(job.batch.bytes, INFERENCE_BYTES) : job.batch.bytes;
+    if (deduplicator.bytes >= enough || deduplicator.uuids.size >= job.batch.rows || job.isOutOfTime()) {
+      return { length: keys.indexOf(key) + 1, deduplicator, evolution, writer };
     }
   }
-  return { length: keys.length, picker, evolution, writer };
+  return { length: keys.length, deduplicator, evolution, writer };
 }
