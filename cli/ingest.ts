@@ -1,17 +1,19 @@
 // What `enrich`, `run` and `replay` share: a pipeline from the options, and telling the user what it did.
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
-import { hashSecretFromEnvironment } from '../functions/runtime/hash-secret.ts';
+import { hashSecretFromEnvironment } from '../functions/runtime/world.ts';
 import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
 import type { Output, Pipeline } from '../shared/ingest/pipeline/pipeline.ts';
 import { Report } from '../shared/ingest/pipeline/report.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { parseS3Uri } from '../shared/store/location.ts';
-import { limitYoungGeneration } from './heap.ts';
 import type { Input } from './inputs.ts';
 import { type FlagsOptions, type LakeOptions, loadFlags } from './options.ts';
-import { progress } from './progress.ts';
+import type { ShowProgress } from './progress.ts';
 import { counted, EXIT, say } from './terminal.ts';
+
+const YOUNG_GENERATION_BYTES = 32 * 1024 * 1024;
 
 export async function openPipeline(options: FlagsOptions, output: () => Output): Promise<Pipeline> {
   const flags = await loadFlags(options);
@@ -38,7 +40,7 @@ export function requireHashSecret({ flags, hashSecret }: Pipeline, options: Writ
   );
 }
 
-export async function ingestInputs(pipeline: Pipeline, inputs: readonly Input[], bar = progress()): Promise<void> {
+export async function ingestInputs(pipeline: Pipeline, inputs: readonly Input[], show?: ShowProgress): Promise<void> {
   const total = inputs.reduce((sum, { size }) => sum + (size ?? Number.NaN), 0);
   let done = 0;
 
@@ -46,7 +48,7 @@ export async function ingestInputs(pipeline: Pipeline, inputs: readonly Input[],
     for await (const chunk of body) {
       done += chunk.length;
       limitYoungGeneration();
-      bar.show(`${counted(pipeline.report.read, 'event')}  ${name}`, total ? done / total : undefined);
+      show?.(`${counted(pipeline.report.read, 'event')}  ${name}`, total ? done / total : undefined);
       yield chunk;
     }
   }
@@ -55,7 +57,6 @@ export async function ingestInputs(pipeline: Pipeline, inputs: readonly Input[],
     const { message, body } = await input.open();
     await ingestObject(pipeline, message, watched(input.name, body));
   }
-  bar.clear();
 }
 
 /** Says what needs a look, and sets the exit code. */
@@ -85,4 +86,13 @@ export function saySummary(report: Report, lake: string): void {
 export function writtenText(report: Report, lake: string): string {
   const present = report.alreadyPresent > 0 ? `, ${counted(report.alreadyPresent, 'row')} already there` : '';
   return `Wrote ${counted(report.written, 'row')} to ${lake}${present}.`;
+}
+
+/**
+ * Call it now and then during long work. Node 24 lets the young generation grow to 128 MB, which is more than all else
+ * that an ingest holds. Its limit is fixed at start-up, but its growth can still be stopped.
+ */
+function limitYoungGeneration(): void {
+  const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
+  if (young && young.space_size >= YOUNG_GENERATION_BYTES) setFlagsFromString('--semi-space-growth-factor=1');
 }

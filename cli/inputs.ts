@@ -4,12 +4,13 @@ import { stat } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { objectMessage, tableOfObject } from '../shared/ingest/sources/object.ts';
+import { collect } from '../shared/model/collections.ts';
 import { hasCode, UsageError } from '../shared/model/errors.ts';
 import type { Message } from '../shared/model/message.ts';
 import { isInLake, LAKE } from '../shared/model/paths.ts';
 import { FolderStore } from '../shared/store/folder.ts';
 import { parseS3Uri } from '../shared/store/location.ts';
-import { collect, type ObjectStore, type OpenObject, type Pin, type StoredObject } from '../shared/store/store.ts';
+import type { ObjectStore, OpenObject, Pin, StoredObject } from '../shared/store/store.ts';
 import { storeAt } from './options.ts';
 
 /** A file, an object or a pipe, found but not yet opened. */
@@ -18,7 +19,12 @@ export interface Input {
   readonly name: string;
   /** Unknown for a pipe. */
   readonly size: number | undefined;
-  open(): Promise<{ message: Message; body: AsyncIterable<Buffer> }>;
+  open(): Promise<OpenInput>;
+}
+
+export interface OpenInput {
+  readonly message: Message;
+  readonly body: AsyncIterable<Buffer>;
 }
 
 /** Expands files, folders, `s3://` prefixes and `-`. Hidden files in a folder, and those of lakes, are left out. */

@@ -1,32 +1,38 @@
+import cliProgress from 'cli-progress';
 import { printable } from './terminal.ts';
 
-const REDRAW_MS = 100;
-const BAR_WIDTH = 24;
+const { Format, Presets, SingleBar } = cliProgress;
 
-export interface Progress {
-  /** Shows a label, and a bar if the share that is done (0 to 1) is known. */
-  show(label: string, share?: number): void;
-  clear(): void;
-}
+/** Shows a label, and a bar if the share that is done (0 to 1) is known. */
+export type ShowProgress = (label: string, share?: number) => void;
 
-/** A line on standard error that redraws itself. Off a terminal, and for work that ends at once, it shows nothing. */
-export function progress(): Progress {
-  const { stderr } = process;
-  let drawnAt = Date.now();
-  return {
-    show(label, share) {
-      if (!stderr.isTTY || Date.now() - drawnAt < REDRAW_MS) return;
-      drawnAt = Date.now();
-      const line = share === undefined ? label : `${bar(Math.min(1, share))} ${label}`;
-      stderr.write(`\r\x1b[K${printable(line).slice(0, (stderr.columns || 80) - 1)}`);
+/** Runs `work` under a line that redraws itself, and is gone when the work ends. Off a terminal it shows nothing. */
+export async function withProgress<T>(
+  work: (show: ShowProgress) => Promise<T>,
+  stream: NodeJS.WriteStream = process.stderr,
+): Promise<T> {
+  let [label, share]: Parameters<ShowProgress> = [''];
+  const bar = new SingleBar(
+    {
+      stream,
+      barsize: 24,
+      clearOnComplete: true,
+      // The library then cuts the line, and leaves the terminal's own wrapping on: an interrupt could not restore it.
+      linewrap: true,
+      format: (options) =>
+        (share === undefined
+          ? ''
+          : `${Format.BarFormat(Math.min(1, share), options)} ${Math.floor(Math.min(1, share) * 100)}% `) +
+        printable(label),
     },
-    clear() {
-      if (stderr.isTTY) stderr.write('\r\x1b[K');
-    },
-  };
-}
-
-function bar(share: number): string {
-  const filled = '█'.repeat(Math.round(share * BAR_WIDTH));
-  return `${filled.padEnd(BAR_WIDTH, '░')} ${String(Math.floor(share * 100)).padStart(3)}%`;
+    Presets.shades_classic,
+  );
+  bar.start(1, 0);
+  try {
+    return await work((...latest) => {
+      [label, share] = latest;
+    });
+  } finally {
+    bar.stop();
+  }
 }

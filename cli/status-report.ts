@@ -1,5 +1,7 @@
 // What `status` shows a person.
 import { isUtf8 } from 'node:buffer';
+import prettyBytes from 'pretty-bytes';
+import prettyMilliseconds from 'pretty-ms';
 import { bytesOf, offsetOf } from '../shared/model/message.ts';
 import type { RefusalCode, Rejection } from '../shared/model/outcome.ts';
 import type { TableStatus } from '../shared/operations/status/tables.ts';
@@ -42,7 +44,7 @@ export function tablesText(tables: readonly TableStatus[], now: number): string 
     table.name,
     (table.sampled ? '~' : '') + table.rows.toLocaleString('en-US'),
     table.objects.toLocaleString('en-US'),
-    size(table.bytes),
+    prettyBytes(table.bytes, { binary: true }),
     String(table.epoch),
     ago(table.lastPublishedAt),
     ago(table.lastWrittenAt),
@@ -94,13 +96,5 @@ function spelledOut(bytes: Buffer): string {
 }
 
 function duration(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  if (seconds < 120) return `${seconds} s`;
-  if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)} min`;
-  return seconds < 2 * 86_400 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} days`;
-}
-
-function size(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(bytes || 1) / 10));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${'KMGT'[power - 1]}iB`;
+  return prettyMilliseconds(Math.max(1000, ms), { unitCount: 2, secondsDecimalDigits: 0 });
 }

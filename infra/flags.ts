@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { ParameterTier, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import { deployedPath } from '../shared/flags/deployed.ts';
 import { parseFlags } from '../shared/flags/parse.ts';
 import type { FlagsInput } from '../shared/flags/schema.ts';
+import { deployedPath } from '../shared/flags/source.ts';
 import { parameterText } from '../shared/flags/ssm.ts';
 import { messageOf } from '../shared/model/errors.ts';
 import { refuseProp } from './settings.ts';

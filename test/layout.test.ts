@@ -2,25 +2,41 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 
+const inShared = (names) => names.split(' ').map((name) => `shared/${name}`);
+
 /** A file imports from its own layer and from those after it. */
 const LAYERS = [
   ...['cli', 'infra', 'functions'],
-  ...['pipeline', 'sources', 'decode', 'formats', 'changes', 'enrich', 'state', 'tables'].map(
-    (name) => `shared/${name}`,
-  ),
-  ...['log', 'flags', 'store', 'model', 'json'].map((name) => `shared/${name}`),
+  ...inShared('operations'),
+  ...inShared('ingest/pipeline ingest/sources ingest/decode ingest/producers ingest/changes ingest/metadata'),
+  ...inShared('compaction sql tables state schema log flags store model json'),
 ];
-const PURE = ['decode', 'formats', 'changes', 'enrich', 'model', 'json'].map((name) => `shared/${name}`);
+const PURE = inShared('ingest/decode ingest/producers ingest/changes ingest/metadata schema model json');
 const IMPURE =
   /from '(?:node:(?:fs|net|http|os|child_process|timers)|@aws-|[./]+(?:store|log)\/)|process\.|Date\.now|new Date\(\)|Math\.random|random(?:UUID|Bytes)|fetch\(/;
 
 const layerOf = (path) => LAYERS.findIndex((layer) => path.startsWith(`${layer}/`));
 
+function importsOf(path, text) {
+  return [...text.matchAll(/(?:from |import\(|^import )['`](\.[^'`]+\.ts)['`]/gm)].map(([, target]) =>
+    join(dirname(path), target),
+  );
+}
+
 function upwardImports(path, text) {
-  return [...text.matchAll(/(?:from |import\(|^import )['`](\.[^'`]+)['`]/gm)]
-    .map(([, target]) => join(dirname(path), target))
-    .filter((target) => target.endsWith('.ts') && layerOf(target) < layerOf(path))
+  return importsOf(path, text)
+    .filter((target) => layerOf(target) < layerOf(path))
     .map((target) => `${path} imports ${target}`);
+}
+
+/** The files that lie on a circle of imports or lead to one: what remains once files that import nothing are taken away. */
+function circular(files) {
+  const left = new Map(files.map(([path, text]) => [path, importsOf(path, text)]));
+  for (let size = 0; size !== left.size; ) {
+    size = left.size;
+    for (const [path, targets] of left) if (!targets.some((target) => left.has(target))) left.delete(path);
+  }
+  return [...left.keys()];
 }
 
 function sources(folders) {
@@ -32,8 +48,17 @@ function sources(folders) {
 }
 
 test('every folder of shared is a layer', () => {
-  const folders = readdirSync('shared').filter((name) => name !== 'index.ts');
-  expect(LAYERS).toEqual(expect.arrayContaining(folders.map((name) => `shared/${name}`)));
+  const strays = sources(['shared']).filter(([path]) => layerOf(path) < 0);
+  expect(strays.map(([path]) => path)).toEqual(['shared/index.ts']);
+});
+
+test('no imports run in a circle', () => {
+  expect(circular(sources(LAYERS))).toEqual([]);
+});
+
+test('a circle is noticed', () => {
+  const importing = (path, target) => [path, `import type { T } from './${target}';`];
+  expect(circular([importing('a.ts', 'b.ts'), importing('b.ts', 'a.ts'), ['c.ts', '']])).toEqual(['a.ts', 'b.ts']);
 });
 
 test('imports run down the layers and never up', () => {

@@ -4,7 +4,7 @@ import type { TableReport } from '../../shared/compaction/job.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
-import { progress } from '../progress.ts';
+import { withProgress } from '../progress.ts';
 import { counted, EXIT, say } from '../terminal.ts';
 
 export default command(
@@ -24,18 +24,19 @@ export default command(
       );
     }
 
-    const bar = progress();
-    const { tables } = await compact({
-      store,
-      flags,
-      now: Date.now,
-      randomUuid: randomUUID,
-      rebuild: options.rebuild,
-      onProgress: ({ table, format, rows }, left) =>
-        bar.show(`${table} (${format})  ${counted(rows, 'row')}, ${counted(left, 'log object')} to go`),
-    });
-    bar.clear();
+    const { tables, doubts } = await withProgress((show) =>
+      compact({
+        store,
+        flags,
+        now: Date.now,
+        randomUuid: randomUUID,
+        rebuild: options.rebuild,
+        onProgress: ({ table, format, rows }, left) =>
+          show(`${table} (${format})  ${counted(rows, 'row')}, ${counted(left, 'log object')} to go`),
+      }),
+    );
 
+    for (const doubt of doubts) say(`Warning: ${doubt}`);
     if (tables.length === 0) say('The log has no table for which tableFormats is set.');
     for (const report of tables) {
       const name = `${report.table} (${report.format})`;

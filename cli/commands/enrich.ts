@@ -4,6 +4,7 @@ import type { Rejection } from '../../shared/model/outcome.ts';
 import { conclude, ingestInputs, openPipeline } from '../ingest.ts';
 import { findInputs } from '../inputs.ts';
 import { command, type FlagsOptions } from '../options.ts';
+import { withProgress } from '../progress.ts';
 import { print, say } from '../terminal.ts';
 
 export default command(
@@ -18,7 +19,8 @@ export default command(
     const pipeline = await openPipeline(options, () => orderedOutput(print, sayRefused));
     const inputs = await findInputs(names.length > 0 ? names : ['-']);
     // A bar would be drawn in among the rows.
-    await ingestInputs(pipeline, inputs, process.stdout.isTTY ? { show() {}, clear() {} } : undefined);
+    if (process.stdout.isTTY) await ingestInputs(pipeline, inputs);
+    else await withProgress((show) => ingestInputs(pipeline, inputs, show));
     conclude(pipeline.report);
   });
 

@@ -1,13 +1,12 @@
 import { Command } from 'commander';
-import { deployedPath } from '../../shared/flags/deployed.ts';
 import { type FlagsDocument, FlagsError, parseFlags } from '../../shared/flags/parse.ts';
-import { FLAG_NAMES, type Flags } from '../../shared/flags/schema.ts';
-import { applySettings } from '../../shared/flags/settings.ts';
+import { FLAG_NAMES, type Flags, type TableFlags } from '../../shared/flags/schema.ts';
+import { applySettings, isDocument } from '../../shared/flags/settings.ts';
 import type { FlagsSource } from '../../shared/flags/source.ts';
-import { resolveTable } from '../../shared/flags/tables.ts';
+import { deployedPath } from '../../shared/flags/source.ts';
+import { flagsOfTable, renamedTo, resolveTable } from '../../shared/flags/tables.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { didYouMean } from '../../shared/model/nearest.ts';
-import { differences } from '../flags/differences.ts';
 import { oneWaySteps } from '../flags/one-way.ts';
 import { command, type FlagsOptions, flagsAt, flagsDocument } from '../options.ts';
 import { print, say } from '../terminal.ts';
@@ -80,7 +79,12 @@ export default new Command('flags')
   .addCommand(check);
 
 function inForce(flags: Flags, table: string | undefined): FlagsDocument {
-  return table === undefined ? { ...flags } : { ...resolveTable(flags, table).flags, tables: undefined };
+  return table === undefined ? { ...flags } : { ...ruledFlags(flags, table), tables: undefined };
+}
+
+/** The name may be the one that events give, or one that they are renamed to. */
+function ruledFlags(flags: Flags, table: string): TableFlags {
+  return flagsOfTable(flags, resolveTable(flags, table).name, [...renamedTo(flags, table), table]);
 }
 
 /** Throws if the wanted flags are invalid. The stored ones may be: that is when they need changing. */
@@ -115,4 +119,25 @@ async function unlessInvalid(read: () => Promise<Flags>): Promise<Flags | undefi
 
 function isInSsm(source: FlagsSource): boolean {
   return source.location.startsWith('ssm:');
+}
+
+interface Difference {
+  /** As `--set` takes it. */
+  readonly name: string;
+  /** JSON, or "unset". */
+  readonly from: string;
+  readonly to: string;
+}
+
+/** The values in which two documents of flags differ. */
+function differences(before: unknown, after: unknown): Difference[] {
+  const [old, current] = [new Map(leaves(before)), new Map(leaves(after))];
+  return [...new Set([...old.keys(), ...current.keys()])]
+    .map((name) => ({ name, from: old.get(name) ?? 'unset', to: current.get(name) ?? 'unset' }))
+    .filter(({ from, to }) => from !== to);
+}
+
+function leaves(value: unknown, path: readonly string[] = []): [name: string, json: string][] {
+  if (!isDocument(value)) return [[path.join('.'), JSON.stringify(value)]];
+  return Object.entries(value).flatMap(([name, inner]) => leaves(inner, [...path, name]));
 }

@@ -5,16 +5,15 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { Argument } from 'commander';
-import type { Deadline } from '../../functions/runtime/world.ts';
+import type { InvocationContext } from '../../functions/runtime/world.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { ENV } from '../../shared/model/environment.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
-import { METRIC } from '../../shared/model/metrics.ts';
 import { command, flagsDocument, type LakeOptions, lakeOption, repeated } from '../options.ts';
 import { EXIT, print } from '../terminal.ts';
 
 type InvokeOptions = LakeOptions & { event?: string; bucket?: string[] };
-type Handler = (event: unknown, context: Deadline) => Promise<{ batchItemFailures?: unknown[] } | undefined>;
+type Handler = (event: unknown, context: InvocationContext) => Promise<{ batchItemFailures?: unknown[] } | undefined>;
 
 const TIMEOUT_MS = 900_000;
 
@@ -40,9 +39,8 @@ export default command(
       process.env[ENV.flags] = join(scratch, 'flags.json');
       process.env[ENV.lake] = options.lake;
       process.env[ENV.buckets] = JSON.stringify(buckets);
-      const { result: response, logs } = await withLogsOnStderr(() => runBundle(name, event));
+      const response = await withLogsOnStderr(() => runBundle(name, event));
       await print(`${JSON.stringify(response ?? null)}\n`);
-      if (new RegExp(`"${METRIC.quarantined}":[1-9]`).test(logs)) process.exitCode = EXIT.quarantined;
       if (response?.batchItemFailures?.length) process.exitCode = EXIT.failure;
     } finally {
       await rm(scratch, { recursive: true });
@@ -55,7 +53,12 @@ async function runBundle(name: string, event: unknown): ReturnType<Handler> {
   try {
     const bundle = pathToFileURL(join(root, 'dist', 'functions', name, 'index.mjs'));
     const { handler } = (await import(bundle.href)) as { handler: Handler };
-    return await handler(event, { getRemainingTimeInMillis: () => deadline - Date.now() });
+    return await handler(event, {
+      getRemainingTimeInMillis: () => deadline - Date.now(),
+      onEnd({ quarantined }) {
+        if (quarantined > 0) process.exitCode = EXIT.quarantined;
+      },
+    });
   } catch (error) {
     // The bundle has its own copy of each class.
     throw error instanceof Error && error.name === 'UsageError' ? new UsageError(error.message) : error;
@@ -63,16 +66,11 @@ async function runBundle(name: string, event: unknown): ReturnType<Handler> {
 }
 
 /** A function logs to standard output, which here is kept for its response. */
-async function withLogsOnStderr<T>(work: () => Promise<T>): Promise<{ result: T; logs: string }> {
+async function withLogsOnStderr<T>(work: () => Promise<T>): Promise<T> {
   const { write } = process.stdout;
-  let logs = '';
-  process.stdout.write = (chunk: string | Uint8Array) => {
-    logs += chunk;
-    return process.stderr.write(chunk);
-  };
+  process.stdout.write = (chunk: string | Uint8Array) => process.stderr.write(chunk);
   try {
-    const result = await work();
-    return { result, logs };
+    return await work();
   } finally {
     process.stdout.write = write;
   }

@@ -2,13 +2,13 @@ import { KinesisClient } from '@aws-sdk/client-kinesis';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { CLIENT_OPTIONS } from '../../functions/runtime/clients.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
-import { decodeObject } from '../../shared/ingest/decode/object.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { findInputs, type Input } from '../inputs.ts';
 import { command, type FlagsOptions, loadFlags } from '../options.ts';
-import { progress } from '../progress.ts';
+import { type ShowProgress, withProgress } from '../progress.ts';
 import { recordMaker } from '../put/records.ts';
 import { Sender } from '../put/sender.ts';
+import { eventsIn } from '../records.ts';
 import { counted, say } from '../terminal.ts';
 
 export default command(
@@ -24,9 +24,11 @@ export default command(
     const flags = await loadFlags(options);
     const inputs = await findInputs(names);
     const sender = new Sender(kinesisClient(stream), stream);
-    const { unreadable, longKeys } = await send(sender, inputs, flags, stream).catch((error: unknown) => {
-      throw explained(error, stream, sender.sent);
-    });
+    const { unreadable, longKeys } = await withProgress((show) => send(sender, inputs, flags, stream, show)).catch(
+      (error: unknown) => {
+        throw explained(error, stream, sender.sent);
+      },
+    );
 
     say(`Sent ${counted(sender.sent, 'event')} to ${stream}.`);
     if (unreadable > 0) say(`Warning: ${counted(unreadable, 'event')} could not be read, and will be quarantined.`);
@@ -42,32 +44,23 @@ export default command(
     }
   });
 
-async function send(sender: Sender, inputs: readonly Input[], flags: Flags, stream: string) {
+async function send(sender: Sender, inputs: readonly Input[], flags: Flags, stream: string, show: ShowProgress) {
   const recordOf = recordMaker(flags, stream.slice(stream.lastIndexOf('/') + 1));
   const counts = { unreadable: 0, longKeys: 0 };
-  const bar = progress();
-  for (const input of inputs) {
-    const { message, body } = await input.open();
-    for await (const events of decodeObject(body, message, {
-      csvColumns: flags.csvColumns,
-      plain: flags.inputFormat === 'plain',
-    })) {
-      for (const event of events) {
-        if (event.kind === 'skip') continue;
-        if (event.kind === 'rejection' && event.scope === 'object') {
-          await sender.flush();
-          throw new UsageError(`${input.name}: ${event.reason}`);
-        }
-        const record = recordOf(event);
-        if (event.kind === 'rejection') counts.unreadable++;
+  try {
+    for (const input of inputs) {
+      for await (const each of eventsIn(input.name, await input.open(), flags)) {
+        const record = recordOf(each);
+        if (each.event.kind === 'rejection') counts.unreadable++;
         if (record.keyedBy === 'long key') counts.longKeys++;
         await sender.add(record);
-        bar.show(`${counted(sender.sent, 'event')}  ${input.name}`);
+        show(`${counted(sender.sent, 'event')}  ${input.name}`);
       }
     }
+  } finally {
+    // Also after a fault in a file: all that came before it is then sent, as the message will say.
+    await sender.flush();
   }
-  await sender.flush();
-  bar.clear();
   return counts;
 }
 

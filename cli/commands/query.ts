@@ -1,10 +1,10 @@
 import type { DuckDBResult } from '@duckdb/node-api';
 import { JsonObject } from '../../shared/json/object.ts';
 import { kindOf, textOf } from '../../shared/json/text.ts';
+import { collect } from '../../shared/model/collections.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { didYouMean } from '../../shared/model/nearest.ts';
 import { DIALECTS } from '../../shared/sql/dialects.ts';
-import { collect } from '../../shared/store/store.ts';
 import { STATE_VIEW, SUFFIXES } from '../duckdb/places.ts';
 import { type Session, withViews } from '../duckdb/session.ts';
 import { grid, ROWS_PER_GRID } from '../grid.ts';

@@ -1,9 +1,6 @@
-import { parseFlags } from '../../shared/flags/parse.ts';
-import { applySettings, setAt } from '../../shared/flags/settings.ts';
-import { flagsOfTable } from '../../shared/flags/tables.ts';
+import { resolveLakeTable } from '../../shared/log/tables.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
-import { writeTruncate } from '../../shared/operations/resync.ts';
-import { highestEpoch } from '../../shared/state/scan.ts';
+import { raiseEpoch, writeTruncate } from '../../shared/operations/resync.ts';
 import { command, flagsAt, type LakeOptions, lakeOption } from '../options.ts';
 import { openLake } from '../reading.ts';
 import { say } from '../terminal.ts';
@@ -24,22 +21,18 @@ export default command(
       );
     }
     const { lake, flags } = await openLake(options, table);
-    const logged = await highestEpoch(lake, table);
-
-    // Read again, since reading the log takes long enough for someone else to have changed a flag.
+    const resolved = await resolveLakeTable(lake, flags, table);
     const source = await flagsAt(options.flags);
-    const stored = await source.read();
-    const epoch = 1 + Math.max(logged, ...[flags, parseFlags(stored)].map((each) => flagsOfTable(each, table).epoch));
-    const path = ['tables', table, 'epoch'];
     // The flag goes first: a truncate without it would hide every row that is still written in the old epoch.
-    await source.write(setAt(stored, path, epoch));
+    const epoch = await raiseEpoch(lake, resolved, source);
     say(`${table} is now in epoch ${epoch}, in ${source.location}.`);
 
     if (options.reload) {
-      const raised = parseFlags(setAt(applySettings(stored, options.set ?? []), path, epoch));
-      await writeTruncate({ lake, flags: raised, now: Date.now }, table).catch((error: unknown) => {
-        throw new Error(`The truncate was not written (${messageOf(error)}). Run this command again`);
-      });
+      await writeTruncate({ lake, now: Date.now }, { name: table, flags: { ...resolved.flags, epoch } }).catch(
+        (error: unknown) => {
+          throw new Error(`The truncate was not written (${messageOf(error)}). Run this command again`);
+        },
+      );
       say(
         'The epoch starts with a truncate: earlier rows leave the state until they are sent again. The log keeps them.',
       );

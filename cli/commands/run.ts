@@ -12,6 +12,7 @@ import {
 } from '../ingest.ts';
 import { findInputs } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
+import { withProgress } from '../progress.ts';
 import { print, say } from '../terminal.ts';
 
 export default command(
@@ -33,7 +34,7 @@ export default command(
     }
     const inputs = await findInputs(names, lake);
     await prepareLake(lake);
-    await ingestInputs(pipeline, inputs);
+    await withProgress((show) => ingestInputs(pipeline, inputs, show));
 
     if (options.json) await print(`${JSON.stringify(pipeline.report.summary())}\n`);
     else saySummary(pipeline.report, options.lake);

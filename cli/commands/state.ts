@@ -1,14 +1,15 @@
 import { InvalidArgumentError } from 'commander';
 import { lists } from '../../shared/flags/companions.ts';
+import { readLog } from '../../shared/log/read.ts';
+import { resolveLakeTable } from '../../shared/log/tables.ts';
 import { COLUMN, TAG_KEY } from '../../shared/model/columns.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { didYouMean } from '../../shared/model/nearest.ts';
 import { parsePublishedAt } from '../../shared/model/uuid.ts';
 import { Fold } from '../../shared/state/fold.ts';
-import { keyColumnsOf } from '../../shared/state/keys.ts';
-import { scanLog } from '../../shared/state/scan.ts';
+import { keyColumnsOf } from '../../shared/state/key-columns.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
-import { progress } from '../progress.ts';
+import { withProgress } from '../progress.ts';
 import { keyOption, openLake, printLines } from '../reading.ts';
 import { counted, say } from '../terminal.ts';
 
@@ -39,7 +40,8 @@ export default command(
       throw new UsageError('--not-before is not earlier than --not-after, so no change would count. Move one of them');
     }
     const { lake, flags } = await openLake(options, table);
-    const keyColumns = options.key ?? (await keyColumnsOf(lake, flags, table));
+    const keyColumns =
+      options.key ?? (await keyColumnsOf(lake, (await resolveLakeTable(lake, flags, table)).flags, table));
     if (!keyColumns) {
       throw new UsageError(
         `No key is known for ${table}. Name its columns with --key, as in --key id, or set primaryKey`,
@@ -47,14 +49,14 @@ export default command(
     }
 
     const fold = new Fold({ keyColumns, notBefore, notAfter });
-    const bar = progress();
-    let read = 0;
-    for await (const rows of scanLog(lake, table)) {
-      for (const row of rows) fold.add(row);
-      read += rows.length;
-      bar.show(counted(read, 'change'));
-    }
-    bar.clear();
+    await withProgress(async (show) => {
+      let read = 0;
+      for await (const rows of readLog(lake, table)) {
+        for (const row of rows) fold.add(row);
+        read += rows.length;
+        show(counted(read, 'change'));
+      }
+    });
     reportKeyless(fold, table, keyColumns);
 
     const lines: string[] = [];

@@ -1,16 +1,12 @@
-import { flagsOfTable } from '../../shared/flags/tables.ts';
 import { messageOf } from '../../shared/model/errors.ts';
-import { idleRules } from '../../shared/operations/status/idle-rules.ts';
-import { quarantineStatus, rejections, tableStatus } from '../../shared/operations/status/tables.ts';
-import { ahead } from '../../shared/state/scan.ts';
-import { collect, type ObjectStore } from '../../shared/store/store.ts';
+import { lakeStatus } from '../../shared/operations/status/lake.ts';
+import { quarantineStatus, rejections } from '../../shared/operations/status/quarantine.ts';
+import type { ObjectStore } from '../../shared/store/store.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
 import { type OpenLake, openLake, printLines } from '../reading.ts';
 import { eventOf, eventText, lines, nextStep, tablesText } from '../status-report.ts';
 import { counted, EXIT, print, say } from '../terminal.ts';
 
-/** Of each table, so that the answer comes in seconds however large the lake is. */
-const SAMPLE = { bytes: 16 * 1024 * 1024, objects: 200 };
 const SHOWN_EVENTS = 20;
 
 interface StatusOptions extends LakeOptions {
@@ -34,16 +30,9 @@ export default command(
     await (options.quarantine ? showQuarantine(opened.lake, options) : showOverview(opened, options));
   });
 
-async function showOverview({ lake, flags, tables: names }: OpenLake, options: StatusOptions): Promise<void> {
-  const tables = await collect(ahead(names, (name) => tableStatus(lake, name, options.exact ? undefined : SAMPLE)));
-  const behind = tables.filter(({ name, epoch }) => options.flags && flagsOfTable(flags, name).epoch < epoch);
-  const warnings = [
-    ...behind.map(
-      ({ name, epoch }) =>
-        `${name} has rows of epoch ${epoch}, which beat all that these flags write. Run "lakemark resync".`,
-    ),
-    ...idleRules(flags, tables),
-  ];
+async function showOverview({ lake, flags }: OpenLake, options: StatusOptions): Promise<void> {
+  const { exact = false } = options;
+  const { tables, warnings } = await lakeStatus(lake, flags, { exact, ofWriters: options.flags !== undefined });
   // The quarantine has a read grant of its own, and the rest is worth seeing without it.
   const codes = await quarantineStatus(lake).catch((error: unknown) => {
     say(`lakemark: cannot read the quarantine: ${messageOf(error)}`);

@@ -4,13 +4,13 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { listLog, MissingObjectError } from '../../shared/log/read.ts';
+import { ahead, collect } from '../../shared/model/collections.ts';
 import { SchemaInference } from '../../shared/schema/view-schema.ts';
 import { type Definition, defineTable } from '../../shared/sql/definitions.ts';
 import { DIALECTS, duckdbLinesOf } from '../../shared/sql/dialects.ts';
 import { createView, logView, type Names, viewsOf } from '../../shared/sql/views.ts';
-import { ahead } from '../../shared/state/scan.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
-import { collect, type ObjectStore } from '../../shared/store/store.ts';
+import type { ObjectStore } from '../../shared/store/store.ts';
 import type { OpenLake } from '../reading.ts';
 import { type Place, placesOf, qualified, STATE_VIEW, SUFFIXES } from './places.ts';
 

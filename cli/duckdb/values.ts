@@ -1,6 +1,6 @@
 import * as duckdb from '@duckdb/node-api';
 import { JsonObject } from '../../shared/json/object.ts';
-import { scanOwn } from '../../shared/json/scanner.ts';
+import { scanOwn } from '../../shared/json/scan.ts';
 import { arrayOf, type Json, quote } from '../../shared/json/text.ts';
 
 /** A value of DuckDB's as JSON, with every digit. What JSON has no form for is text. */

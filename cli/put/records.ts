@@ -4,8 +4,8 @@ import { resolveTable } from '../../shared/flags/tables.ts';
 import { Keys, keyColumns } from '../../shared/ingest/changes/key.ts';
 import { readDocument } from '../../shared/ingest/producers/index.ts';
 import { bytesOf } from '../../shared/model/message.ts';
-import type { Decoded, Skip } from '../../shared/model/outcome.ts';
 import { sourceTableName } from '../../shared/model/source.ts';
+import type { FileEvent } from '../records.ts';
 
 const MAX_KEY_CHARACTERS = 256;
 
@@ -22,7 +22,7 @@ export interface StreamRecord {
  * Returns what makes a record of an event. Its partition key is its row's key as a JSON object, from which the
  * function learns the key's columns. Without one it is the table, so that all changes to a row still share a shard.
  */
-export function recordMaker(flags: Flags, stream: string): (event: Exclude<Decoded, Skip>) => StreamRecord {
+export function recordMaker(flags: Flags, stream: string): (each: FileEvent) => StreamRecord {
   const keysByTable = new Map<string, Keys>();
   const keysOf = (table: string): Keys => {
     const keys = keysByTable.get(table) ?? new Keys(resolveTable(flags, table).flags.primaryKey);
@@ -30,9 +30,9 @@ export function recordMaker(flags: Flags, stream: string): (event: Exclude<Decod
     return keys;
   };
 
-  return (event) => {
+  return ({ event, data }) => {
     const document = event.kind === 'document' ? event : undefined;
-    const Data = bytesOf(document?.csv ? document.object.text : event.message.data);
+    const Data = bytesOf(data);
     const reading = document ? readDocument(document, flags.inputFormat) : [];
     const [change] = 'kind' in reading ? [] : reading;
     const table = (change && sourceTableName(change.source)) ?? flags.defaultTable ?? stream;

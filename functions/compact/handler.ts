@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { compact } from '../../shared/compaction/compact.ts';
 import { isLake } from '../../shared/log/version.ts';
 import type { Catalog } from '../../shared/tables/catalog/catalog.ts';
-import type { Deadline, World } from '../runtime/world.ts';
+import type { InvocationContext, World } from '../runtime/world.ts';
 
 export interface CompactWorld extends World {
   readonly catalog?: Catalog | undefined;
@@ -18,7 +18,9 @@ export interface CompactResponse {
 const MS_KEPT_FOR_COMMITTING = 120_000;
 
 /** The event is a tick of the schedule, and says nothing. */
-export function compactHandler(world: CompactWorld): (event: unknown, context: Deadline) => Promise<CompactResponse> {
+export function compactHandler(
+  world: CompactWorld,
+): (event: unknown, context: InvocationContext) => Promise<CompactResponse> {
   const { lake: store, now, catalog } = world;
   const { emit } = world.telemetry;
 
@@ -27,13 +29,14 @@ export function compactHandler(world: CompactWorld): (event: unknown, context: D
     const isOutOfTime = (): boolean => context.getRemainingTimeInMillis() <= kept;
     const flags = await world.flags();
     // The lake starts with the first event, which may come long after the first tick.
-    const { tables, lag } = (await isLake(store))
+    const { tables, doubts, lag } = (await isLake(store))
       ? await compact({ store, flags, now, randomUuid: randomUUID, catalog, isOutOfTime, search: 'sample' })
-      : { tables: [], lag: 0 };
+      : { tables: [], doubts: [], lag: 0 };
 
     const total = (count: 'rows' | 'rescued'): number => tables.reduce((sum, table) => sum + table[count], 0);
     const response = { rows: total('rows'), rescued: total('rescued'), lag };
     emit.metrics({ compacted: response.rows, rescued: response.rescued, compactionLag: lag });
+    for (const cause of doubts) emit.log('warn', 'A rule needs a look', { cause });
     for (const { table, format, warnings, failures, ...counts } of tables) {
       if (Object.values(counts).some((count) => count > 0)) emit.log('info', 'Compacted', { table, format, ...counts });
       for (const cause of warnings) emit.log('warn', 'A table needs a look', { table, format, cause });

@@ -1,8 +1,8 @@
-import { ingestEvents } from '../../shared/ingest/pipeline/events.ts';
+import { ingestEvents } from '../../shared/ingest/pipeline/batch.ts';
 import { ingestRecords } from '../../shared/ingest/pipeline/records.ts';
 import { kafkaMessages } from '../../shared/ingest/sources/kafka.ts';
 import { refuse, reject } from '../../shared/model/outcome.ts';
-import { type Deadline, invocations, type World } from '../runtime/world.ts';
+import { type InvocationContext, invocations, type World } from '../runtime/world.ts';
 
 const NO_TIME = refuse(
   'limit_exceeded',
@@ -13,7 +13,7 @@ const NO_TIME = refuse(
  * A failure throws. Lambda heeds a partial response only from a mapping in provisioned mode that asks for one, and
  * takes it for success otherwise; the event does not say which mapping this is.
  */
-export function kafkaHandler(world: World): (event: unknown, context: Deadline) => Promise<void> {
+export function kafkaHandler(world: World): (event: unknown, context: InvocationContext) => Promise<void> {
   const invoke = invocations(world);
 
   return async (event, context) => {

@@ -1,11 +1,11 @@
 import type { KinesisStreamBatchResponse } from 'aws-lambda';
 import { ingestRecords } from '../../shared/ingest/pipeline/records.ts';
 import { kinesisMessages, kinesisRecords } from '../../shared/ingest/sources/kinesis.ts';
-import { type Deadline, invocations, type World } from '../runtime/world.ts';
+import { type InvocationContext, invocations, type World } from '../runtime/world.ts';
 
 export function kinesisHandler(
   world: World,
-): (event: unknown, context: Deadline) => Promise<KinesisStreamBatchResponse> {
+): (event: unknown, context: InvocationContext) => Promise<KinesisStreamBatchResponse> {
   const invoke = invocations(world);
 
   return async (event, context) => {

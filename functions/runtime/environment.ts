@@ -8,10 +8,9 @@ import { UsageError } from '../../shared/model/errors.ts';
 import { openStore } from '../../shared/store/location.ts';
 import { S3Store } from '../../shared/store/s3.ts';
 import { s3Client, ssmClient } from './clients.ts';
-import { hashSecretFromEnvironment } from './hash-secret.ts';
 import { readSecret } from './secret.ts';
 import { powertools, Telemetry } from './telemetry.ts';
-import { onceItWorks, type World } from './world.ts';
+import { hashSecretFromEnvironment, onceItWorks, type World } from './world.ts';
 
 const FLAGS_MAX_AGE_SECONDS = 30;
 

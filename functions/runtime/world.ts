@@ -2,8 +2,9 @@ import type { Context } from 'aws-lambda';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
 import type { Pipeline } from '../../shared/ingest/pipeline/pipeline.ts';
-import { Report } from '../../shared/ingest/pipeline/report.ts';
+import { Report, type Summary } from '../../shared/ingest/pipeline/report.ts';
 import { prepareLake } from '../../shared/log/version.ts';
+import { ENV } from '../../shared/model/environment.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import type { Telemetry } from './telemetry.ts';
 
@@ -16,12 +17,15 @@ export interface World {
   readonly telemetry: Telemetry;
 }
 
-export type Deadline = Pick<Context, 'getRemainingTimeInMillis'>;
+export interface InvocationContext extends Pick<Context, 'getRemainingTimeInMillis'> {
+  /** Lambda passes none. `lakemark invoke` does, to learn how an ingest ended. */
+  readonly onEnd?: (summary: Summary) => void;
+}
 
 /** Enough to store the batch in hand through a few retries. */
 const SECONDS_KEPT_FOR_STORING = 15;
 
-export type Invocation = <T>(context: Deadline, work: (pipeline: Pipeline) => Promise<T>) => Promise<T>;
+export type Invocation = <T>(context: InvocationContext, work: (pipeline: Pipeline) => Promise<T>) => Promise<T>;
 
 /** Returns what runs each invocation of an ingest function: under the current flags, and reported however it ends. */
 export function invocations(world: World): Invocation {
@@ -40,6 +44,7 @@ export function invocations(world: World): Invocation {
       });
     } finally {
       world.telemetry.ingested(report, world.now());
+      context.onEnd?.(report.summary());
     }
   };
 }
@@ -51,4 +56,10 @@ export function onceItWorks<T>(attempt: () => Promise<T>): () => Promise<T> {
     done ??= { value: await attempt() };
     return done.value;
   };
+}
+
+/** The secret behind `hashColumns`, if the environment names one. */
+export async function hashSecretFromEnvironment(read: (arn: string) => Promise<string>): Promise<string | undefined> {
+  const arn = process.env[ENV.hashSecretArn];
+  return arn ? read(arn) : process.env[ENV.hashSecret] || undefined;
 }

@@ -9,7 +9,7 @@ import {
   queueMessages,
 } from '../../shared/ingest/sources/s3.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { type Deadline, invocations, type World } from '../runtime/world.ts';
+import { type InvocationContext, invocations, type World } from '../runtime/world.ts';
 
 export interface S3World extends World {
   readonly bucket: (name: string) => ObjectStore;
@@ -17,7 +17,7 @@ export interface S3World extends World {
   readonly enqueue?: ((body: string) => Promise<void>) | undefined;
 }
 
-export function s3Handler(world: S3World): (event: unknown, context: Deadline) => Promise<SQSBatchResponse> {
+export function s3Handler(world: S3World): (event: unknown, context: InvocationContext) => Promise<SQSBatchResponse> {
   const invoke = invocations(world);
   const { enqueue } = world;
   const buckets = { lake: world.lake.uri, open: world.bucket };

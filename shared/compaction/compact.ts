@@ -1,18 +1,19 @@
 import type { Flags } from '../flags/schema.ts';
-import { flagsOfTable } from '../flags/tables.ts';
+import type { ResolvedTable } from '../flags/tables.ts';
 import { listTables } from '../log/read.ts';
+import { resolveLakeTable } from '../log/tables.ts';
+import { ahead, collect } from '../model/collections.ts';
 import { type TableFormat, tablePrefix } from '../model/paths.ts';
 import { declaredType } from '../schema/evolve.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore } from '../store/store.ts';
 import type { Catalog } from '../tables/catalog/catalog.ts';
-import { OPEN_TABLE } from '../tables/open.ts';
 import { BATCH } from '../tables/policy.ts';
 import { exists, randomNumber, type TableVersion } from '../tables/table.ts';
 import { findBacklog, type Search } from './backlog.ts';
 import { append } from './changes/append.ts';
 import { rebuild } from './changes/rebuild.ts';
-import { type BatchLimits, isRecent, type Job, type TableReport } from './job.ts';
+import { type BatchLimits, isRecent, type Job, OPEN_TABLE, type TableReport } from './job.ts';
 import { listMarkers, Markers } from './markers.ts';
 import { addReceipts } from './receipts.ts';
 import { mergeSmallFiles } from './upkeep/merge.ts';
@@ -36,6 +37,8 @@ export interface Compaction {
 
 export interface CompactionReport {
   readonly tables: readonly TableReport[];
+  /** Sentences on rules that may not apply here as they do in ingest. */
+  readonly doubts: readonly string[];
   /** Milliseconds for which the oldest log object that a table still lacks has been waiting; 0 if there is none. */
   readonly lag: number;
 }
@@ -55,9 +58,11 @@ export async function compact(run: Compaction): Promise<CompactionReport> {
   const { store, flags, now } = run;
   const markedAt = now();
   const listed = await listMarkers(store);
-  const tasks = [...new Set([...(await listTables(store)), ...listed.keys()])].flatMap((table): Task[] => {
-    const formats = flagsOfTable(flags, table).tableFormats;
-    const markers = new Markers(store, listed.get(table) ?? [], formats);
+  const names = new Set([...(await listTables(store)), ...listed.keys()]);
+  const tables = await collect(ahead(names, (name) => resolveLakeTable(store, flags, name)));
+  const tasks = tables.flatMap((table): Task[] => {
+    const formats = table.flags.tableFormats;
+    const markers = new Markers(store, listed.get(table.name) ?? [], formats);
     return formats.map((format) => ({ job: jobOf(run, table, format), markers, waiting: new Map(markers.marked) }));
   });
 
@@ -75,7 +80,8 @@ export async function compact(run: Compaction): Promise<CompactionReport> {
     }
   }
   const oldest = earliest(tasks.map(({ waiting }) => earliest(waiting.values())));
-  return { tables: tasks.map(({ job }) => job.report), lag: Math.max(0, now() - oldest) };
+  const doubts = tables.flatMap((table) => table.doubts);
+  return { tables: tasks.map(({ job }) => job.report), doubts, lag: Math.max(0, now() - oldest) };
 }
 
 /** Yields between batches. */
@@ -135,13 +141,13 @@ function warnOfOldTypes({ flags, report }: Job, { schema }: TableVersion): void 
   }
 }
 
-function jobOf(run: Compaction, table: string, format: TableFormat): Job {
+function jobOf(run: Compaction, { name: table, flags }: ResolvedTable, format: TableFormat): Job {
   const { store, now, randomUuid, batch = BATCH, isOutOfTime = () => false } = run;
   const location = { store, now, randomUuid, prefix: tablePrefix(format, table) };
   const counts = { rows: 0, repeats: 0, rescued: 0, mergedFiles: 0, removedFiles: 0 };
   return {
     ...location,
-    flags: flagsOfTable(run.flags, table),
+    flags,
     batch,
     isOutOfTime,
     open: () => OPEN_TABLE[format](location),

@@ -2,6 +2,8 @@ import type { TableFlags } from '../flags/schema.ts';
 import { COLUMN } from '../model/columns.ts';
 import type { TableFormat } from '../model/paths.ts';
 import { spanOf } from '../schema/times.ts';
+import { openDelta } from '../tables/delta/table.ts';
+import { openIceberg } from '../tables/iceberg/table.ts';
 import type { ParquetFile } from '../tables/parquet/writer.ts';
 import { LONGEST_WRITE_MS } from '../tables/policy.ts';
 import type { Commit, NewFile, TableLocation, TableVersion } from '../tables/table.ts';
@@ -70,3 +72,9 @@ export async function tryCommit(
 export function isRecent(location: TableLocation, time: number): boolean {
   return location.now() - time < LONGEST_WRITE_MS;
 }
+
+/** Each opens the latest version of a table. */
+export const OPEN_TABLE: Readonly<Record<TableFormat, (location: TableLocation) => Promise<TableVersion>>> = {
+  iceberg: openIceberg,
+  delta: openDelta,
+};

@@ -1,7 +1,7 @@
-import { groupBy } from '../model/collections.ts';
+import { collect, groupBy } from '../model/collections.ts';
 import { isLinesObject, LAKE, logKeyOfMarker, type TableFormat, tableOfKey } from '../model/paths.ts';
 import { earliest } from '../schema/times.ts';
-import { collect, type ObjectStore, type StoredObject } from '../store/store.ts';
+import type { ObjectStore, StoredObject } from '../store/store.ts';
 import type { Waiting } from './backlog.ts';
 
 /** By table. */

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { scan } from '../json/scanner.ts';
+import { scan } from '../json/scan.ts';
 import { UsageError } from '../model/errors.ts';
 import { didYouMean } from '../model/nearest.ts';
 import { conflictsIn } from './companions.ts';

@@ -1,4 +1,4 @@
-import { scan } from '../json/scanner.ts';
+import { scan } from '../json/scan.ts';
 import { type FlagsDocument, FlagsError } from './parse.ts';
 import { TABLE_RULE_NAMES } from './schema.ts';
 

@@ -8,17 +8,32 @@ export interface ResolvedTable {
 
 type Rule = readonly [pattern: string, rule: TableRule];
 
-/** The table that an event names, renamed and with its flags. Rules may call it by either name. */
+/** The table that an event names, renamed and with its flags. */
 export function resolveTable(flags: Flags, sourceName: string): ResolvedTable {
-  const bySource = rulesFor(flags, [sourceName]);
-  const name = bySource.findLast(([, rule]) => rule.name !== undefined)?.[1].name ?? sourceName;
-  return { name, flags: apply(flags, name === sourceName ? bySource : rulesFor(flags, [sourceName, name])) };
+  const name = rulesFor(flags, [sourceName]).findLast(([, rule]) => rule.name !== undefined)?.[1].name ?? sourceName;
+  return { name, flags: flagsOfTable(flags, name, [sourceName]) };
 }
 
-/** The flags of a table that is known only by its name in the lake, as it is to compaction and the readers. */
-export function flagsOfTable(flags: Flags, name: string): TableFlags {
-  const renamed = Object.entries(flags.tables).filter(([, rule]) => rule.name === name);
-  return apply(flags, rulesFor(flags, [...renamed.map(([pattern]) => pattern), name]));
+/** The flags of a table in the lake, whose events named these tables. Rules may call it by any of those names. */
+export function flagsOfTable(flags: Flags, name: string, sourceNames: readonly string[]): TableFlags {
+  return apply(flags, rulesFor(flags, [...sourceNames, name]));
+}
+
+/** The names and patterns that rules rename to this name. */
+export function renamedTo(flags: Flags, name: string): string[] {
+  return Object.keys(flags.tables).filter((pattern) => flags.tables[pattern]?.name === name);
+}
+
+/**
+ * The rules of which the flags alone cannot tell whether they apply to a table in the lake. If `*.orders` is renamed to
+ * `orders`, then `shop.*` applies only if some of its events came from the shop.
+ */
+export function undecidedRules(flags: Flags, name: string): string[] {
+  const renamed = renamedTo(flags, name);
+  const decided = new Set(rulesFor(flags, [...renamed, name]).map(([pattern]) => pattern));
+  return Object.keys(flags.tables).filter(
+    (pattern) => !decided.has(pattern) && renamed.some((each) => each.includes('*') && overlaps(each, pattern)),
+  );
 }
 
 /** Whether a rule misses this table only for want of its first parts, as `public.users` misses `shop.public.users`. */
@@ -41,6 +56,14 @@ export function matchesTable(pattern: string, name: string): boolean {
     at += part.length;
   }
   return text.startsWith(head) && text.endsWith(tail) && at <= text.length - tail.length;
+}
+
+/** Whether some name matches both. Between the ends of two patterns, one name can hold whatever either asks for. */
+function overlaps(pattern: string, other: string): boolean {
+  if (!other.includes('*')) return matchesTable(pattern, other);
+  const [a = [], b = []] = [pattern, other].map((each) => each.toLowerCase().split('*'));
+  const [headA = '', headB = '', tailA = '', tailB = ''] = [a[0], b[0], a.at(-1), b.at(-1)];
+  return (headA.startsWith(headB) || headB.startsWith(headA)) && (tailA.endsWith(tailB) || tailB.endsWith(tailA));
 }
 
 /** The rules for any of these names, least exact first: patterns by their length, then names in the order given. */

@@ -1,5 +1,5 @@
-import { QUOTE } from './ascii.ts';
-import { elementsOf, objectOf } from './scanner.ts';
+import { OPEN_BRACE, OPEN_BRACKET, QUOTE } from './ascii.ts';
+import { OWN_LIMITS, Scanner } from './scanner.ts';
 import { Shape } from './shape.ts';
 import { integerOf, type Json, textOf } from './text.ts';
 
@@ -166,4 +166,14 @@ export class JsonObject {
     if (this.#text?.length !== length + 1) return undefined;
     return this.#text.slice(1, start) + replacement + this.#text.slice(end, -1);
   }
+}
+
+/** The members of a value that is known to be valid, if it is an object. */
+export function objectOf(value: Json): JsonObject | undefined {
+  return value.charCodeAt(0) === OPEN_BRACE ? new Scanner(value, OWN_LIMITS, JsonObject).object(1) : undefined;
+}
+
+/** The elements of a value that is known to be valid, if it is an array. */
+export function elementsOf(value: Json): Json[] | undefined {
+  return value.charCodeAt(0) === OPEN_BRACKET ? new Scanner(value, OWN_LIMITS, JsonObject).elements(1) : undefined;
 }

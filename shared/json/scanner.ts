@@ -10,19 +10,27 @@ import {
   QUOTE,
   SPACE,
 } from './ascii.ts';
-import { JSON_LIMITS } from './limits.ts';
-import { JsonObject } from './object.ts';
 import { exceedsVariant, joinRepairs, MAX_DIGITS, NO_REPAIRS, type Repair } from './repairs.ts';
 import { Shape } from './shape.ts';
-import { Templates } from './templates.ts';
 import { arrayOf, type Json, quote, textOf } from './text.ts';
 
-export interface Scanned {
+/** What an event may hold. Each is below the limit of Spark's `parse_json`, with room for our metadata. */
+export const JSON_LIMITS = { nesting: 512, keysPerEvent: 500_000, keyLength: 32_768 } as const;
+
+export type JsonLimits = Record<keyof typeof JSON_LIMITS, number>;
+
+/** For what Lakemark wrote itself. Metadata can take a row a little past the limits that its event was held to. */
+export const OWN_LIMITS: JsonLimits = { nesting: 1000, keysPerEvent: Infinity, keyLength: Infinity };
+
+/** `JsonObject`'s constructor. It is handed in, because that class itself scans its members when they are asked for. */
+type Build<T> = new (shape: Shape, values: readonly Json[], text?: Json, children?: (T | undefined)[]) => T;
+
+export interface ScannedAs<T> {
   readonly ok: true;
   /** The value, repaired and on one line. */
   readonly text: Json;
   /** Its members, if it is an object. */
-  readonly object: JsonObject | undefined;
+  readonly object: T | undefined;
   readonly repairs: readonly Repair[];
 }
 
@@ -31,42 +39,9 @@ export interface JsonFault {
   readonly ok: false;
   readonly code: 'invalid_json' | 'limit_exceeded';
   readonly message: string;
+  /** The index of the first character that cannot be JSON; the text's length if it ends too soon. */
+  readonly at: number;
 }
-
-/** Accepts exactly what `JSON.parse` accepts, within `JSON_LIMITS`, and keeps each number and string as it was spelled. */
-export function scan(text: string): Scanned | JsonFault {
-  return scanWithin(JSON_LIMITS, eventTemplates, text);
-}
-
-/** Scans what Lakemark wrote itself. Metadata can take a row a little past the limits that its event was held to. */
-export function scanOwn(text: string): Scanned | JsonFault {
-  return scanWithin(OWN_LIMITS, ownTemplates, text);
-}
-
-function scanWithin(limits: Limits, templates: Templates, text: string): Scanned | JsonFault {
-  const object = templates.match(text);
-  if (object) return { ok: true, text: object.text, object, repairs: NO_REPAIRS };
-  const scanned = new Scanner(text, limits).document();
-  if (scanned.ok && scanned.object) templates.learn(text, scanned.object);
-  return scanned;
-}
-
-/** The members of a value that is known to be valid, if it is an object. */
-export function objectOf(value: Json): JsonObject | undefined {
-  return value.charCodeAt(0) === OPEN_BRACE ? new Scanner(value, OWN_LIMITS).object(1) : undefined;
-}
-
-/** The elements of a value that is known to be valid, if it is an array. */
-export function elementsOf(value: Json): Json[] | undefined {
-  return value.charCodeAt(0) === OPEN_BRACKET ? new Scanner(value, OWN_LIMITS).elements(1) : undefined;
-}
-
-type Limits = Record<keyof typeof JSON_LIMITS, number>;
-
-const OWN_LIMITS: Limits = { nesting: 1000, keysPerEvent: Infinity, keyLength: Infinity };
-
-const eventTemplates = new Templates();
-const ownTemplates = new Templates();
 
 const SHORT_STRING = 24;
 
@@ -80,26 +55,28 @@ const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 class Abort {
   readonly fault: JsonFault;
 
-  constructor(code: JsonFault['code'], message: string) {
-    this.fault = { ok: false, code, message };
+  constructor(code: JsonFault['code'], message: string, at: number) {
+    this.fault = { ok: false, code, message, at };
   }
 }
 
-class Scanner {
+export class Scanner<T extends { readonly text: Json }> {
   readonly #text: string;
-  readonly #limits: Limits;
+  readonly #limits: JsonLimits;
+  readonly #build: Build<T>;
   #at = 0;
   #keys = 0;
   /** Counts white space and repairs. A container in which it stands still is one span of the input. */
   #edits = 0;
   #repairs = NO_REPAIRS;
 
-  constructor(text: string, limits: Limits) {
+  constructor(text: string, limits: JsonLimits, build: Build<T>) {
     this.#text = text;
     this.#limits = limits;
+    this.#build = build;
   }
 
-  document(): Scanned | JsonFault {
+  document(): ScannedAs<T> | JsonFault {
     try {
       const object = this.#peek() === OPEN_BRACE ? this.object(1) : undefined;
       const text = object?.text ?? this.#value(0);
@@ -111,12 +88,12 @@ class Scanner {
     }
   }
 
-  object(depth: number): JsonObject {
+  object(depth: number): T {
     const start = this.#at;
     const edits = this.#edits;
     const names: string[] = [];
     const values: Json[] = [];
-    let children: JsonObject[] | undefined;
+    let children: T[] | undefined;
     for (let more = this.#open(depth, CLOSE_BRACE); more; more = this.#next(CLOSE_BRACE)) {
       names.push(this.#name());
       if (this.#peek() === OPEN_BRACE) {
@@ -131,10 +108,11 @@ class Scanner {
     const shape = Shape.ifDistinct(names);
     if (!shape) {
       this.#repair('duplicate_key');
-      return JsonObject.from(names.map((name, at) => [name, values[at]]));
+      const last = new Map(names.map((name, at) => [name, values[at] as Json]));
+      return new this.#build(Shape.of([...last.keys()]), [...last.values()]);
     }
     const text = edits === this.#edits ? this.#text.slice(start, this.#at) : undefined;
-    return new JsonObject(shape, values, text, children);
+    return new this.#build(shape, values, text, children);
   }
 
   elements(depth: number): Json[] {
@@ -269,11 +247,11 @@ class Scanner {
 
   #expected(what: string): never {
     const where = this.#at < this.#text.length ? `at character ${this.#at + 1}` : 'but the text ends';
-    throw new Abort('invalid_json', `Not valid JSON: expected ${what} ${where}`);
+    throw new Abort('invalid_json', `Not valid JSON: expected ${what} ${where}`, this.#at);
   }
 
   #exceeded(what: string): never {
-    throw new Abort('limit_exceeded', `The event is past a limit: ${what}`);
+    throw new Abort('limit_exceeded', `The event is past a limit: ${what}`, this.#at);
   }
 }
 

@@ -1,5 +1,4 @@
-import { JsonObject } from '../json/object.ts';
-import { objectOf } from '../json/scanner.ts';
+import { JsonObject, objectOf } from '../json/object.ts';
 import { bytesOf, type Message, type Origin } from '../model/message.ts';
 import type { RefusalCode, Rejection } from '../model/outcome.ts';
 import { LAKE } from '../model/paths.ts';

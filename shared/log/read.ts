@@ -2,10 +2,13 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { LF } from '../json/ascii.ts';
 import type { JsonObject } from '../json/object.ts';
-import { scanOwn } from '../json/scanner.ts';
+import { scanOwn } from '../json/scan.ts';
+import { ahead, collect } from '../model/collections.ts';
 import { hasCode, messageOf } from '../model/errors.ts';
 import { isLinesObject, LAKE, logPrefix, unescapeTable } from '../model/paths.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
+
+const SMALL_OBJECT_BYTES = 128 * 1024;
 
 export async function listTables(store: ObjectStore): Promise<string[]> {
   return (await store.folders(LAKE.log)).map(unescapeTable);
@@ -48,7 +51,7 @@ export async function* readBlocks(store: ObjectStore, key: string): AsyncGenerat
       begun.push(chunk.subarray(last));
     }
   } catch (error) {
-    throw hasCode(error, 'Z_DATA_ERROR', 'Z_BUF_ERROR') ? damaged(store, key, messageOf(error)) : error;
+    throw hasCode(error, 'Z_DATA_ERROR', 'Z_BUF_ERROR') ? new DamagedObjectError(store, key, messageOf(error)) : error;
   }
   yield Buffer.concat(begun);
 }
@@ -66,16 +69,26 @@ export async function* readRows(store: ObjectStore, key: string): AsyncIterable<
     yield lines.map((line) => {
       const scanned = scanOwn(line);
       if (scanned.ok && scanned.object) return scanned.object;
-      throw damaged(store, key, scanned.ok ? 'A line is no JSON object' : scanned.message);
+      throw new DamagedObjectError(store, key, scanned.ok ? 'A line is no JSON object' : scanned.message);
     });
   }
 }
 
-/** Every row of a table's log, repeats included, in no order that means anything. */
+/**
+ * Every row of a table's log, repeats included, in no order that means anything. Small objects are fetched ahead; large
+ * ones are streamed when their turn comes.
+ */
 export async function* readLog(store: ObjectStore, table: string): AsyncIterable<JsonObject[]> {
-  for await (const { key } of listLog(store, table)) yield* readRows(store, key);
+  const objects = ahead(await collect(listLog(store, table)), async ({ key, size }) =>
+    size <= SMALL_OBJECT_BYTES ? collect(readRows(store, key)) : readRows(store, key),
+  );
+  for await (const rows of objects) yield* rows;
 }
 
-export function damaged(store: ObjectStore, key: string, cause: string): Error {
-  return new Error(`${store.uri}/${key} is damaged (${cause}). Restore it, or move it out of the lake`);
+export class DamagedObjectError extends Error {
+  override readonly name: string = 'DamagedObjectError';
+
+  constructor(store: ObjectStore, key: string, cause: string) {
+    super(`${store.uri}/${key} is damaged (${cause}). Restore it, or move it out of the lake`);
+  }
 }

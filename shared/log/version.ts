@@ -1,4 +1,4 @@
-import { scan } from '../json/scanner.ts';
+import { scan } from '../json/scan.ts';
 import { UsageError } from '../model/errors.ts';
 import { FORMAT_VERSION, LAKE } from '../model/paths.ts';
 import type { ObjectStore } from '../store/store.ts';

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { createGzip } from 'node:zlib';
 import type { ResolvedTable } from '../flags/tables.ts';
+import { collect } from '../model/collections.ts';
 import { LAKE, logPrefix, markerKey, objectName } from '../model/paths.ts';
-import { collect, type ObjectStore } from '../store/store.ts';
+import type { ObjectStore } from '../store/store.ts';
 import type { Lines } from './lines.ts';
 
 /** docs/performance.md weighs this against the other levels. */

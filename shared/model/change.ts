@@ -22,6 +22,8 @@ export interface Change {
   readonly positionUnreadable?: boolean | undefined;
   /** With no position: the source's time in epoch microseconds, if that orders better than `source.ts_ms`. */
   readonly micros?: number | undefined;
+  /** No producer's envelope came with it. */
+  readonly plain?: boolean | undefined;
   /** The event is a flattened row, whose delete may come as an empty message. */
   readonly flattened?: boolean | undefined;
   /** Neither a position nor the source's time is to order it. */

@@ -63,7 +63,16 @@ export interface Document {
   readonly object: JsonObject;
   readonly repairs: readonly Repair[];
   /** Present when the event is a line of a CSV file: the object then maps column names to cells. */
-  readonly csv?: true;
+  readonly csv?: CsvLine;
+}
+
+export interface CsvLine {
+  /** What a file of AWS DMS's says of the line beside its columns. Only a file that mixes tables names them. */
+  readonly dms?: {
+    readonly operation: 'load' | 'insert' | 'update' | 'delete';
+    readonly schema?: string;
+    readonly table?: string;
+  };
 }
 
 /** An event with no content: no bytes, or the text `null`. */

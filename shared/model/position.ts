@@ -1,6 +1,7 @@
 // `_meta.position` is `<epoch>-<class>-<source position>-<arrival order>`. Sorted bytewise it gives the source's
 // order: every number is prefixed by its length, and the dash sorts before all that a part can hold.
 
+import type { JsonObject } from '../json/object.ts';
 import { joined, lastOf } from './memo.ts';
 
 const MAX_DIGITS = 200;
@@ -53,8 +54,9 @@ export function position(epoch: number, kind: PositionClass, source: string, arr
 
 const head = lastOf((epoch: number, kind: PositionClass) => joined(sortable(String(epoch)), '-', kind, '-'));
 
-/** The epoch in which a row was written. */
-export function epochOf(text: string): number {
+/** The epoch in which the row with this `_meta` was written. */
+export function epochOf(meta: JsonObject): number {
+  const text = meta.string('position') ?? '';
   return Number(text.slice(1, text.indexOf('-')));
 }
 

@@ -3,6 +3,9 @@ import { type Json, kindOf, textOf } from '../json/text.ts';
 import { lastOf } from './memo.ts';
 import { isKnownTime } from './time.ts';
 
+/** The source field that keeps the name of a renamed table whose events name none, where rules depend on it. */
+export const RENAMED_FROM = 'renamedFrom';
+
 /** `db.schema.table` from a source block, without the parts that it lacks; undefined if it names no table. */
 export function sourceTableName(source: JsonObject): string | undefined {
   const table = source.get('table');

@@ -1,13 +1,8 @@
 // Registers Athena's definitions without running a query, so it needs no workgroup and no bucket for results.
-import {
-  CreateTableCommand,
-  GetTableCommand,
-  type GlueClient,
-  type Table,
-  type TableInput,
-  UpdateTableCommand,
-} from '@aws-sdk/client-glue';
+
+import type { GlueClient, Table, TableInput } from '@aws-sdk/client-glue';
 import { UsageError } from '../model/errors.ts';
+import { findTable, isNotFound, upsertTable } from '../tables/catalog/glue.ts';
 import { catalogNames, type Definition } from './definitions.ts';
 import { DIALECTS } from './dialects.ts';
 import { type View, viewsOf } from './views.ts';
@@ -26,41 +21,26 @@ export async function registerInGlue(glue: GlueClient, database: string, definit
     ...viewsOf(athena, qualified, schema, keyColumns).map((view) => viewInput(database, names[view.role], view)),
   ];
 
-  const existing = await Promise.all(inputs.map(({ Name }) => find(glue, database, Name)));
-  for (const entry of existing) {
+  const target = { client: glue, name: database };
+  function requireOurs(entry: Table | undefined): void {
     if (entry && (entry.Parameters?.[MARK] ?? entry.StorageDescriptor?.Location?.replace(/\/?$/, '/')) !== location) {
       throw new UsageError(
         `${database}.${entry.Name} is in Glue, but was not registered for ${location}. Drop it, or choose another --database`,
       );
     }
   }
-  for (const [at, input] of inputs.entries()) {
-    const request = {
-      DatabaseName: database,
-      TableInput: { ...input, Parameters: { ...input.Parameters, [MARK]: location } },
-    };
-    try {
-      if (existing[at]) await glue.send(new UpdateTableCommand({ ...request, SkipArchive: true }));
-      else await glue.send(new CreateTableCommand(request));
-    } catch (error) {
+  // All are checked first, so that a name which is taken leaves nothing half registered.
+  for (const entry of await Promise.all(inputs.map(({ Name = '' }) => findTable(target, Name)))) requireOurs(entry);
+  for (const { Name = '', ...input } of inputs) {
+    await upsertTable(target, Name, (old) => {
+      requireOurs(old);
+      return { ...input, Parameters: { ...input.Parameters, [MARK]: location } };
+    }).catch((error: unknown) => {
       if (!isNotFound(error)) throw error;
       throw new UsageError(`Glue has no database "${database}". Create it, or choose another --database`);
-    }
+    });
   }
   return inputs.map(({ Name }) => `${database}.${Name}`);
-}
-
-async function find(glue: GlueClient, DatabaseName: string, Name: string | undefined): Promise<Table | undefined> {
-  try {
-    return (await glue.send(new GetTableCommand({ DatabaseName, Name }))).Table;
-  } catch (error) {
-    if (isNotFound(error)) return undefined;
-    throw error;
-  }
-}
-
-function isNotFound(error: unknown): boolean {
-  return error instanceof Error && error.name === 'EntityNotFoundException';
 }
 
 function linesInput(Name: string, Location: string): TableInput {

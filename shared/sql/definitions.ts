@@ -1,9 +1,11 @@
 import type { Flags } from '../flags/schema.ts';
-import { flagsOfTable } from '../flags/tables.ts';
+import { Shape } from '../json/shape.ts';
+import { readLog } from '../log/read.ts';
+import { resolveLakeTable } from '../log/tables.ts';
 import { catalogName, logPrefix } from '../model/paths.ts';
 import { SchemaInference, type ViewSchema } from '../schema/view-schema.ts';
-import { keyColumnsOf, keyOf, metaOf } from '../state/keys.ts';
-import { scanLog } from '../state/scan.ts';
+import { keyColumnsOf } from '../state/key-columns.ts';
+import { keyOf, metaOf } from '../state/keys.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { DIALECTS, type Engine } from './dialects.ts';
 import { createView, type Names, viewsOf } from './views.ts';
@@ -32,17 +34,18 @@ export async function defineTable(
   table: string,
   { key, alsoInfer }: DefineOptions = {},
 ): Promise<Definition> {
-  const keyColumns = key ?? (await keyColumnsOf(lake, flags, table));
+  const resolved = await resolveLakeTable(lake, flags, table);
+  const keyColumns = key ?? (await keyColumnsOf(lake, resolved.flags, table));
   const inference = new SchemaInference();
   let keyless = 0;
-  for await (const rows of scanLog(lake, table)) {
+  for await (const rows of readLog(lake, table)) {
     for (const row of rows) {
       inference.add(row);
       alsoInfer?.add(row);
-      if (keyColumns && !keyOf(row, keyColumns) && !metaOf(row).has('truncate')) keyless++;
+      if (keyColumns && !keyOf(row, Shape.of(keyColumns)) && !metaOf(row).has('truncate')) keyless++;
     }
   }
-  const schema = inference.schema(flagsOfTable(flags, table).columnTypes);
+  const schema = inference.schema(resolved.flags.columnTypes);
   return { table, location: `${lake.uri}/${logPrefix(table)}`, schema, keyColumns, keyless };
 }
 

@@ -1,12 +1,13 @@
 // The definition of current state. Every step takes a maximum by position, so neither the order in which rows are
 // added nor their repeats can change the result, and nothing needs to be kept of a row that another has beaten.
+
 import { detach } from '../json/cache.ts';
-import { JsonObject } from '../json/object.ts';
-import { objectOf } from '../json/scanner.ts';
-import { type Json, textOf } from '../json/text.ts';
+import { elementsOf, JsonObject, objectOf } from '../json/object.ts';
+import { Shape } from '../json/shape.ts';
+import { arrayOf, type Json, textOf } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, TAG_KEY } from '../model/columns.ts';
 import { sortable } from '../model/position.ts';
-import { changedKeyColumns, type Key, keyOf, metaOf, spellingOf, tagOf } from './keys.ts';
+import { formerKey, keyOf, keyValue, metaOf, spellingOf, tagOf } from './keys.ts';
 
 export interface FoldOptions {
   readonly keyColumns: readonly string[];
@@ -55,11 +56,13 @@ export class Fold {
   readonly #options: FoldOptions;
   readonly #histories = new Map<string, KeyHistory>();
   /** The last truncate of each shard, when the tag is a key column. The one under `null` empties all shards. */
-  readonly #truncates = new Map<string | null, Rank>();
+  readonly #truncates = new Map<Json, Rank>();
   readonly #tagAt: number;
+  readonly #keyShape: Shape;
 
   constructor(options: FoldOptions) {
     this.#options = options;
+    this.#keyShape = Shape.of(options.keyColumns);
     this.#tagAt = options.keyColumns.indexOf(TAG_KEY);
   }
 
@@ -70,21 +73,21 @@ export class Fold {
 
   /** Takes one row of the log. */
   add(row: JsonObject): void {
-    const { keyColumns, notBefore, notAfter } = this.#options;
+    const { notBefore, notAfter } = this.#options;
     const published = row.string(COLUMN.publishedAt) ?? '';
     if ((notBefore && published < notBefore) || (notAfter && published >= notAfter)) return;
 
     const meta = metaOf(row);
     const rank = detach(`${meta.string('position')} ${meta.string('uuid')}`);
     if (meta.get('truncate') === 'true') {
-      const shard = this.#tagAt < 0 ? null : tagOf(meta);
+      const shard = this.#tagAt < 0 ? 'null' : tagOf(meta);
       this.#truncates.set(shard, later(rank, this.#truncates.get(shard)));
       return;
     }
 
     const op = meta.string('op');
     const columns = row.filter((name) => !isMetadataColumn(name));
-    const key = keyOf(row, keyColumns);
+    const key = keyOf(row, this.#keyShape);
     if (!key) {
       this.keyless[op === 'd' ? 'deletes' : 'others']++;
       this.keyless.example ??= { uuid: meta.string('uuid') ?? '', columns: columns.names };
@@ -106,29 +109,28 @@ export class Fold {
   *rows(): Iterable<StateRow> {
     for (const id of [...this.#histories.keys()].sort()) {
       const history = this.#histories.get(id) as KeyHistory;
-      const shard = this.#tagAt < 0 ? null : (keyOfId(id)[this.#tagAt] ?? null);
-      const removal = later(later(history.lastDelete, this.#truncates.get(null)), this.#truncates.get(shard));
+      const shard = keyOfId(id)[this.#tagAt] ?? 'null';
+      const removal = later(later(history.lastDelete, this.#truncates.get('null')), this.#truncates.get(shard));
       const deleted = removal > history.lastWrite;
       yield { columns: columnsAfter(history, deleted ? '' : removal), deleted };
     }
   }
 
   /** A row that was written while the key was unknown may still hold a change of key. */
-  #deleteOldKey(row: JsonObject, key: Key, rank: Rank): boolean {
-    const { keyColumns } = this.#options;
-    const changed = changedKeyColumns(row, keyColumns, key);
-    if (changed.size === 0) return false;
+  #deleteOldKey(row: JsonObject, key: JsonObject, rank: Rank): boolean {
+    const meta = metaOf(row);
+    const before = meta.string('op') === 'u' ? meta.object('before') : undefined;
+    const former = before && formerKey(key, before);
+    if (!former) return false;
     let old = this.#keyIn(row);
-    for (const [column, value] of changed) old = old.with(spellingOf(old, column) ?? column, value);
-    const oldKey = keyColumns.map((column, at) => {
-      const value = changed.get(column);
-      return value === undefined ? (key[at] ?? null) : textOf(value);
-    });
-    this.#delete(oldKey, rank, old);
+    for (const [column, value] of former.members()) {
+      if (value !== key.get(column)) old = old.with(spellingOf(old.shape, column), value);
+    }
+    this.#delete(former, rank, old);
     return true;
   }
 
-  #write(key: Key, rank: Rank, columns: JsonObject, merges: boolean): void {
+  #write(key: JsonObject, rank: Rank, columns: JsonObject, merges: boolean): void {
     const history = this.#historyOf(key);
     history.lastWrite = later(rank, history.lastWrite);
     if (merges) {
@@ -140,18 +142,18 @@ export class Fold {
     }
   }
 
-  #delete(key: Key, rank: Rank, columns: JsonObject): void {
+  #delete(key: JsonObject, rank: Rank, columns: JsonObject): void {
     const history = this.#historyOf(key);
     history.lastDelete = later(rank, history.lastDelete);
     patch(history, rank, columns);
   }
 
   #keyIn(columns: JsonObject): JsonObject {
-    const names = this.#options.keyColumns.map((column) => spellingOf(columns, column));
+    const names = this.#options.keyColumns.map((column) => spellingOf(columns.shape, column));
     return columns.filter((name) => names.includes(name));
   }
 
-  #historyOf(key: Key): KeyHistory {
+  #historyOf(key: JsonObject): KeyHistory {
     const id = idOf(key);
     let history = this.#histories.get(id);
     if (!history) {
@@ -182,13 +184,14 @@ function columnsAfter(history: KeyHistory, floor: Rank): JsonObject {
 }
 
 /** Text that tells keys apart and sorts them as a reader expects, 9 before 10. */
-function idOf(key: Key): string {
-  const order = key.map((value) => value?.replace(/\d+/g, (digits) => `0${sortable(digits)}`) ?? '').join(' ');
-  return `${order}\0${JSON.stringify(key)}`;
+function idOf({ values }: JsonObject): string {
+  const texts = values.map((value) => (value === 'null' ? '' : textOf(value)));
+  const order = texts.join(' ').replace(/\d+/g, (digits) => `0${sortable(digits)}`);
+  return `${order}\0${arrayOf(values.map(keyValue))}`;
 }
 
-function keyOfId(id: string): Key {
-  return JSON.parse(id.slice(id.lastIndexOf('\0') + 1)) as Key;
+function keyOfId(id: string): Json[] {
+  return elementsOf(id.slice(id.lastIndexOf('\0') + 1)) ?? [];
 }
 
 function later(a: Rank, b: Rank = ''): Rank {

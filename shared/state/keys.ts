@@ -1,86 +1,61 @@
-import type { Flags } from '../flags/schema.ts';
-import { flagsOfTable } from '../flags/tables.ts';
+// The rules for keys. Ingest applies them to a change, and the fold to a row of the log under any key that is asked for.
 import { JsonObject } from '../json/object.ts';
-import { type Json, textOf } from '../json/text.ts';
-import { listLog, readRows } from '../log/read.ts';
+import type { Shape } from '../json/shape.ts';
+import { type Json, quote, textOf } from '../json/text.ts';
 import { COLUMN, TAG_KEY } from '../model/columns.ts';
-import { collect, type ObjectStore } from '../store/store.ts';
-
-/** The text of each key column, in the order of the columns. */
-export type Key = readonly (string | null)[];
 
 export function metaOf(row: JsonObject): JsonObject {
   return row.object(COLUMN.meta) ?? JsonObject.EMPTY;
 }
 
-export async function keyColumnsOf(
-  store: ObjectStore,
-  flags: Flags,
-  table: string,
-): Promise<readonly string[] | undefined> {
-  return flagsOfTable(flags, table).primaryKey ?? (await loggedKeyColumns(store, table));
+/** A column's value as it stands in `_meta.key`: text, or null. */
+export function keyValue(value: Json): Json {
+  // A number, the usual key, needs no escapes.
+  const first = value.charCodeAt(0);
+  if (first >= 0x2d && first <= 0x39) return `"${value}"`;
+  return value === 'null' ? value : quote(textOf(value));
 }
 
-/** The columns of the newest `_meta.key` in a table's log. They also key the rows that were written without one. */
-async function loggedKeyColumns(store: ObjectStore, table: string): Promise<readonly string[] | undefined> {
-  for (const { key } of (await collect(listLog(store, table))).reverse()) {
-    let columns: readonly string[] | undefined;
-    for await (const rows of readRows(store, key)) {
-      for (const row of rows) columns = metaOf(row).object('key')?.names ?? columns;
-    }
-    if (columns) return columns;
-  }
-  return undefined;
+/** How a row spells a column that a user named, in whatever case. If it has no such column, as the user did. */
+export function spellingOf(row: Shape, column: string): string {
+  if (row.indexOf(column) >= 0) return column;
+  const wanted = column.toLowerCase();
+  return row.names.find((name) => name.toLowerCase() === wanted) ?? column;
 }
 
 /**
- * A row's key, from `_meta.key` where that has the column and else from the row. There is none if a column is absent
- * or all are null. Nor is there if a delete's own column is null, since that may be filler.
+ * The key that an updated row had, if it was another. An earlier image may hold only the changed columns, and nulls
+ * for those that the source did not log.
  */
-export function keyOf(row: JsonObject, columns: readonly string[]): Key | undefined {
+export function formerKey(key: JsonObject, before: JsonObject): JsonObject | undefined {
+  const former = key.map((name, value) => {
+    const earlier = memberOf(before, name) ?? 'null';
+    return earlier === value || earlier === 'null' || keyValue(earlier) === keyValue(value) ? value : earlier;
+  });
+  return former === key ? undefined : former;
+}
+
+/**
+ * The key of a row of the log, from `_meta.key` where that has the column and else from the row. There is none if a
+ * column is absent or all are null. Nor is there if a delete's own column is null, since that may be filler.
+ */
+export function keyOf(row: JsonObject, columns: Shape): JsonObject | undefined {
   const meta = metaOf(row);
   const logged = meta.object('key');
-  const key: (string | null)[] = [];
-  for (const column of columns) {
-    if (column === TAG_KEY) {
-      key.push(tagOf(meta));
-      continue;
-    }
-    const known = memberOf(logged, column);
+  const values: Json[] = [];
+  for (const column of columns.names) {
+    const known = column === TAG_KEY ? tagOf(meta) : memberOf(logged, column);
     const value = known ?? memberOf(row, column);
     if (value === undefined || (known === undefined && value === 'null' && meta.string('op') === 'd')) return undefined;
-    key.push(textOrNull(value));
+    values.push(value);
   }
-  return key.every((value) => value === null) ? undefined : key;
+  return values.every((value) => value === 'null') ? undefined : new JsonObject(columns, values);
 }
 
-/** The key columns that an update's `_meta.before` gives other values, with those values. A null there says nothing. */
-export function changedKeyColumns(row: JsonObject, columns: readonly string[], key: Key): Map<string, Json> {
-  const meta = metaOf(row);
-  const changed = new Map<string, Json>();
-  if (meta.string('op') !== 'u') return changed;
-  for (const [at, column] of columns.entries()) {
-    const old = memberOf(meta.object('before'), column);
-    if (old !== undefined && old !== 'null' && textOf(old) !== key[at]) changed.set(column, old);
-  }
-  return changed;
-}
-
-export function tagOf(meta: JsonObject): string | null {
-  return textOrNull(meta.object('source')?.get('tag') ?? 'null');
-}
-
-/** How an object spells a column that a user named, in whatever case. */
-export function spellingOf(object: JsonObject, column: string): string | undefined {
-  if (object.has(column)) return column;
-  const wanted = column.toLowerCase();
-  return object.names.find((name) => name.toLowerCase() === wanted);
+export function tagOf(meta: JsonObject): Json {
+  return keyValue(meta.object('source')?.get('tag') ?? 'null');
 }
 
 function memberOf(object: JsonObject | undefined, column: string): Json | undefined {
-  return object?.get(spellingOf(object, column) ?? column);
-}
-
-function textOrNull(value: Json): string | null {
-  return value === 'null' ? null : textOf(value);
+  return object?.get(spellingOf(object.shape, column));
 }

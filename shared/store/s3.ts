@@ -9,10 +9,10 @@ import {
   PutObjectCommand,
   type S3Client,
 } from '@aws-sdk/client-s3';
+import { collect } from '../model/collections.ts';
 import { hasCode } from '../model/errors.ts';
 import {
   type ByteRange,
-  collect,
   compareKeys,
   type ObjectStore,
   type OpenObject,

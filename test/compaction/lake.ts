@@ -1,8 +1,8 @@
 import { compact } from '../../shared/compaction/compact.ts';
+import { OPEN_TABLE } from '../../shared/compaction/job.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { tablePrefix } from '../../shared/model/paths.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
-import { OPEN_TABLE } from '../../shared/tables/open.ts';
 import { deployment, NOW } from '../support/lake.ts';
 import { tableRows, tableUuids } from '../support/tables.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scanOwn } from '../../shared/json/scanner.ts';
+import { scanOwn } from '../../shared/json/scan.ts';
 import { Fold } from '../../shared/state/fold.ts';
 import { DELIVER } from './deliver.ts';
 import { finalTables, textOf } from './files.ts';

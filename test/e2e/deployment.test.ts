@@ -11,8 +11,8 @@ import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/cl
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CUT } from '../../shared/ingest/pipeline/batch.ts';
 import { kafkaEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
+import { collect } from '../../shared/model/collections.ts';
 import { S3Store } from '../../shared/store/s3.ts';
-import { collect } from '../../shared/store/store.ts';
 import { lakemark } from '../support/cli.ts';
 import { logLines, quarantined } from '../support/lake.ts';
 import { ACCOUNT, deploy } from './deploy.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { JSON_LIMITS } from '../../shared/json/limits.ts';
+import { JSON_LIMITS } from '../../shared/json/scanner.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { debezium } from '../support/events.ts';
 import { deployment } from '../support/lake.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseDocument, parseFlags } from '../../shared/flags/parse.ts';
 import { applySettings } from '../../shared/flags/settings.ts';
-import { flagsOfTable, resolveTable } from '../../shared/flags/tables.ts';
+import { flagsOfTable, renamedTo, resolveTable } from '../../shared/flags/tables.ts';
 
 test('an empty document gives the defaults, and booleans may be text', () => {
   expect(parseFlags({})).toMatchObject({ softDelete: true, historyMode: false, compression: 'gzip', tableFormats: [] });
@@ -66,7 +66,7 @@ describe('table rules', () => {
   test('a renamed table has the rules of both its names, for writers and for readers', () => {
     const both = { primaryKey: ['id'], hashColumns: ['email'] };
     expect(resolveTable(flags, 'shard_7.users')).toMatchObject({ name: 'users', flags: both });
-    expect(flagsOfTable(flags, 'users')).toMatchObject(both);
+    expect(flagsOfTable(flags, 'users', renamedTo(flags, 'users'))).toMatchObject(both);
   });
 });
 

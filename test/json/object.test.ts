@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { scan } from '../../shared/json/scanner.ts';
+import { scan } from '../../shared/json/scan.ts';
 
 const NAMES = ['a', 'b', '"', '\n', 'é'];
 const spelled = fc.constantFrom(...NAMES.map((name) => JSON.stringify(name)), '"\\u0061"', '"\\u000A"', ' "b" ');

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { JSON_LIMITS } from '../../shared/json/limits.ts';
-import { scan } from '../../shared/json/scanner.ts';
+import { scan } from '../../shared/json/scan.ts';
+import { JSON_LIMITS } from '../../shared/json/scanner.ts';
 import { jsonText, mutated, numberText, parses } from './arbitraries.ts';
 
 describe('against JSON.parse', () => {

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readJson } from '../../shared/ingest/decode/event.ts';
-import { objectOf, scan } from '../../shared/json/scanner.ts';
+import { objectOf } from '../../shared/json/object.ts';
+import { scan } from '../../shared/json/scan.ts';
 import { Templates } from '../../shared/json/templates.ts';
 import { jsonText, mutated, parses, scalarText } from './arbitraries.ts';
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { JsonObject } from '../../shared/json/object.ts';
 import { epochOf, position, sortableName, sourcePosition } from '../../shared/model/position.ts';
 
 const order = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
@@ -24,7 +25,7 @@ test('leading zeros change nothing, and what is no whole number is no position',
 
 test('a later epoch beats any position, and can be read back', () => {
   expect(position(10, 0, '', '') > position(9, 2, sourcePosition('9'.repeat(99)), '')).toBe(true);
-  expect(epochOf(position(10, 0, '', ''))).toBe(10);
+  expect(epochOf(JsonObject.from([['position', `"${position(10, 0, '', '')}"`]]))).toBe(10);
 });
 
 test('names sort as their bytes do, in ASCII that needs no escape', () => {

@@ -1,9 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { kafkaEvent, kinesisEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
+import { collect } from '../../shared/model/collections.ts';
 import { replayDeadLetters, replayFailures } from '../../shared/operations/replay/failures.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
-import { collect } from '../../shared/store/store.ts';
 import { intercepted, isWrite } from '../compaction/lake.ts';
 import { cutAt } from '../support/cuts.ts';
 import { debezium } from '../support/events.ts';

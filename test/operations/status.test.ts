@@ -5,8 +5,8 @@ import { tableStatus } from '../../shared/operations/status/tables.ts';
 import { deployment } from '../support/lake.ts';
 
 const TABLES = [
-  { name: 'public.users', columns: ['id', 'Email', 'sku'] },
-  { name: 'orders', columns: ['id', 'total'] },
+  { name: 'public.users', sourceNames: [], columns: ['id', 'Email', 'sku'] },
+  { name: 'orders', sourceNames: ['shard_*.orders'], columns: ['id', 'total'] },
 ];
 
 test.for([

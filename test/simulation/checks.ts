@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { gunzipSync } from 'node:zlib';
 import { isGzip } from '../../shared/ingest/decode/gzip.ts';
-import { objectOf } from '../../shared/json/scanner.ts';
+import { objectOf } from '../../shared/json/object.ts';
 import { Fold } from '../../shared/state/fold.ts';
 import { logLines, quarantined } from '../support/lake.ts';
 import { tableUuids } from '../support/tables.ts';

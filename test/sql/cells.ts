@@ -1,5 +1,6 @@
 // Rows as text cells, so that engines with different types and spellings can be held to the fold.
-import { elementsOf, objectOf, scan } from '../../shared/json/scanner.ts';
+import { elementsOf, objectOf } from '../../shared/json/object.ts';
+import { scan } from '../../shared/json/scan.ts';
 import { textOf } from '../../shared/json/text.ts';
 import { isMetadataColumn } from '../../shared/model/columns.ts';
 import { DIALECTS } from '../../shared/sql/dialects.ts';

@@ -2,21 +2,26 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 
-/** As much of Glue as registering tables and reading them takes, with one database, on loopback. */
+/** As much of Glue as registering tables and reading them takes, with one database, on loopback. An update must name its version. */
 export async function startGlue(database) {
   const tables = new Map();
   const calls = [];
   const store = ({ TableInput }) => {
     // Glue fills this in, and Trino counts on it.
     const StorageDescriptor = { NumberOfBuckets: 0, ...TableInput.StorageDescriptor };
-    tables.set(TableInput.Name, { ...TableInput, StorageDescriptor, DatabaseName: database });
+    const VersionId = String(calls.length);
+    tables.set(TableInput.Name, { ...TableInput, StorageDescriptor, DatabaseName: database, VersionId });
     return {};
   };
   const actions = {
     GetDatabase: () => ({ Database: { Name: database } }),
     GetTable: ({ Name }) => (tables.has(Name) ? { Table: tables.get(Name) } : 'EntityNotFoundException'),
     CreateTable: (input) => (tables.has(input.TableInput.Name) ? 'AlreadyExistsException' : store(input)),
-    UpdateTable: (input) => (tables.has(input.TableInput.Name) ? store(input) : 'EntityNotFoundException'),
+    UpdateTable(input) {
+      const old = tables.get(input.TableInput.Name);
+      if (!old) return 'EntityNotFoundException';
+      return input.VersionId === old.VersionId ? store(input) : 'ConcurrentModificationException';
+    },
   };
   const server = createServer(async (request, response) => {
     const action = request.headers['x-amz-target'].split('.')[1];

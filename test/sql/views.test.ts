@@ -3,7 +3,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
-import { objectOf } from '../../shared/json/scanner.ts';
+import { objectOf } from '../../shared/json/object.ts';
 import { MAX_COLUMNS } from '../../shared/model/columns.ts';
 import { SchemaInference } from '../../shared/schema/view-schema.ts';
 import { defineTable, statementsOf } from '../../shared/sql/definitions.ts';

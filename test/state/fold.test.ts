@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { objectOf } from '../../shared/json/scanner.ts';
+import { objectOf } from '../../shared/json/object.ts';
 import { sortable } from '../../shared/model/position.ts';
 import { Fold } from '../../shared/state/fold.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { objectOf } from '../../shared/json/scanner.ts';
+import { objectOf } from '../../shared/json/object.ts';
 import { textOf } from '../../shared/json/text.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
 import { attempts, play } from './history.ts';

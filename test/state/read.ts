@@ -2,14 +2,15 @@ import { withViews } from '../../cli/duckdb/session.ts';
 import { jsonOf } from '../../cli/duckdb/values.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { JsonObject } from '../../shared/json/object.ts';
-import { listTables } from '../../shared/log/read.ts';
+import { listTables, readLog } from '../../shared/log/read.ts';
+import { resolveLakeTable } from '../../shared/log/tables.ts';
 import { Fold } from '../../shared/state/fold.ts';
-import { keyColumnsOf } from '../../shared/state/keys.ts';
-import { scanLog } from '../../shared/state/scan.ts';
+import { keyColumnsOf } from '../../shared/state/key-columns.ts';
 
 export async function foldOf(lake, table, flags = {}, window = {}) {
-  const fold = new Fold({ keyColumns: await keyColumnsOf(lake, parseFlags(flags), table), ...window });
-  for await (const rows of scanLog(lake, table)) for (const row of rows) fold.add(row);
+  const resolved = await resolveLakeTable(lake, parseFlags(flags), table);
+  const fold = new Fold({ keyColumns: await keyColumnsOf(lake, resolved.flags, table), ...window });
+  for await (const rows of readLog(lake, table)) for (const row of rows) fold.add(row);
   return fold;
 }
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
+import { collect } from '../../shared/model/collections.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
-import { collect } from '../../shared/store/store.ts';
 import { scratch } from '../support/cli.ts';
 import { loopbackS3 } from '../support/s3.ts';
 

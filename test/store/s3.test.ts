@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { buffer, text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { collect } from '../../shared/model/collections.ts';
 import { S3Store } from '../../shared/store/s3.ts';
-import { collect } from '../../shared/store/store.ts';
 import { loopbackS3 } from '../support/s3.ts';
 
 const puts = ({ operation }) => operation === 'put';

@@ -7,9 +7,9 @@ import { parseFlags } from '../../shared/flags/parse.ts';
 import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { listQuarantine, readQuarantine } from '../../shared/log/quarantine.ts';
 import { listLinesObjects, readLines } from '../../shared/log/read.ts';
+import { collect } from '../../shared/model/collections.ts';
 import { LAKE, logPrefix } from '../../shared/model/paths.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
-import { collect } from '../../shared/store/store.ts';
 
 export const PUBLISHED = Date.parse('2026-03-01T12:00:00.250Z');
 export const NOW = Date.parse('2026-03-01T12:00:05Z');

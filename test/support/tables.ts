@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { parquetReadObjects } from 'hyparquet';
 import { uuidsIn } from '../../shared/compaction/changes/ledger.ts';
+import { OPEN_TABLE } from '../../shared/compaction/job.ts';
 import { type TableFormat, tablePrefix } from '../../shared/model/paths.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { OPEN_TABLE } from '../../shared/tables/open.ts';
 import { required, type TableLocation } from '../../shared/tables/table.ts';
 
 /** The uuid of every row in the latest version of a table, repeats included. None if there is no such table. */

@@ -1,6 +1,6 @@
 import { LF } from '../../json/ascii.ts';
 import { MalformedError, Members } from '../../json/tokens.ts';
-import { damaged } from '../../log/read.ts';
+import { DamagedObjectError } from '../../log/read.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { messageOf } from '../../model/errors.ts';
 import { microsOf, millisOf } from '../../schema/times.ts';
@@ -32,7 +32,7 @@ export class Deduplicator {
         if (this.#picks(this.#row)) take(this.#row);
       }
     } catch (error) {
-      throw damaged(this.#job.store, key, messageOf(error));
+      throw new DamagedObjectError(this.#job.store, key, messageOf(error));
     }
   }
 

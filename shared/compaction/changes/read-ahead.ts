@@ -1,4 +1,5 @@
 import { readBlocks, readRows } from '../../log/read.ts';
+import { ahead } from '../../model/collections.ts';
 import type { ObjectStore } from '../../store/store.ts';
 
 /** Most log objects are small, and the time goes in waiting for them. */
@@ -9,26 +10,27 @@ export async function* readAhead(
   store: ObjectStore,
   keys: readonly string[],
 ): AsyncIterable<[string, AsyncIterable<Buffer>]> {
-  const start = (key: string) => {
-    const iterator = key.endsWith('.gz') ? readBlocks(store, key) : checked(store, key);
-    const first = iterator.next();
-    // A failure is thrown when its object's turn comes.
-    first.catch(() => {});
-    return { key, iterator, first };
-  };
-  async function* resumed({ iterator, first }: ReturnType<typeof start>): AsyncIterable<Buffer> {
-    for (let next = await first; !next.done; next = await iterator.next()) yield next.value;
+  const opened = new Set<AsyncGenerator<Buffer, void>>();
+  async function start(key: string) {
+    const blocks = key.endsWith('.gz') ? readBlocks(store, key) : checked(store, key);
+    opened.add(blocks);
+    const first = blocks.next();
+    // A failure belongs to this object alone, so it is thrown to whoever reads the object's blocks.
+    await first.catch(() => {});
+    return { key, blocks, first };
+  }
+  async function* resumed({ blocks, first }: Awaited<ReturnType<typeof start>>): AsyncIterable<Buffer> {
+    for (let next = await first; !next.done; next = await blocks.next()) yield next.value;
   }
 
-  const started = keys.slice(0, READ_AHEAD).map(start);
   try {
-    for (let at = READ_AHEAD; started[0]; at++) {
-      yield [started[0].key, resumed(started[0])];
-      await started.shift()?.iterator.return();
-      if (at < keys.length) started.push(start(keys[at] as string));
+    for await (const object of ahead(keys, start, READ_AHEAD)) {
+      yield [object.key, resumed(object)];
+      await object.blocks.return();
+      opened.delete(object.blocks);
     }
   } finally {
-    await Promise.allSettled(started.map(({ iterator }) => iterator.return()));
+    await Promise.allSettled([...opened].map((blocks) => blocks.return()));
   }
 }
 

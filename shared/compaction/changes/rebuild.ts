@@ -1,8 +1,8 @@
 import { listLog } from '../../log/read.ts';
+import { collect } from '../../model/collections.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
 import type { Schema } from '../../schema/schema.ts';
 import { earliest } from '../../schema/times.ts';
-import { collect } from '../../store/store.ts';
 import type { DataFile, NewFile, TableVersion } from '../../tables/table.ts';
 import { isRecent, type Job, tryCommit } from '../job.ts';
 import { addReceipts } from '../receipts.ts';

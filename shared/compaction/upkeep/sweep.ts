@@ -1,5 +1,5 @@
+import { collect } from '../../model/collections.ts';
 import { DAY_MS, earliest } from '../../schema/times.ts';
-import { collect } from '../../store/store.ts';
 import { HISTORY, LONGEST_WRITE_MS, SAFE_DELAY_MS } from '../../tables/policy.ts';
 import type { TableVersion } from '../../tables/table.ts';
 import { isRecent, type Job } from '../job.ts';

@@ -1,7 +1,8 @@
 import { createHash, createHmac } from 'node:crypto';
 import type { TableFlags } from '../../flags/schema.ts';
 import type { JsonObject } from '../../json/object.ts';
-import { elementsOf, objectOf, scan } from '../../json/scanner.ts';
+import { elementsOf, objectOf } from '../../json/object.ts';
+import { scan } from '../../json/scan.ts';
 import { arrayOf, type Json, textOf } from '../../json/text.ts';
 import { TAG_KEY } from '../../model/columns.ts';
 import { bytesOf, type Message } from '../../model/message.ts';

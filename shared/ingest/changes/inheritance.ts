@@ -1,89 +1,64 @@
-import { JsonObject, type Member } from '../../json/object.ts';
-import { objectOf } from '../../json/scanner.ts';
-import { type Json, textOf } from '../../json/text.ts';
-import { COLUMN } from '../../model/columns.ts';
+import { type JsonObject, objectOf } from '../../json/object.ts';
+import { textOf } from '../../json/text.ts';
+import { groupBy } from '../../model/collections.ts';
 import type { LogRow } from '../../model/row.ts';
+import { keyValue } from '../../state/keys.ts';
 
-/** A row as it was written. */
-interface Written {
-  readonly columns: readonly Member[];
-  readonly partial: boolean;
+/** As little of a row as its key's history needs. Keeping whole rows would make the garbage collector the largest cost. */
+interface Step {
   readonly line: number;
   readonly position: string;
-  readonly isDelete: boolean;
+  /** The text between the row's braces. Undefined for a delete. */
+  readonly columns: string | undefined;
+  readonly partial: boolean;
+  readonly key: JsonObject;
 }
 
 /**
  * Gives each delete that carries only its key the values that the key held just before it, if the same batch has a
  * create or update of that key. "Before" is by position, not by arrival, so this waits for the end of the batch.
- *
- * Keeping every row until then would make the garbage collector the largest cost of an ingest. So only a hash of each
- * key is kept, and the few lines that matter are read back.
  */
 export class Inheritance {
-  readonly #lines: number[] = [];
-  readonly #hashes: number[] = [];
+  readonly #steps: Step[] = [];
   readonly #deletes = new Map<number, LogRow>();
 
   /** Takes note of the row that was written as this line. */
   add(line: number, row: LogRow): void {
-    if (!row.key) return;
-    this.#lines.push(line);
-    this.#hashes.push(hashOf(row.key));
+    const { key, partial } = row;
+    if (!key) return;
+    const columns = row.op === 'd' ? undefined : row.columns.body;
+    this.#steps.push({ line, position: row.identity.position, columns, partial, key });
     if (row.onlySetDelete) this.#deletes.set(line, row);
   }
 
   /** The lines to write again, and their new rows. */
-  *settle(read: (line: number) => Json): Iterable<[line: number, row: LogRow]> {
-    for (const history of this.#histories(read)) {
-      let known: Map<string, Json> | undefined;
+  *settle(): Iterable<[line: number, row: LogRow]> {
+    for (const history of this.#histories()) {
+      let known: JsonObject | undefined;
       let partial = false;
-      for (const written of history.sort((a, b) => (a.position < b.position ? -1 : 1))) {
-        const row = this.#deletes.get(written.line);
+      for (const step of history.sort((a, b) => (a.position < b.position ? -1 : 1))) {
+        const row = this.#deletes.get(step.line);
         if (row && known) {
-          const columns = JsonObject.from([...known, ...row.columns.members()]);
-          yield [written.line, { ...row, columns, partial, inherited: true, onlySetDelete: false }];
+          yield [
+            step.line,
+            { ...row, columns: known.merge(row.columns), partial, inherited: true, onlySetDelete: false },
+          ];
         }
-        if (written.isDelete) {
-          known = undefined;
-          continue;
-        }
-        if (!known || !written.partial) [known, partial] = [new Map(), written.partial];
-        for (const [name, value] of written.columns) known.set(name, value);
+        const columns = step.columns === undefined ? undefined : objectOf(`{${step.columns}}`);
+        if (columns && known && step.partial) known = known.merge(columns);
+        else [known, partial] = [columns, step.partial];
       }
     }
   }
 
   /** The rows of each key that has both such a delete and another row. */
-  #histories(read: (line: number) => Json): Iterable<Written[]> {
-    const suspects = new Map([...this.#deletes.values()].map(({ key }) => [hashOf(key as JsonObject), [] as number[]]));
-    if (suspects.size > 0) this.#hashes.forEach((hash, at) => void suspects.get(hash)?.push(this.#lines[at] as number));
-
-    const histories = new Map<Json | undefined, Written[]>();
-    for (const line of [...suspects.values()].filter((lines) => lines.length > 1).flat()) {
-      const row = objectOf(read(line)) ?? JsonObject.EMPTY;
-      const meta = row.object(COLUMN.meta) ?? JsonObject.EMPTY;
-      const history = histories.get(meta.get('key')) ?? [];
-      histories.set(meta.get('key'), history);
-      history.push({
-        line,
-        position: meta.string('position') ?? '',
-        isDelete: meta.string('op') === 'd',
-        partial: meta.has('partial'),
-        // The user's columns are those that come before ours.
-        columns: row.members().slice(0, row.shape.indexOf(COLUMN.meta)),
-      });
-    }
-    return histories.values();
+  #histories(): Step[][] {
+    if (this.#deletes.size === 0) return [];
+    // The first value alone rules out nearly every row, and costs less than the whole key.
+    const firstValue = (key: JsonObject | undefined): string => textOf(key?.values[0] ?? '');
+    const wanted = new Set([...this.#deletes.values()].map(({ key }) => firstValue(key)));
+    const steps = this.#steps.filter(({ key }) => wanted.has(firstValue(key)));
+    const histories = groupBy(steps, ({ key }) => key.map((_, value) => keyValue(value)).text);
+    return [...histories.values()].filter((history) => history.length > 1);
   }
-}
-
-/** FNV-1a, cut to the integers that V8 holds without boxing. */
-function hashOf(key: JsonObject): number {
-  let hash = 0x811c9dc5;
-  for (const value of key.values) {
-    const text = textOf(value);
-    for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
-  }
-  return hash >> 2;
 }

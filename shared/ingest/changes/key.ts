@@ -3,7 +3,7 @@ import { Shape, sameNames } from '../../json/shape.ts';
 import type { Json } from '../../json/text.ts';
 import type { Change } from '../../model/change.ts';
 import { TAG_KEY } from '../../model/columns.ts';
-import { keyValue } from '../../model/key.ts';
+import { spellingOf } from '../../state/keys.ts';
 
 /** Finds the keys of one table's rows: by `primaryKey`, else by what each event says. It never guesses. */
 export class Keys {
@@ -36,25 +36,13 @@ export class Keys {
   /** The key's names as the row spells them, which may differ in case from the flag. */
   #shapeFor(wanted: readonly string[], columns: Shape): Shape {
     if (columns !== this.#columns || !sameNames(wanted, this.#wanted)) {
-      const names = [...new Set(wanted.map((name) => spelling(name, columns)))].sort();
+      const names = [...new Set(wanted.map((name) => spellingOf(columns, name)))].sort();
       if (!sameNames(names, this.#shape.names)) this.#shape = Shape.of(names);
       this.#wanted = wanted;
       this.#columns = columns;
     }
     return this.#shape;
   }
-}
-
-/**
- * The key that an updated row had, if it was another. An earlier image may hold only the changed columns, and nulls
- * for those that the source did not log.
- */
-export function formerKey(key: JsonObject, before: JsonObject): JsonObject | undefined {
-  const former = key.map((name, value) => {
-    const earlier = before.get(name) ?? 'null';
-    return earlier === value || earlier === 'null' || keyValue(earlier) === keyValue(value) ? value : earlier;
-  });
-  return former === key ? undefined : former;
 }
 
 /** The part of a key that is made of columns. */
@@ -70,9 +58,4 @@ export function withKey(columns: JsonObject, key: JsonObject): JsonObject {
 
 function unchanged(change: Change, name: string): Json | undefined {
   return change.partial ? change.before?.get(name) : undefined;
-}
-
-function spelling(name: string, columns: Shape): string {
-  if (columns.indexOf(name) >= 0) return name;
-  return columns.names.find((each) => each.toLowerCase() === name.toLowerCase()) ?? name;
 }

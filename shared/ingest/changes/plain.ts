@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { TableFlags } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
-import { scan } from '../../json/scanner.ts';
+import { scan } from '../../json/scan.ts';
 import { kindOf, quote } from '../../json/text.ts';
 import type { Change } from '../../model/change.ts';
 import { OBJECT_COLUMN, TAG_KEY } from '../../model/columns.ts';
@@ -21,6 +21,7 @@ export function objectChange(object: ObjectVersion, content: JsonObject | undefi
     snapshot: false,
     position: sourcePosition(hexToDecimal(object.sequencer)),
     keyColumns: key.names,
+    plain: true,
   };
 }
 
@@ -28,7 +29,7 @@ export function objectChange(object: ObjectVersion, content: JsonObject | undefi
 export function ordered(change: Change, message: Message, flags: TableFlags): Change {
   // A tombstone has no position or time, so it could never beat a row that has one.
   if (flags.tombstonesAsDeletes && change.flattened) return { ...change, position: undefined, byArrival: true };
-  const loaded = flags.asSnapshot && message.origin.transport === 'object' && change.source === JsonObject.EMPTY;
+  const loaded = flags.asSnapshot && message.origin.transport === 'object' && change.plain;
   return loaded && change.op === 'c' ? { ...change, snapshot: true } : change;
 }
 

@@ -2,17 +2,18 @@ import { keyExcluded } from '../../flags/companions.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
 import { joinRepairs, NO_REPAIRS, type Repair } from '../../json/repairs.ts';
+import { perShape } from '../../json/shape.ts';
 import { quote } from '../../json/text.ts';
 import type { Change } from '../../model/change.ts';
+import { isMetadataColumn } from '../../model/columns.ts';
 import type { Message } from '../../model/message.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import type { Identity, LogRow } from '../../model/row.ts';
-import { changedAt } from '../../model/source.ts';
+import { changedAt, RENAMED_FROM, sourceTableName } from '../../model/source.ts';
+import { formerKey } from '../../state/keys.ts';
 import { ColumnRules } from './column-rules.ts';
-import { carriesValues, withoutFiller } from './deletes.ts';
 import { splitIdentity } from './identity.ts';
-import { formerKey, Keys, keyColumns, withKey } from './key.ts';
-import { shadowing } from './shadow.ts';
+import { Keys, keyColumns, withKey } from './key.ts';
 
 /** The event that a change came in. */
 export interface SourceEvent {
@@ -24,13 +25,15 @@ export interface SourceEvent {
 export class RowMaker {
   readonly rules: ColumnRules | undefined;
   readonly #name: string;
+  readonly #keepsName: boolean;
   readonly #flags: TableFlags;
   readonly #keys: Keys;
   readonly #shadow: (row: LogRow) => LogRow;
 
-  /** `name` is the table's as events give it. */
-  constructor(name: string, flags: TableFlags, hashSecret: string | undefined) {
+  /** `name` is the table's as events give it. With `keepsName`, rows whose source does not show it keep it there. */
+  constructor(name: string, flags: TableFlags, hashSecret: string | undefined, keepsName: boolean) {
     this.rules = ColumnRules.of(flags, hashSecret);
+    this.#keepsName = keepsName;
     this.#name = name;
     this.#flags = flags;
     this.#keys = new Keys(flags.primaryKey);
@@ -76,7 +79,8 @@ export class RowMaker {
     let filled = source.with('snapshot', snapshot ? 'true' : 'false');
     if (sourceTag !== undefined && lacks(source, 'tag')) filled = filled.with('tag', quote(sourceTag));
     if (sourceDatabase !== undefined && lacks(source, 'db')) filled = filled.with('db', quote(sourceDatabase));
-    return filled;
+    const isNameless = this.#keepsName && sourceTableName(source) === undefined;
+    return isNameless ? filled.with(RENAMED_FROM, quote(this.#name)) : filled;
   }
 
   #finish(row: LogRow, change: Change): LogRow {
@@ -107,4 +111,30 @@ function splitKeyChange(update: LogRow, former: JsonObject): LogRow[] {
 function lacks(source: JsonObject, field: string): boolean {
   const value = source.get(field);
   return value === undefined || value === 'null' || value === '""';
+}
+
+/** Whether a delete says anything about the removed row beside its key. */
+function carriesValues({ columns, filler }: Change, key: JsonObject): boolean {
+  const standIns = filler?.length ? new Set(filler) : undefined;
+  return columns.names.some((name, at) => columns.values[at] !== 'null' && !key.has(name) && !standIns?.has(name));
+}
+
+/** A delete that holds only filler beside its message key, as that key. A `primaryKey` of other columns would else name the row 0. */
+function withoutFiller(change: Change): Change {
+  const { op, messageKey } = change;
+  return op === 'd' && messageKey && !carriesValues(change, messageKey) ? { ...change, columns: messageKey } : change;
+}
+
+/** Returns the step that moves a user's columns out of the way of ours, so that none is lost and none forges one. */
+function shadowing(flags: TableFlags): (row: LogRow) => LogRow {
+  const constants = new Set(Object.keys(flags.staticColumns).map((name) => name.toLowerCase()));
+  const isTaken = (name: string): boolean => isMetadataColumn(name) || constants.has(name.toLowerCase());
+  const clashes = perShape((names) => names.some(isTaken));
+
+  return (row) => {
+    if (!clashes(row.columns)) return row;
+    const moved = row.columns.filter(isTaken);
+    const columns = row.columns.filter((name) => !isTaken(name));
+    return { ...row, columns, shadowed: row.shadowed?.merge(moved) ?? moved };
+  };
 }

@@ -1,6 +1,5 @@
 // What a CloudWatch Logs subscription sends, once it is decompressed.
-import { JsonObject, type Member } from '../../json/object.ts';
-import { objectOf } from '../../json/scanner.ts';
+import { JsonObject, type Member, objectOf } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
 import { type Message, partOf } from '../../model/message.ts';
 import type { Refusal } from '../../model/outcome.ts';

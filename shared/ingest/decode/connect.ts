@@ -2,7 +2,7 @@
 // need not be scanned again: comparing it is a hundred times quicker.
 import { Cache, detach } from '../../json/cache.ts';
 import { JsonObject } from '../../json/object.ts';
-import { type Scanned, scan } from '../../json/scanner.ts';
+import { type Scanned, scan } from '../../json/scan.ts';
 import { Shape } from '../../json/shape.ts';
 
 const BEFORE_SCHEMA = '{"schema":';

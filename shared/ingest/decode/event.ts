@@ -1,5 +1,6 @@
 import { joinRepairs, NO_REPAIRS, type Repair } from '../../json/repairs.ts';
-import { type Scanned, scan } from '../../json/scanner.ts';
+import { type Scanned, scan } from '../../json/scan.ts';
+import type { JsonFault } from '../../json/scanner.ts';
 import { perShape } from '../../json/shape.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Message } from '../../model/message.ts';
@@ -9,7 +10,6 @@ import { cloudEvent } from './cloudevents.ts';
 import { logEvents } from './cloudwatch.ts';
 import { scanWithKnownSchema } from './connect.ts';
 import { utf8Of } from './encoding.ts';
-import { withHint } from './hints.ts';
 import { pulsarExpanded, pulsarMessage } from './pulsar.ts';
 import { unpack } from './unpack.ts';
 import { described, type Wrapper } from './wrapper.ts';
@@ -23,6 +23,17 @@ export const NOT_AN_OBJECT = refuse(
 const WRAPPER_MARKS = ['specversion', 'topicName', 'payloadBase64', 'logEvents'];
 const mayBeWrapper = perShape((names) => WRAPPER_MARKS.some((mark) => names.includes(mark)));
 
+/** The usual ways of writing what is almost JSON, by the text on each side of the place where the scanner stopped. */
+const MISTAKES: readonly (readonly [before: RegExp, after: RegExp, hint: string])[] = [
+  [/$/, /^-?(?:NaN|Inf)/i, 'JSON has no NaN or Infinity: write null or a string'],
+  [/$/, /^(?:\/[/*]|#)/, 'JSON has no comments: remove it'],
+  [/$/, /^```/, 'This is a Markdown code fence: remove it'],
+  [/,\s*$/, /^[}\]]/, 'JSON allows no comma before a closing bracket'],
+  [/$/, /^(?:'|(?:None|True|False)\b)/, "This looks like Python's notation: write it with json.dumps"],
+];
+
+const HINT_REACH = 200;
+
 /** Decodes one framed JSON value. It adds no index for the value itself, so a replay gives the paths it gave before. */
 export function decodeEvent(message: Message, allowance?: Allowance): Decoded[] {
   return decodeValue(message, readJson(message.data), allowance, 0);
@@ -34,13 +45,18 @@ export function decodeIfJson(message: Message, allowance?: Allowance): Decoded[]
   return 'kind' in json ? undefined : decodeValue(message, json, allowance, 0);
 }
 
+/** Decodes one JSON value as it stands: a wrapper is not opened. */
+export function decodeRow(message: Message): Decoded[] {
+  return [eventOf(message, readJson(message.data))];
+}
+
 /** No bytes at all are read as `null`: both are how producers write a tombstone. */
 export function readJson(data: string | Buffer): Scanned | Refusal {
   if (data.length > LIMITS.eventBytes / 3 && Buffer.byteLength(data) > LIMITS.eventBytes) return EVENT_TOO_LARGE;
   const text = typeof data === 'string' ? data : utf8Of(data);
   if (text === undefined) return NOT_UTF8;
   const scanned = scanWithKnownSchema(text) ?? scan(text || 'null');
-  return scanned.ok ? scanned : refuse(scanned.code, withHint(scanned.message, text));
+  return scanned.ok ? scanned : refuse(scanned.code, withHint(scanned, text));
 }
 
 function decodeValue(
@@ -49,11 +65,16 @@ function decodeValue(
   allowance: Allowance | undefined,
   layers: number,
 ): Decoded[] {
-  if ('kind' in json) return [reject('event', message, json)];
+  const event = eventOf(message, json);
+  const mayWrap = event.kind === 'document' && mayBeWrapper(event.object);
+  return mayWrap ? unwrap(event, allowance ?? new Allowance(), layers + 1) : [event];
+}
+
+function eventOf(message: Message, json: Scanned | Refusal): Decoded {
+  if ('kind' in json) return reject('event', message, json);
   const { object, repairs } = json;
-  if (!object) return [json.text === 'null' ? { kind: 'tombstone', message } : reject('event', message, NOT_AN_OBJECT)];
-  const document: Document = { kind: 'document', message, object, repairs };
-  return mayBeWrapper(object) ? unwrap(document, allowance ?? new Allowance(), layers + 1) : [document];
+  if (object) return { kind: 'document', message, object, repairs };
+  return json.text === 'null' ? { kind: 'tombstone', message } : reject('event', message, NOT_AN_OBJECT);
 }
 
 function unwrap(document: Document, allowance: Allowance, layers: number): Decoded[] {
@@ -95,4 +116,14 @@ function openWrapper(outer: Document, wrapper: Wrapper, allowance: Allowance, la
 
 function repaired(json: Scanned | Refusal, repairs: readonly Repair[]): Scanned | Refusal {
   return 'kind' in json ? json : { ...json, repairs: joinRepairs(json.repairs, repairs) };
+}
+
+/** Adds the likely cause to the scanner's message. Like that message, it quotes none of the text. */
+function withHint({ code, message, at }: JsonFault, text: string): string {
+  if (code !== 'invalid_json') return message;
+  if (at >= text.length) return `${message}. It may have been cut off`;
+  const before = text.slice(Math.max(0, at - HINT_REACH), at);
+  const after = text.slice(at, at + HINT_REACH);
+  const hint = MISTAKES.find((mistake) => mistake[0].test(before) && mistake[1].test(after))?.[2];
+  return hint ? `${message}. ${hint}` : message;
 }

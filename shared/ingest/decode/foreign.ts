@@ -5,7 +5,10 @@ const AS_CSV = 'Save each sheet as CSV';
 const UNPACK = 'Unpack it, or use gzip';
 
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: these are the bytes that binary formats start with
-/** Tried in order against the first bytes, read as Latin-1. */
+/**
+ * Tried in order against the first bytes, read as Latin-1. `file-type` and `magic-bytes.js` will not do: they take a
+ * CSV file whose first column is `BMI` or `ID3` for a picture or a song, and know neither ORC nor Snappy.
+ */
 const SIGNATURES: readonly (readonly [signature: RegExp, name: string, remedy: string])[] = [
   [/^PAR[1E](?![\t\n\r -~]{4})/, 'Parquet', `${AS_TEXT} (in AWS DMS, DataFormat=csv)`],
   [/^(?:Obj\x01|\xc3\x01)/, 'Avro', AS_TEXT],

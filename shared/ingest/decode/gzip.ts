@@ -42,7 +42,8 @@ export function decompress(bytes: Buffer, allowance: Allowance): Buffer | Refusa
 
 /**
  * Decompresses any number of gzip members. zlib drops the output of the step that meets a fault, so it is fed blocks
- * of one size: what comes out before a fault then depends on the bytes alone.
+ * of one size: what comes out before a fault then depends on the bytes alone. A plain `pipeline` would also drop what
+ * is buffered at the fault, and `fflate` checks no CRC.
  */
 export async function* gunzip(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const stream = createGunzip({ chunkSize: 64 * 1024 });

@@ -13,7 +13,7 @@ import {
   SPACE,
   TAB,
 } from '../../json/ascii.ts';
-import { JSON_LIMITS } from '../../json/limits.ts';
+import { JSON_LIMITS } from '../../json/scanner.ts';
 import { LIMITS } from '../../model/limits.ts';
 
 /**

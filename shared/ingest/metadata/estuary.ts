@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../json/object.ts';
 import { arrayOf, type Json, quote } from '../../json/text.ts';
-import { keyValue } from '../../model/key.ts';
 import type { LogRow } from '../../model/row.ts';
+import { keyValue } from '../../state/keys.ts';
 
 /** `_meta` and `flow_published_at`. Uuids, positions and times hold nothing that needs an escape. */
 export function estuaryColumns(row: LogRow): string {

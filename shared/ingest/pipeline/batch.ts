@@ -5,15 +5,8 @@ import { NO_REPAIRS } from '../../json/repairs.ts';
 import type { Change } from '../../model/change.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Message } from '../../model/message.ts';
-import {
-  type Decoded,
-  type Document,
-  type Refusal,
-  type Rejection,
-  refuse,
-  reject,
-  skip,
-} from '../../model/outcome.ts';
+import type { Decoded } from '../../model/outcome.ts';
+import { type Document, type Refusal, type Rejection, refuse, reject, skip } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
 import type { LogRow } from '../../model/row.ts';
 import { sourceTableName } from '../../model/source.ts';
@@ -144,4 +137,17 @@ export class Batch {
 /** The table of an event that names none. */
 export function defaultTable(flags: Flags, message: Message): string {
   return flags.defaultTable ?? (message.topic || message.origin.table);
+}
+
+/** Stores events that are already decoded. */
+export async function ingestEvents(pipeline: Pipeline, events: Iterable<Decoded>): Promise<void> {
+  let batch = new Batch(pipeline);
+  for (const event of events) {
+    if (batch.isFull) {
+      await batch.store();
+      batch = new Batch(pipeline);
+    }
+    batch.add(event);
+  }
+  await batch.store();
 }

@@ -2,12 +2,11 @@ import type { ResolvedTable } from '../../flags/tables.ts';
 import { Lines } from '../../log/lines.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { writeLog, writeQuarantine } from '../../log/write.ts';
+import { ahead, collect } from '../../model/collections.ts';
 import type { Rejection } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import type { Output } from './pipeline.ts';
 import type { Report } from './report.ts';
-
-const UPLOADS_AT_ONCE = 16;
 
 /** Writes a batch as one log object for each table, and one quarantine object if it needs one. */
 export class LakeOutput implements Output {
@@ -20,8 +19,9 @@ export class LakeOutput implements Output {
   }
 
   linesFor(table: ResolvedTable, publishTime: number): Lines {
-    // Several source tables may be renamed to one.
+    // Several source tables may be renamed to one. Its object needs a marker if any of them asks for one.
     const entry = this.#tables.get(table.name) ?? { table, lines: new Lines(publishTime) };
+    if (entry.table.flags.tableFormats.length === 0 && table.flags.tableFormats.length > 0) entry.table = table;
     this.#tables.set(table.name, entry);
     return entry.lines;
   }
@@ -39,20 +39,11 @@ export class LakeOutput implements Output {
     });
     const rejected = this.#rejected;
     if (rejected) uploads.push(async () => void (await writeQuarantine(this.#lake, rejected)));
-    await runAll(uploads);
+    await collect(ahead(uploads, (upload) => upload()));
   }
 }
 
 /** The same for each delivery of an event, for as long as it is refused for the same cause in the same epochs. */
 export function rejectionId({ code, message, epochs }: Rejection): string {
   return JSON.stringify([message.origin.id, message.sequence, message.path, code, ...(epochs ? [epochs] : [])]);
-}
-
-/** Waits for every started upload even after one fails, so that none is still under way when the handler returns. */
-async function runAll(uploads: readonly (() => Promise<void>)[]): Promise<void> {
-  const waiting = uploads.values();
-  const lanes = Array.from({ length: Math.min(UPLOADS_AT_ONCE, uploads.length) }, async () => {
-    for (const upload of waiting) await upload();
-  });
-  for (const lane of await Promise.allSettled(lanes)) if (lane.status === 'rejected') throw lane.reason;
 }

@@ -3,7 +3,7 @@ import { isInLake } from '../../model/paths.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { absentObject, objectMessage } from '../sources/object.ts';
 import type { Creation, Notification } from '../sources/s3.ts';
-import { ingestEvents } from './events.ts';
+import { ingestEvents } from './batch.ts';
 import { flagsOfObject, ingestObject, ingestRemoval } from './objects.ts';
 import type { Pipeline } from './pipeline.ts';
 
@@ -56,10 +56,13 @@ export async function ingestNotification(
   return rest && { ...notification, key, otherKey: undefined, etag, ...rest };
 }
 
-/** A row needs no more, since what came after has a notification of its own. A file's events would be lost unseen. */
+/**
+ * The object went away before it could be read. If objects are rows, that is harmless: whatever replaced or removed it
+ * has a notification of its own. If it was a file of events, those are lost, and the quarantine must say so.
+ */
 function ingestAbsence(pipeline: Pipeline, creation: Creation, { reason, why }: Absence): Promise<void> {
   const message = absentObject(creation);
-  const { objectsAsRows } = flagsOfObject(pipeline, message);
+  const { objectsAsRows } = flagsOfObject(pipeline.flags, message);
   return ingestEvents(pipeline, [
     objectsAsRows ? skip(reason) : reject('object', message, refuse('object_missing', why)),
   ]);

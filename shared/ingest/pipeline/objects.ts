@@ -1,11 +1,11 @@
-import type { TableFlags } from '../../flags/schema.ts';
+import type { Flags, TableFlags } from '../../flags/schema.ts';
 import { resolveTable } from '../../flags/tables.ts';
 import type { Message } from '../../model/message.ts';
 import { skip } from '../../model/outcome.ts';
 import type { Reopen } from '../decode/content.ts';
+import type { CsvOptions } from '../decode/csv/layout.ts';
 import { type Bookmark, decodeObject, decodeWholeObject } from '../decode/object.ts';
-import { Batch, defaultTable } from './batch.ts';
-import { ingestEvents } from './events.ts';
+import { Batch, defaultTable, ingestEvents } from './batch.ts';
 import type { Pipeline } from './pipeline.ts';
 
 /** What is left of an object: the events from this number on. Without a bookmark, the earlier ones are parsed again. */
@@ -21,8 +21,7 @@ export async function ingestObject(
   body: AsyncIterable<Buffer>,
   rest?: Rest & { readonly reopen: Reopen },
 ): Promise<Rest | undefined> {
-  const { objectsAsRows, csvColumns } = flagsOfObject(pipeline, message);
-  if (objectsAsRows || message.origin.object?.asRow) {
+  if (flagsOfObject(pipeline.flags, message).objectsAsRows || message.origin.object?.asRow) {
     const event = await decodeWholeObject(body, asRow(message));
     // Only a removal is a delete.
     await ingestEvents(pipeline, [event.kind === 'tombstone' ? skip('empty_object') : event]);
@@ -31,9 +30,7 @@ export async function ingestObject(
 
   let bookmark: Bookmark | undefined;
   const decoded = decodeObject(body, message, {
-    plain: pipeline.flags.inputFormat === 'plain',
-    csvColumns,
-    csvColumnsOf: (table) => resolveTable(pipeline.flags, table).flags.csvColumns,
+    ...csvOptions(pipeline.flags, message),
     resume: rest?.bookmark && { bookmark: rest.bookmark, reopen: rest.reopen },
     onBookmark(latest) {
       bookmark = latest;
@@ -70,13 +67,21 @@ export async function ingestObject(
 
 /** The removal of a source object. It takes nothing from the lake, unless the object was a row. */
 export function ingestRemoval(pipeline: Pipeline, message: Message): Promise<void> {
-  const { objectsAsRows } = flagsOfObject(pipeline, message);
+  const { objectsAsRows } = flagsOfObject(pipeline.flags, message);
   return ingestEvents(pipeline, [
     objectsAsRows ? { kind: 'tombstone', message: asRow(message) } : skip('object_removed'),
   ]);
 }
 
-export function flagsOfObject({ flags }: Pipeline, message: Message): TableFlags {
+export function csvOptions(flags: Flags, message: Message): CsvOptions {
+  return {
+    plain: flags.inputFormat === 'plain',
+    csvColumns: flagsOfObject(flags, message).csvColumns,
+    csvColumnsOf: (table) => resolveTable(flags, table).flags.csvColumns,
+  };
+}
+
+export function flagsOfObject(flags: Flags, message: Message): TableFlags {
   return resolveTable(flags, defaultTable(flags, message)).flags;
 }
 

@@ -1,4 +1,4 @@
-import { isNearlyRuled, type ResolvedTable } from '../../flags/tables.ts';
+import { isNearlyRuled, type ResolvedTable, undecidedRules } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
 import type { Change } from '../../model/change.ts';
 import type { LogRow } from '../../model/row.ts';
@@ -21,7 +21,8 @@ export class TableBatch {
 
   constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
     this.table = table;
-    this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret);
+    const rulesNeedName = undecidedRules(pipeline.flags, table.name).length > 0;
+    this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret, rulesNeedName);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
     this.#output = output;
     this.#report = pipeline.report;
@@ -41,7 +42,7 @@ export class TableBatch {
   finish(): void {
     const lines = this.#lines;
     if (!lines) return;
-    for (const [line, row] of this.#inheritance.settle((line) => lines.get(line))) lines.set(line, this.#write(row));
+    for (const [line, row] of this.#inheritance.settle()) lines.set(line, this.#write(row));
     const { ruleColumns } = this.#report;
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {
       ruleColumns.set(column, seen || ruleColumns.get(column) === true);

@@ -1,7 +1,6 @@
 // Canal's flat messages for MySQL: one statement's rows in the array `data`, with every value as a string.
 
-import { JsonObject } from '../../json/object.ts';
-import { objectOf } from '../../json/scanner.ts';
+import { JsonObject, objectOf } from '../../json/object.ts';
 import type { Op } from '../../model/change.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Document, refuse, skip } from '../../model/outcome.ts';

@@ -1,5 +1,6 @@
 import { joinRepairs, NO_REPAIRS, type Repair } from '../../json/repairs.ts';
-import { type JsonFault, type Scanned, scan } from '../../json/scanner.ts';
+import { type Scanned, scan } from '../../json/scan.ts';
+import type { JsonFault } from '../../json/scanner.ts';
 import { type Json, quote } from '../../json/text.ts';
 
 /** Makes one event's decoded values Variant-ready, as the scanner made the event, and lists what that took. */

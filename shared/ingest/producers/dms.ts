@@ -2,6 +2,8 @@
 // column is a null one and an update is a whole row.
 
 import { JsonObject, type Member } from '../../json/object.ts';
+import { Shape } from '../../json/shape.ts';
+import { quote } from '../../json/text.ts';
 import type { Op } from '../../model/change.ts';
 import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
@@ -11,6 +13,8 @@ import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
 
 export const dms: Producer = { name: 'dms', noun: 'an AWS DMS record', read };
 
+const RECORD = Shape.of(['data', 'metadata']);
+
 const OPS = new Map<string, Op>([
   ['load', 'c'],
   ['insert', 'c'],
@@ -18,7 +22,19 @@ const OPS = new Map<string, Op>([
   ['delete', 'd'],
 ]);
 
-function read({ object, message }: Document): Reading | undefined {
+/** For a line of one of DMS's files, the record that DMS would have sent to a stream. */
+export function dmsRecordOf({ object, csv }: Document): JsonObject | undefined {
+  if (!csv?.dms) return undefined;
+  const { operation, schema, table } = csv.dms;
+  const fields = Object.entries({ 'record-type': 'data', operation, 'schema-name': schema, 'table-name': table });
+  const metadata = JsonObject.from(fields.map(([name, value]) => [name, value === undefined ? value : quote(value)]));
+  return new JsonObject(RECORD, [object.text, metadata.text], undefined, [object, metadata]);
+}
+
+function read(document: Document): Reading | undefined {
+  const { message } = document;
+  const object = document.csv ? dmsRecordOf(document) : document.object;
+  if (!object) return undefined;
   const metadata = object.object('metadata');
   const type = metadata?.string('record-type');
   const operation = metadata?.string('operation');

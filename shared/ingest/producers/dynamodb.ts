@@ -1,7 +1,6 @@
 // DynamoDB's change records, as its Kinesis destination writes them or as a pipe forwards them from its own stream.
 
-import { JsonObject, type Member } from '../../json/object.ts';
-import { elementsOf, objectOf } from '../../json/scanner.ts';
+import { elementsOf, JsonObject, type Member, objectOf } from '../../json/object.ts';
 import { arrayOf, type Json, textOf } from '../../json/text.ts';
 import type { Op } from '../../model/change.ts';
 import type { Document } from '../../model/outcome.ts';

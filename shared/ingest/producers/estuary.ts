@@ -10,7 +10,7 @@ import { sourcePosition } from '../../model/position.ts';
 import { clockOf, isVersion1 } from '../../model/uuid.ts';
 import { keyColumnsIn } from './message-key.ts';
 import { digits, redoOrder, START, sqlServerLsn } from './positions.ts';
-import { broken, NO_SOURCE, type Producer, type Reading } from './producer.ts';
+import { broken, type Producer, type Reading } from './producer.ts';
 
 export const estuary: Producer = { name: 'estuary', noun: 'an Estuary document', read };
 
@@ -45,7 +45,7 @@ function read({ object, message }: Document): Reading | undefined {
   }
   // Captures of files and APIs give a uuid and no op.
   const op = isOp(sentOp) ? sentOp : 'c';
-  const source = sentSource ?? NO_SOURCE;
+  const source = sentSource ?? JsonObject.EMPTY;
   const columns = object.without('_meta');
   const before = meta.object('before');
   const snapshot = source.get('snapshot') === 'true' || meta.get('snapshot') === 'true';

@@ -2,7 +2,8 @@ import type { InputFormat } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
 import type { Change } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
-import { type Document, type Refusal, refuse } from '../../model/outcome.ts';
+import type { Document } from '../../model/outcome.ts';
+import { type Refusal, refuse } from '../../model/outcome.ts';
 import { canal } from './canal.ts';
 import { debezium } from './debezium/index.ts';
 import { readKey } from './debezium/key.ts';
@@ -11,17 +12,17 @@ import { dms } from './dms.ts';
 import { dynamodb } from './dynamodb.ts';
 import { estuary } from './estuary.ts';
 import { maxwell } from './maxwell.ts';
-import { readPlain } from './plain.ts';
+import { keyColumnsIn } from './message-key.ts';
 import type { Producer, Reading } from './producer.ts';
 
 const PRODUCERS: readonly Producer[] = [estuary, debezium, dms, dynamodb, canal, maxwell];
-/** A line of CSV has no envelope, except the one that decoding gives to DMS's files. */
-const CSV_FORMATS: readonly Producer[] = [dms];
+/** Of all producers only DMS writes CSV. */
+const CSV_PRODUCERS: readonly Producer[] = [dms];
 
 /** What an event means. It is a plain row unless a producer claims it. */
 export function readDocument(document: Document, inputFormat: InputFormat): Reading {
   if (inputFormat === 'plain') return readPlain(document);
-  for (const producer of document.csv ? CSV_FORMATS : PRODUCERS) {
+  for (const producer of document.csv ? CSV_PRODUCERS : PRODUCERS) {
     const reading = producer.read(document);
     if (!reading) continue;
     return inputFormat === 'auto' || inputFormat === producer.name ? reading : wrongFormat(inputFormat, producer.noun);
@@ -51,4 +52,10 @@ function wrongFormat(inputFormat: InputFormat, noun: string): Refusal {
     'wrong_format',
     `inputFormat is ${inputFormat}, but this looks like ${noun}. Send it elsewhere, or set inputFormat to auto.`,
   );
+}
+
+/** Any object as a created row. */
+function readPlain({ object, message }: Document): Change[] {
+  const keyColumns = keyColumnsIn(object, message);
+  return [{ op: 'c', columns: object, source: JsonObject.EMPTY, snapshot: false, keyColumns, plain: true }];
 }

@@ -1,7 +1,7 @@
 // Maxwell's daemon for MySQL: the row in `data`, and in `old` the earlier values of the columns that changed.
 
 import type { JsonObject } from '../../json/object.ts';
-import { elementsOf, objectOf } from '../../json/scanner.ts';
+import { elementsOf, objectOf } from '../../json/object.ts';
 import type { Op } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { type Document, skip } from '../../model/outcome.ts';

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../json/object.ts';
-import { scan } from '../../json/scanner.ts';
+import { scan } from '../../json/scan.ts';
 import type { Json } from '../../json/text.ts';
 import type { Message } from '../../model/message.ts';
 

@@ -17,9 +17,6 @@ export interface Producer {
   read(document: Document): Reading | undefined;
 }
 
-/** The source of a producer's event that names none. It is not `JsonObject.EMPTY`, which marks a plain row. */
-export const NO_SOURCE = new JsonObject(Shape.of([]), []);
-
 /** Refuses an event that is clearly a producer's but cannot be applied. Nothing here may quote the event. */
 export function broken(
   { noun }: Producer,

@@ -2,8 +2,9 @@ import { ingestNotification } from '../../ingest/pipeline/notifications.ts';
 import { ingestRecords } from '../../ingest/pipeline/records.ts';
 import { failedMessages } from '../../ingest/sources/failure.ts';
 import { notificationsInText } from '../../ingest/sources/s3.ts';
+import { collect } from '../../model/collections.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
-import { collect, type ObjectStore } from '../../store/store.ts';
+import type { ObjectStore } from '../../store/store.ts';
 import { type Left, type Replay, type Replayed, replayPipeline } from './replay.ts';
 
 /** Stores the batches that Lambda gave up on, and deletes each from its bucket. Anything else there stays. */

@@ -1,7 +1,7 @@
 import { inEpochs } from '../../flags/epochs.ts';
 import { decodeEvent } from '../../ingest/decode/event.ts';
 import { decodeRecord } from '../../ingest/decode/record.ts';
-import { ingestEvents } from '../../ingest/pipeline/events.ts';
+import { ingestEvents } from '../../ingest/pipeline/batch.ts';
 import { rejectionId } from '../../ingest/pipeline/lake-output.ts';
 import { ingestObject } from '../../ingest/pipeline/objects.ts';
 import type { Output, Pipeline } from '../../ingest/pipeline/pipeline.ts';
@@ -10,10 +10,11 @@ import { Lines } from '../../log/lines.ts';
 import { listQuarantine, quarantineLine, readQuarantine } from '../../log/quarantine.ts';
 import { MissingObjectError } from '../../log/read.ts';
 import { writeQuarantine } from '../../log/write.ts';
+import { collect } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Message } from '../../model/message.ts';
 import type { Decoded, RefusalCode, Rejection } from '../../model/outcome.ts';
-import { collect, type OpenObject, type Pin } from '../../store/store.ts';
+import type { OpenObject, Pin } from '../../store/store.ts';
 import { type Left, type Replay, replayPipeline } from './replay.ts';
 
 export interface QuarantineOptions {

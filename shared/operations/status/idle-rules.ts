@@ -1,11 +1,12 @@
 import { lists } from '../../flags/companions.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
 import { matchesTable } from '../../flags/tables.ts';
+import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
 import { didYouMean } from '../../model/nearest.ts';
 import type { TableStatus } from './tables.ts';
 
-type Logged = Pick<TableStatus, 'name' | 'columns'>;
+type Logged = Pick<TableStatus, 'name' | 'columns'> & Pick<LakeTable, 'sourceNames'>;
 
 /** Shorter names lie within two letters of too many others for that to suggest a typo. */
 const SHORTEST_SUSPECT = 5;
@@ -14,17 +15,14 @@ const SHORTEST_SUSPECT = 5;
 export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
   if (tables.length === 0) return [];
   const inTables = Object.entries(flags.tables).flatMap(([pattern, rule]) => {
-    const matched = tables.filter(({ name }) => namesOf(flags, name).some((each) => matchesTable(pattern, each)));
+    const matched = tables.filter(({ name, sourceNames }) =>
+      [name, ...sourceNames].some((each) => matchesTable(pattern, each)),
+    );
     if (matched.length > 0) return idleColumns(`tables.${pattern}.`, rule, matched);
     const names = tables.map(({ name }) => name);
     return [`The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)}`];
   });
   return [...idleColumns('', flags, tables), ...inTables];
-}
-
-/** A table's name in the lake, and the patterns that are renamed to it. */
-function namesOf(flags: Flags, table: string): string[] {
-  return [table, ...Object.keys(flags.tables).filter((pattern) => flags.tables[pattern]?.name === table)];
 }
 
 function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: readonly Logged[]): string[] {

@@ -1,11 +1,10 @@
-import { listQuarantine, readQuarantine } from '../../log/quarantine.ts';
-import { listLog, MissingObjectError, readRows } from '../../log/read.ts';
+import { listLog, readRows } from '../../log/read.ts';
+import { collect } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
-import type { RefusalCode, Rejection } from '../../model/outcome.ts';
 import { pendingPrefix } from '../../model/paths.ts';
+import { epochOf } from '../../model/position.ts';
 import { metaOf } from '../../state/keys.ts';
-import { epochOfRow } from '../../state/scan.ts';
-import { collect, type ObjectStore } from '../../store/store.ts';
+import type { ObjectStore } from '../../store/store.ts';
 
 export interface TableStatus {
   readonly name: string;
@@ -23,13 +22,6 @@ export interface TableStatus {
   /** Markers of log objects that compaction has yet to take, and when the oldest was left. */
   readonly pending: number;
   readonly pendingSince: string | null;
-}
-
-export interface QuarantineStatus {
-  readonly code: RefusalCode;
-  readonly events: number;
-  /** The one that was published last. */
-  readonly latest: Rejection;
 }
 
 /** Reads a table's log from its newest object back, until it has read so many stored bytes or objects. */
@@ -51,7 +43,7 @@ export async function tableStatus(
       for (const row of rows) {
         const meta = metaOf(row);
         for (const column of [...row.names, ...(meta.object('shadowed')?.names ?? [])]) columns.add(column);
-        epoch = Math.max(epoch, epochOfRow(row));
+        epoch = Math.max(epoch, epochOf(metaOf(row)));
         const time = row.string(COLUMN.publishedAt) ?? '';
         if (time > published) published = time;
       }
@@ -70,30 +62,6 @@ export async function tableStatus(
     pending: markers.length,
     pendingSince: extremeTime(markers, Math.min),
   };
-}
-
-/** The commonest code first. */
-export async function quarantineStatus(lake: ObjectStore): Promise<QuarantineStatus[]> {
-  const byCode = new Map<RefusalCode, QuarantineStatus>();
-  for await (const rejection of rejections(lake)) {
-    const { code } = rejection;
-    const { events, latest } = byCode.get(code) ?? { events: 0, latest: rejection };
-    const later = rejection.message.publishTime > latest.message.publishTime;
-    byCode.set(code, { code, events: events + 1, latest: later ? rejection : latest });
-  }
-  return [...byCode.values()].sort((a, b) => b.events - a.events);
-}
-
-/** All that is in the quarantine, from its newest object back. */
-export async function* rejections(lake: ObjectStore): AsyncIterable<Rejection> {
-  for (const { key } of (await collect(listQuarantine(lake))).reverse()) {
-    try {
-      yield* readQuarantine(lake, key);
-    } catch (error) {
-      // A replay has cleared it since it was listed.
-      if (!(error instanceof MissingObjectError)) throw error;
-    }
-  }
 }
 
 function extremeTime(

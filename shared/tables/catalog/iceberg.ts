@@ -1,19 +1,11 @@
-import {
-  CreateTableCommand,
-  GetTableCommand,
-  type GlueClient,
-  type Table as GlueTable,
-  type TableInput,
-  UpdateTableCommand,
-} from '@aws-sdk/client-glue';
+import type { Table as GlueTable, TableInput } from '@aws-sdk/client-glue';
 import { catalogName } from '../../model/paths.ts';
 import type { Field } from '../../schema/schema.ts';
 import { versionOfMetadata } from '../iceberg/metadata.ts';
 import type { Catalog, CatalogEntry } from './catalog.ts';
+import { type GlueDatabase, upsertTable } from './glue.ts';
 
 const UUID_PARAMETER = 'lakemark.table-uuid';
-const MAX_ATTEMPTS = 5;
-const LOST_RACE = ['AlreadyExistsException', 'ConcurrentModificationException'];
 
 /** Engines take an Iceberg table's schema from its metadata. Glue's copy is for the console and for Lake Formation. */
 const HIVE_TYPES: Readonly<Record<string, string>> = {
@@ -23,59 +15,33 @@ const HIVE_TYPES: Readonly<Record<string, string>> = {
   variant: 'string',
 };
 
-export function glueCatalog(glue: Pick<GlueClient, 'send'>, DatabaseName: string): Catalog {
-  async function find(Name: string): Promise<GlueTable | undefined> {
-    try {
-      return (await glue.send(new GetTableCommand({ DatabaseName, Name }))).Table;
-    } catch (error) {
-      if ((error as Error).name === 'EntityNotFoundException') return undefined;
-      throw error;
-    }
-  }
-
-  async function pointOnce(Name: string, entry: CatalogEntry): Promise<void> {
-    const old = await find(Name);
-    if (!old) {
-      await glue.send(new CreateTableCommand({ DatabaseName, TableInput: inputOf(Name, entry) }));
-      return;
-    }
-    const { metadata_location: pointer = '', [UUID_PARAMETER]: uuid } = old.Parameters ?? {};
-    const version = versionOfMetadata(pointer);
-    const isOurs = uuid === entry.uuid || (uuid !== undefined && pointer.startsWith(`${entry.location}/`));
-    if (version === undefined || !isOurs) {
-      throw new Error(
-        `The Glue table ${DatabaseName}.${Name} belongs to another lake, or another program has written to it. Delete it from Glue (not with DROP TABLE, which may delete its files) to have it registered again`,
-      );
-    }
-    if (uuid === entry.uuid && version >= entry.version) return;
-    // Without the VersionId a slow compactor could move the pointer back. Archived versions would run out in months.
-    const TableInput = inputOf(Name, entry, old);
-    await glue.send(new UpdateTableCommand({ DatabaseName, TableInput, VersionId: old.VersionId, SkipArchive: true }));
-  }
-
+export function glueCatalog(client: GlueDatabase['client'], database: string): Catalog {
   return {
-    async point(table, entry) {
-      for (let attempt = 1; ; attempt++) {
-        try {
-          return await pointOnce(catalogName(table), entry);
-        } catch (error) {
-          if (attempt === MAX_ATTEMPTS || !LOST_RACE.includes((error as Error).name)) throw error;
+    point: (table, entry) =>
+      upsertTable({ client, name: database }, catalogName(table), (old) => {
+        if (!old) return inputOf(entry);
+        const { metadata_location: pointer = '', [UUID_PARAMETER]: uuid } = old.Parameters ?? {};
+        const version = versionOfMetadata(pointer);
+        const isOurs = uuid === entry.uuid || (uuid !== undefined && pointer.startsWith(`${entry.location}/`));
+        if (version === undefined || !isOurs) {
+          throw new Error(
+            `The Glue table ${database}.${catalogName(table)} belongs to another lake, or another program has written to it. Delete it from Glue (not with DROP TABLE, which may delete its files) to have it registered again`,
+          );
         }
-      }
-    },
+        // A slow compactor must not move the pointer back.
+        return uuid === entry.uuid && version >= entry.version ? undefined : inputOf(entry, old);
+      }),
   };
 }
 
 /** An update replaces the whole definition, so what people have added to it is carried over. */
 function inputOf(
-  Name: string,
   { uuid, location, metadataLocation, schema }: CatalogEntry,
   old?: GlueTable,
-): TableInput {
+): Omit<TableInput, 'Name'> {
   const comments = new Map(old?.StorageDescriptor?.Columns?.map(({ Name, Comment }) => [Name, Comment]));
   const previous = old?.Parameters?.metadata_location;
   return {
-    Name,
     Description: old?.Description,
     Owner: old?.Owner,
     TableType: 'EXTERNAL_TABLE',

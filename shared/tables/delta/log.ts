@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { collect } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
-import { collect } from '../../store/store.ts';
 import { DamagedTableError, parsing, required, type TableLocation } from '../table.ts';
 import { type Action, action, applied, type DeltaState, NO_STATE } from './actions.ts';
 import { decodeCheckpoint } from './checkpoint.ts';

@@ -1,6 +1,6 @@
 import type { TableFlags } from '../../flags/schema.ts';
 import { CLOSE_BRACE, COMMA, OPEN_BRACE, QUOTE } from '../../json/ascii.ts';
-import { elementsOf } from '../../json/scanner.ts';
+import { elementsOf } from '../../json/object.ts';
 import { kindOf, quote, textOf } from '../../json/text.ts';
 import type { Label, Members } from '../../json/tokens.ts';
 import { COLUMN } from '../../model/columns.ts';

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { decodeEvent } from '../../../shared/ingest/decode/event.ts';
+import { dmsRecordOf } from '../../../shared/ingest/producers/dms.ts';
 import { brief, bytes, fromFile, inFull, latin1, pathsOf } from './support.ts';
 
 const TABLE = [
@@ -153,6 +153,7 @@ describe("DMS's files", () => {
   const LOAD = 'shop/people/LOAD0000000A.csv';
   const event = (operation, data = { id: '1', name: 'Ann' }, names = {}) =>
     JSON.stringify({ data, metadata: { 'record-type': 'data', operation, ...names } });
+  const asRecords = (decoded) => brief(decoded.map((each) => (each.csv ? { object: dmsRecordOf(each) } : each)));
   const THREE = ['insert', 'update', 'delete'].map((operation) => event(operation));
 
   test.each([
@@ -171,15 +172,13 @@ describe("DMS's files", () => {
       ['id', 'name'],
       [event('load', { id: 'D', name: 'Ann' })],
     ],
-  ])('%s become its Kinesis events, which replay as they are', async (_, data, name, csvColumns, events) => {
-    const decoded = await read(data, { name, csvColumns });
-    expect(brief(decoded)).toEqual(events);
-    for (const { message, object } of decoded) if (object) expect(brief(decodeEvent(message))).toEqual([object.text]);
+  ])('%s mean what its Kinesis events would', async (_, data, name, csvColumns, events) => {
+    expect(asRecords(await read(data, { name, csvColumns }))).toEqual(events);
   });
 
   test('transactions name their tables, and each table may have its own columns', async () => {
     const names = (table) => ({ 'schema-name': 'shop', 'table-name': table });
-    expect(brief(await read('U,people,shop,1,Ann', { csvColumns: ['id', 'name'] }))).toEqual([
+    expect(asRecords(await read('U,people,shop,1,Ann', { csvColumns: ['id', 'name'] }))).toEqual([
       event('update', undefined, names('people')),
     ]);
 
@@ -188,7 +187,7 @@ describe("DMS's files", () => {
       name: 'cdc/CDC_TXN-20260101.csv',
       csvColumnsOf,
     });
-    expect(brief(decoded)).toEqual([
+    expect(asRecords(decoded)).toEqual([
       event('insert', undefined, names('people')),
       event('delete', { tag: 'red' }, names('tags')),
       BAD,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { enrich, ingest, MemoryStore } from '../../../shared/index.ts';
 import { CUT } from '../../../shared/ingest/pipeline/batch.ts';
-import { collect } from '../../../shared/store/store.ts';
+import { collect } from '../../../shared/model/collections.ts';
 
 test('enrich gives rows as text, and says which events it refused', async () => {
   const { rows, refused } = await enrich(new TextEncoder().encode('{"id":9007199254740993}\n{"id":\n'));

@@ -21,16 +21,18 @@ test('the time is that of the commit when there is one', () => {
   expect(change(record('insert', { id: 1 }, times)).micros).toBe(1767225600500000);
 });
 
-test('a line of CSV needs no table or time, and its time is UTC', () => {
-  const line = (metadata) => ({
-    data: { id: '1' },
-    metadata: { 'record-type': 'data', operation: 'delete', ...metadata },
-  });
-  expect(change(line(), { csv: true })).toMatchObject({
+test('a line of CSV needs no table or time', () => {
+  expect(change({ id: '1' }, { csv: { dms: { operation: 'delete' } } })).toMatchObject({
     op: 'd',
+    columns: '{"id":"1"}',
     source: '{"record-type":"data","operation":"delete"}',
   });
-  expect(change(line({ timestamp: '2026-01-01 00:00:00.000007' }), { csv: true }).micros).toBe(1767225600000007);
+});
+
+test('a time without a zone is UTC', () => {
+  expect(change(record('delete', { id: 1 }, { timestamp: '2026-01-01 00:00:00.000007' })).micros).toBe(
+    1767225600000007,
+  );
 });
 
 test('a before image is found under any name, and further members are kept', () => {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { readTombstone } from '../../../shared/ingest/producers/index.ts';
 import { JsonObject } from '../../../shared/json/object.ts';
-import { scan } from '../../../shared/json/scanner.ts';
+import { scan } from '../../../shared/json/scan.ts';
 import { PRODUCERS, sample } from './producers.ts';
 import { change, json, messageWith, read, shown } from './read.ts';
 
@@ -58,7 +58,7 @@ describe('an ordinary row', () => {
     }
   });
 
-  test('from CSV is never taken for an envelope', () => expectPlain({ id: '1', __op: 'd' }, { csv: true }));
+  test('from CSV is never taken for an envelope', () => expectPlain({ id: '1', __op: 'd' }, { csv: {} }));
 });
 
 describe.each(PRODUCERS.filter(({ format }) => format !== 'plain'))('an event from $name', (producer) => {

@@ -1,6 +1,6 @@
 import { readDocument } from '../../../shared/ingest/producers/index.ts';
 import { JsonObject } from '../../../shared/json/object.ts';
-import { scan } from '../../../shared/json/scanner.ts';
+import { scan } from '../../../shared/json/scan.ts';
 
 /** JSON text in which `raw('1.10')` stands for those very characters. */
 export function json(value) {

@@ -1,8 +1,8 @@
-// What the cells of a row mean. AWS DMS's files become the events that it would have sent to Kinesis.
+// What the cells of a row mean: columns, and in AWS DMS's files also an operation and perhaps a table.
 import { JsonObject } from '../../../json/object.ts';
 import { Shape } from '../../../json/shape.ts';
 import { type Json, quote } from '../../../json/text.ts';
-import { type Refusal, refuse } from '../../../model/outcome.ts';
+import { type CsvLine, type Refusal, refuse } from '../../../model/outcome.ts';
 import { type Header, isValue } from './header.ts';
 import type { Sample, SoundRow } from './sample.ts';
 
@@ -15,11 +15,17 @@ export interface CsvOptions {
   readonly plain?: boolean | undefined;
 }
 
-/** Makes one row's event. */
-export type CsvLayout = (cells: readonly string[]) => Json | Refusal;
+export interface CsvEvent extends CsvLine {
+  /** An object that maps column names to cells. */
+  readonly text: Json;
+}
+
+export type CsvLayout = (cells: readonly string[]) => CsvEvent | Refusal;
+
+type DmsLine = NonNullable<CsvLine['dms']>;
 
 const OP = 'Op';
-const OPERATIONS = new Map([
+const OPERATIONS = new Map<string, DmsLine['operation']>([
   ['I', 'insert'],
   ['U', 'update'],
   ['D', 'delete'],
@@ -69,8 +75,10 @@ export function layoutOfTransactions({ rows }: Sample, options: CsvOptions, file
     const [op = '', table = '', schema = ''] = cells;
     const columns = columnsOf(cells)?.filter((name, at) => at > 0 || name !== OP);
     if (!columns) return NO_COLUMNS;
-    const names = `,"schema-name":${quote(schema)},"table-name":${quote(table)}`;
-    return dmsEvent(record(columns, TRANSACTION_CELLS)(cells.slice(TRANSACTION_CELLS)), OPERATIONS.get(op), names);
+    return dmsEvent(record(columns, TRANSACTION_CELLS)(cells.slice(TRANSACTION_CELLS)), OPERATIONS.get(op), {
+      schema,
+      table,
+    });
   };
 }
 
@@ -88,10 +96,13 @@ function withoutOperation(columns: readonly string[], fileName: string): CsvLayo
   return FULL_LOAD_FILE.test(fileName) ? (cells) => dmsEvent(data(cells), 'load') : data;
 }
 
-function dmsEvent(data: Json | Refusal, operation: string | undefined, names = ''): Json | Refusal {
+function dmsEvent(
+  row: CsvEvent | Refusal,
+  operation: DmsLine['operation'] | undefined,
+  names: Omit<DmsLine, 'operation'> = {},
+): CsvEvent | Refusal {
   if (operation === undefined) return NO_OPERATION;
-  if (typeof data !== 'string') return data;
-  return `{"data":${data},"metadata":{"record-type":"data","operation":"${operation}"${names}}}`;
+  return 'kind' in row ? row : { ...row, dms: { operation, ...names } };
 }
 
 /** Pairs cells with names. `taken` counts the cells that were removed from the row before. */
@@ -100,7 +111,7 @@ function record(columns: readonly string[], taken: number): CsvLayout {
   const width = columns.findLastIndex((name) => name !== '') + 1;
   return (cells) => {
     if (cells.length >= width && cells.every((cell, at) => columns[at] || cell.trim() === '')) {
-      return new JsonObject(shape, cells.filter((_, at) => columns[at]).map(quote)).text;
+      return { text: new JsonObject(shape, cells.filter((_, at) => columns[at]).map(quote)).text };
     }
     const fault =
       cells.length === columns.length

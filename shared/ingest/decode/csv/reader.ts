@@ -1,6 +1,6 @@
 import { type Message, partOf } from '../../../model/message.ts';
 import { type Decoded, type Refusal, type Rejection, refuse, reject } from '../../../model/outcome.ts';
-import { decodeEvent } from '../event.ts';
+import { decodeEvent, decodeRow } from '../event.ts';
 import { atLine, HANDOVER, type Reader, type Window } from '../window.ts';
 import { type Header, headerOf, isRepeat } from './header.ts';
 import { type CsvLayout, type CsvOptions, layoutOfColumns, layoutOfHeader, layoutOfTransactions } from './layout.ts';
@@ -64,13 +64,14 @@ class CsvReader implements Reader {
     return line >= this.#firstLine && ('kind' in cells || !isRepeat(cells, this.#names));
   }
 
-  /** A row goes the way of its JSON text, which is all that a replay will have. */
+  /** A row is read as its JSON text is, and so held to the same limits. A line of DMS's is never a wrapper. */
   #decode({ line, cells }: CsvRow): Decoded[] {
     const number = this.#count++;
-    const text = 'kind' in cells ? cells : this.#layout(cells);
-    if (typeof text !== 'string') return [this.#reject(number, line, text)];
-    return decodeEvent(partOf(this.#container, number, text)).map((decoded) => {
-      if (decoded.kind === 'document') return { ...decoded, csv: true };
+    const event = 'kind' in cells ? cells : this.#layout(cells);
+    if ('kind' in event) return [this.#reject(number, line, event)];
+    const { text, ...csv } = event;
+    return (csv.dms ? decodeRow : decodeEvent)(partOf(this.#container, number, text)).map((decoded) => {
+      if (decoded.kind === 'document') return { ...decoded, csv };
       if (decoded.kind !== 'rejection') return decoded;
       return this.#reject(number, line, refuse(decoded.code, decoded.reason));
     });

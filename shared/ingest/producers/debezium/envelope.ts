@@ -1,6 +1,5 @@
-import type { JsonObject } from '../../../json/object.ts';
+import { JsonObject } from '../../../json/object.ts';
 import { perShape } from '../../../json/shape.ts';
-import { NO_SOURCE } from '../producer.ts';
 import { type Connector, connectorOf } from './connectors.ts';
 import { isRowOp } from './event.ts';
 
@@ -34,7 +33,7 @@ export function envelopeOf(value: JsonObject): Envelope | undefined {
   const op = value.string('op');
   const hasImage = value.has('after') || value.has('before');
   if (!hasImage && op === undefined) return undefined;
-  const source = value.object('source') ?? NO_SOURCE;
+  const source = value.object('source') ?? JsonObject.EMPTY;
   const connector = connectorOf(source);
   const members = connector?.name === 'dsql' ? value.without('type') : value;
   const added = hasOnlyOwn(members) ? undefined : members.filter((name) => !MEMBERS.has(name));
@@ -45,7 +44,7 @@ export function envelopeOf(value: JsonObject): Envelope | undefined {
 function isChange({ members, op, source, connector, added }: Envelope): boolean {
   if (connector && (source.has('connector') || source.has('ts_ms'))) return true;
   if (added) return isRowOp(op) && source.has('connector');
-  if (source !== NO_SOURCE) return op !== undefined;
+  if (members.object('source')) return op !== undefined;
   const image = members.object(op === 'd' ? 'before' : 'after');
   return isRowOp(op) && image !== undefined && (members.get('source') ?? 'null') === 'null';
 }

@@ -1,7 +1,6 @@
 // MongoDB's extended JSON, in its strict, relaxed and canonical dialects, as plain JSON.
 
-import { JsonObject } from '../../../json/object.ts';
-import { elementsOf, objectOf } from '../../../json/scanner.ts';
+import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json, kindOf, textOf } from '../../../json/text.ts';
 import type { Decoding } from '../decoding.ts';
 

@@ -2,7 +2,7 @@
 // null, or a decimal under `decimal.format=NUMERIC`.
 
 import type { JsonObject } from '../../../json/object.ts';
-import { objectOf } from '../../../json/scanner.ts';
+import { objectOf } from '../../../json/object.ts';
 import { type Json, kindOf, textOf } from '../../../json/text.ts';
 import type { Decoding } from '../decoding.ts';
 import { digits } from '../positions.ts';

@@ -1,8 +1,7 @@
 // Kafka Connect's JSON converter may wrap a value or key as `{"schema": ..., "payload": ...}`.
 
 import { Cache, detach } from '../../../json/cache.ts';
-import { JsonObject } from '../../../json/object.ts';
-import { elementsOf, objectOf } from '../../../json/scanner.ts';
+import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json } from '../../../json/text.ts';
 import type { Decoding } from '../decoding.ts';
 import { type Converter, logicalType } from './logical-types.ts';

@@ -1,0 +1,97 @@
+// A table in the lake with the flags that ingest gave it. Everything that starts from a table's name comes through here.
+import { isDeepStrictEqual } from 'node:util';
+import type { Flags } from '../flags/schema.ts';
+import { flagsOfTable, type ResolvedTable, renamedTo, resolveTable, undecidedRules } from '../flags/tables.ts';
+import { JsonObject } from '../json/object.ts';
+import { ahead, collect } from '../model/collections.ts';
+import { COLUMN } from '../model/columns.ts';
+import { isLinesObject, logKeyOfMarker, logPrefix, pendingPrefix } from '../model/paths.ts';
+import { RENAMED_FROM, sourceTableName } from '../model/source.ts';
+import type { ObjectStore } from '../store/store.ts';
+import { DamagedObjectError, listLinesObjects, MissingObjectError, readRows } from './read.ts';
+
+const NEWEST_OBJECTS = 3;
+
+/** Flags that describe a table as a whole, so that the tables which are merged into one must agree on them. */
+const OF_THE_WHOLE = [
+  'primaryKey',
+  'columnTypes',
+  'tableFormats',
+  'notBefore',
+  'notAfter',
+  'variantTypeEnabled',
+  'allowIcebergV3',
+  'tableEvolveSchemaEnabled',
+] as const;
+
+export interface LakeTable extends ResolvedTable {
+  /** What its events called it, or the patterns for that, if a rule renames it. */
+  readonly sourceNames: readonly string[];
+  /** A sentence for each way in which these flags may not be the ones that some of its rows were written under. */
+  readonly doubts: readonly string[];
+}
+
+/** It reads the log only where the flags leave open which rules apply, and then only a few objects. */
+export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: string): Promise<LakeTable> {
+  const undecided = undecidedRules(flags, name);
+  const logged = undecided.length > 0 ? await loggedNames(lake, flags, name) : [];
+  const sourceNames = [...renamedTo(flags, name), ...logged];
+  const own = flagsOfTable(flags, name, sourceNames);
+
+  const ingested = (logged.length > 0 ? logged : sourceNames).map((each) => resolveTable(flags, each).flags);
+  const doubts = OF_THE_WHOLE.filter((flag) => ingested.some((each) => !isDeepStrictEqual(each[flag], own[flag]))).map(
+    (flag) => `The tables that are renamed to ${name} differ in ${flag}. Set it in a rule for "${name}".`,
+  );
+  if (undecided.length > 0 && logged.length === 0) {
+    doubts.push(
+      `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${undecided[0]}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
+    );
+  }
+  return { name, flags: own, sourceNames, doubts };
+}
+
+/** The names that events gave this table, as far as its oldest and newest objects and the one that waits longest show. */
+async function loggedNames(lake: ObjectStore, flags: Flags, table: string): Promise<string[]> {
+  const names = new Set<string | undefined>();
+  async function read(key: string): Promise<void> {
+    for await (const rows of readRows(lake, key)) {
+      for (const row of rows) {
+        const source = row.object(COLUMN.meta)?.object('source') ?? JsonObject.EMPTY;
+        names.add(source.string(RENAMED_FROM) ?? sourceTableName(source));
+      }
+    }
+  }
+  // An object that is gone or damaged is reported by whoever reads it for its rows.
+  await collect(ahead(await sampleOf(lake, table), (key) => read(key).catch(unlessOutage)));
+
+  const databases = [flags, ...Object.values(flags.tables)].flatMap(({ sourceDatabase }) => sourceDatabase ?? []);
+  return [...names]
+    .filter((name) => name !== undefined)
+    .flatMap((name) => {
+      // `sourceDatabase` may have filled in a database that the event did not name.
+      const filled = databases.find((database) => name.startsWith(`${database}.`));
+      const readings = filled === undefined ? [name] : [name, name.slice(filled.length + 1)];
+      return readings.find((each) => resolveTable(flags, each).name === table) ?? [];
+    })
+    .sort();
+}
+
+async function sampleOf(lake: ObjectStore, table: string): Promise<Set<string>> {
+  const prefix = logPrefix(table);
+  const newestDate = (await lake.folders(prefix)).at(-1);
+  const newest = newestDate === undefined ? [] : await collect(listLinesObjects(lake, `${prefix}${newestDate}/`));
+  const keys = newest.slice(-NEWEST_OBJECTS).map(({ key }) => key);
+  for await (const { key } of listLinesObjects(lake, prefix)) {
+    keys.push(key);
+    break;
+  }
+  for await (const { key } of lake.list(pendingPrefix(table))) {
+    keys.push(logKeyOfMarker(key));
+    break;
+  }
+  return new Set(keys.filter(isLinesObject));
+}
+
+function unlessOutage(error: unknown): void {
+  if (!(error instanceof MissingObjectError || error instanceof DamagedObjectError)) throw error;
+}
