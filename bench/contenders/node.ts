@@ -1,31 +1,21 @@
-// What a user would otherwise run in Lambda.
+// What a user would otherwise run in Lambda, tuned for these workloads.
 import { createReadStream } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { gzip } from 'node:zlib';
 import type { Context, KinesisStreamRecord } from 'aws-lambda';
 import { CUT } from '../../shared/ingest/pipeline/batch.ts';
-import { GZIP_LEVEL } from '../../shared/log/write.ts';
 import { type Contender, eventOf, type Job, OBJECT } from '../job.ts';
 import { WORKLOADS } from '../workloads.ts';
-import { type Delivery, plainRow, sortable } from './plain-row.ts';
+import { LOSSLESS, type Reader, ROUNDING } from './changes.ts';
+import { Files, sortable } from './files.ts';
 
-type Parse = (text: string) => unknown;
+/** Holds the largest record that Kinesis takes. */
+const decoded = Buffer.allocUnsafe(10 * 1024 * 1024);
 
-const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
+export const plain: Contender = async (job) => handler(job, ROUNDING[WORKLOADS[job.workload].producer]);
 
-/** Only a number that would not come back as it was sent is kept as text. */
-const parseLosslessly: Parse = (text) =>
-  JSON.parse(text, (_, value: unknown, context?: { source: string }) =>
-    typeof value === 'number' && context && String(value) !== context.source ? rawJSON(context.source) : value,
-  );
+export const lossless: Contender = async (job) => handler(job, LOSSLESS[WORKLOADS[job.workload].producer]);
 
-export const plain: Contender = async (job) => handler(job, JSON.parse);
-
-export const lossless: Contender = async (job) => handler(job, parseLosslessly);
-
-/** No handler at all: only the decoding and parsing that the plain one starts with. */
+/** No handler at all: only the decoding and parsing of every event. */
 export const yardstick: Contender = async (job) => {
   const { Records } = eventOf(job);
   if (WORKLOADS[job.workload].trigger === 's3') {
@@ -38,104 +28,65 @@ export const yardstick: Contender = async (job) => {
   };
 };
 
-/** Its batch utility and parser serve streams, not objects. */
+/** Its batch utility serves streams, not objects. Its Kinesis schema is left out: it tries to gunzip every record. */
 export const powertools: Contender = async (job) => {
-  if (WORKLOADS[job.workload].trigger === 's3') return undefined;
+  const { trigger, producer } = WORKLOADS[job.workload];
+  if (trigger === 's3') return undefined;
   const { BatchProcessor, EventType, processPartialResponse } = await import('@aws-lambda-powertools/batch');
-  const { KinesisDataStreamRecord } = await import('@aws-lambda-powertools/parser/schemas/kinesis');
   const processor = new BatchProcessor(EventType.KinesisDataStreams);
   const event = eventOf(job);
+  const files = new Files(job);
+  const onRecord = (record: KinesisStreamRecord): void => add(files, ROUNDING[producer], record);
 
   return async () => {
-    const files = new Files(job);
-    const onRecord = async (record: KinesisStreamRecord): Promise<void> =>
-      files.add(KinesisDataStreamRecord.parse(record).kinesis.data, deliveryOf(record));
+    files.begin(shardOf(event.Records));
     await processPartialResponse(event, onRecord, processor, { context: {} as Context });
     await files.write();
   };
 };
 
-function handler(job: Job, parse: Parse): () => Promise<void> {
+function handler(job: Job, read: Reader): () => Promise<void> {
   const { Records } = eventOf(job);
+  const files = new Files(job);
   if (WORKLOADS[job.workload].trigger === 'kinesis') {
     return () => {
-      const files = new Files(job);
-      for (const record of Records) files.add(parse(textOf(record)), deliveryOf(record));
+      files.begin(shardOf(Records));
+      for (const record of Records) add(files, read, record);
       return files.write();
     };
   }
-  const source = `s3://${OBJECT.bucket}/${OBJECT.key}`;
   return async () => {
-    const files = new Files(job);
+    files.begin(`s3://${OBJECT.bucket}/${OBJECT.key}`);
+    const object = `${OBJECT.key}!`;
     let n = 0;
     let size = 0;
     for await (const lines of linesOf(job)) {
       for (const line of lines) {
-        const order = `${OBJECT.key}!${n ? sortable(n) : ''}`;
-        files.add(parse(line), {
-          id: `${source}:${n}`,
-          time: OBJECT.time,
-          offset: String(n++),
-          source,
-          order,
-          key: undefined,
-        });
+        const offset = `${n}`;
+        files.add(read(line), OBJECT.time, offset, n++ === 0 ? object : object + sortable(offset), 'null');
         size += line.length;
       }
-      if (size >= CUT.size) [size] = [0, await files.write()];
+      if (size < CUT.size) continue;
+      await files.write();
+      size = 0;
     }
     await files.write();
   };
 }
 
-/** One file for each table. */
-class Files {
-  readonly #job: Job;
-  readonly #now = new Date().toISOString();
-  readonly #tables = new Map<string, string[]>();
-  #written = 0;
-
-  constructor(job: Job) {
-    this.#job = job;
-  }
-
-  add(event: unknown, delivery: Delivery): void {
-    const [table, line] = plainRow(WORKLOADS[this.#job.workload].producer, event, delivery, this.#now);
-    const lines = this.#tables.get(table);
-    if (lines) lines.push(line);
-    else this.#tables.set(table, [line]);
-  }
-
-  async write(): Promise<void> {
-    const { output, gzip: gzipped } = this.#job;
-    await mkdir(output, { recursive: true });
-    await Promise.all(
-      [...this.#tables].map(async ([table, lines]) => {
-        const bytes = Buffer.from(`${lines.join('\n')}\n`);
-        const path = join(output, `${table}-${this.#written++}.jsonl${gzipped ? '.gz' : ''}`);
-        await writeFile(
-          path,
-          gzipped ? await promisify(gzip)(bytes, { level: GZIP_LEVEL, chunkSize: 256 * 1024 }) : bytes,
-        );
-      }),
-    );
-    this.#tables.clear();
-  }
+function add(files: Files, read: Reader, record: KinesisStreamRecord): void {
+  const { approximateArrivalTimestamp, sequenceNumber, partitionKey } = record.kinesis;
+  const key = `"${decoded.toString('base64', 0, decoded.write(partitionKey))}"`;
+  const time = Math.round(approximateArrivalTimestamp * 1000);
+  files.add(read(textOf(record)), time, sequenceNumber, sortable(sequenceNumber), key);
 }
 
 function textOf(record: KinesisStreamRecord): string {
-  return Buffer.from(record.kinesis.data, 'base64').toString();
+  return decoded.toString('utf8', 0, decoded.write(record.kinesis.data, 'base64'));
 }
 
-function deliveryOf({ eventID, eventSourceARN, kinesis }: KinesisStreamRecord): Delivery {
-  return {
-    id: eventID,
-    time: Math.round(kinesis.approximateArrivalTimestamp * 1000),
-    offset: kinesis.sequenceNumber,
-    source: `${eventSourceARN.split('/')[1]}/${eventID.split(':')[0]}`,
-    order: sortable(kinesis.sequenceNumber),
-    key: kinesis.partitionKey,
-  };
+function shardOf([first]: readonly KinesisStreamRecord[]): string {
+  return `${first?.eventSourceARN.split('/')[1]}/${first?.eventID.split(':')[0]}`;
 }
 
 async function* linesOf(job: Job): AsyncIterable<string[]> {
