@@ -1,4 +1,5 @@
 import type { ContenderName } from './contender.ts';
+import { twoDigits } from './runner.ts';
 import { CONTENDER_TITLES, type Race } from './throughput.ts';
 import { WORKLOADS } from './workloads.ts';
 
@@ -31,7 +32,7 @@ function panel({ workload, micros }: Race): string {
     return (
       `<text y="${y + 11}">${CONTENDER_TITLES[name]}</text>` +
       `<rect x="${BAR.left}" y="${y}" width="${length}" height="${BAR.height}" fill="${fill}"/>` +
-      `<text x="${BAR.left + length + 5}" y="${y + 11}">${value.toFixed(1)}</text>`
+      `<text x="${BAR.left + length + 5}" y="${y + 11}">${twoDigits(value)}</text>`
     );
   });
   return `<text font-weight="bold">${WORKLOADS[workload].title}</text>${bars.join('')}`;

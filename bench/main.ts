@@ -9,6 +9,7 @@ import { costPerGib, type Stream } from './cost.ts';
 import { gzipLevels } from './gzip-levels.ts';
 import { loading } from './loading.ts';
 import { batchMegabytes, runFile, scaling } from './memory.ts';
+import { twoDigits } from './runner.ts';
 import { CONTENDER_TITLES, type Race, race } from './throughput.ts';
 import { WORKLOADS, type WorkloadName } from './workloads.ts';
 
@@ -117,8 +118,8 @@ async function raceAll(title: string, gzip: boolean, scratch: string): Promise<R
       WORKLOADS[workload].title,
       ...names.map((name) => {
         const value = micros[name];
-        const ratio = name === 'lakemark' ? '' : ` (${((value ?? 0) / (micros.lakemark ?? 0)).toFixed(2)}×)`;
-        return value === undefined ? '–' : value.toFixed(1) + ratio;
+        const ratio = name === 'lakemark' ? '' : ` (${twoDigits((value ?? 0) / (micros.lakemark ?? 0))}×)`;
+        return value === undefined ? '–' : twoDigits(value) + ratio;
       }),
     ]),
   );

@@ -35,6 +35,11 @@ export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
 }
 
+/** Two significant digits, which is as many as hold from one run to the next. */
+export function twoDigits(value: number): string {
+  return value.toLocaleString('en-US', { minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
+}
+
 function reply(child: ChildProcess): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const died = (): void => reject(new Error(`The contender ${child.spawnargs.at(-2)} died`));

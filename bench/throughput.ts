@@ -25,7 +25,9 @@ export interface Race {
   readonly outputBytes: number;
 }
 
-const ROUNDS = 7;
+const ON_LOOPBACK = ['--import', new URL('../test/e2e/guard.mjs', import.meta.url).href];
+
+const ROUNDS = 15;
 /** Microseconds of CPU time. */
 const WARM_UP = 2_000_000;
 const TURN = 150_000;
@@ -43,7 +45,7 @@ export async function race(
 
   const runners: Runner[] = [];
   for (const name of names as ContenderName[]) {
-    const runner = await start(name, { workload, gzip, input, output: join(scratch, name) });
+    const runner = await start(name, { workload, gzip, input, output: join(scratch, name) }, ON_LOOPBACK);
     if (runner) runners.push(runner);
   }
   const times = new Map(runners.map(({ name }) => [name, [] as number[]]));
