@@ -1,11 +1,13 @@
-// `FileMetaData` of parquet.thrift, by its field numbers. hyparquet's own reader of it turns bounds into JavaScript
-// numbers and dates, and its writer omits the Variant version, so only their Thrift codecs are used.
-import { CompressionCodecs, Encodings, ParquetTypes } from 'hyparquet/src/constants.js';
+// `FileMetaData` of parquet.thrift. hyparquet-writer writes it. It is read here by its field numbers, because
+// hyparquet's reader turns bounds into doubles and dates, and a merge must pass them on exactly.
+import { CompressionCodecs } from 'hyparquet/src/constants.js';
 import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js';
 import { ByteWriter } from 'hyparquet-writer';
-import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
+import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
+import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/thrift.js';
 import * as z from 'zod';
-import type { Schema } from '../../schema/schema.ts';
+import { hasVariant, type Schema } from '../../schema/schema.ts';
+import { integerOfBound } from './bounds.ts';
 import { type Chunk, type ChunkFacts, readerOf } from './chunk.ts';
 import { type Leaf, pathKey, schemaElements } from './layout.ts';
 
@@ -31,47 +33,78 @@ export interface StoredGroup {
   readonly chunks: ReadonlyMap<string, StoredChunk>;
 }
 
-const GZIP = CompressionCodecs.indexOf('GZIP');
+/** hyparquet-writer has its own release of hyparquet, whose types differ from those of ours. */
+type ColumnChunk = Parameters<typeof writeMetadata>[1]['row_groups'][number]['columns'][number];
+
+const THRIFT_BYTE = 3;
 
 /** What ends a file in which these row groups follow the magic. */
 export function encodeFooter(schema: Schema, leaves: readonly Leaf[], groups: readonly RowGroup[]): Uint8Array {
   let offset = MAGIC.length;
   const sum = (numbers: readonly number[]): bigint => BigInt(numbers.reduce((a, b) => a + b, 0));
-  const columnChunk = ({ bytes, count, nulls, uncompressedSize, bounds }: Chunk, at: number) => {
-    const { physical, path } = leaves[at] as Leaf;
+  const columnChunk = ({ bytes, count, nulls, uncompressedSize, bounds }: Chunk, at: number): ColumnChunk => {
+    const leaf = leaves[at] as Leaf;
     const start = BigInt(offset);
     offset += bytes.length;
     return {
-      field_2: start,
-      field_3: {
-        field_1: ParquetTypes.indexOf(physical),
-        field_2: [Encodings.indexOf('PLAIN'), Encodings.indexOf('RLE')],
-        field_3: path,
-        field_4: GZIP,
-        field_5: BigInt(count),
-        field_6: BigInt(uncompressedSize),
-        field_7: BigInt(bytes.length),
-        field_9: start,
-        field_12: { field_3: BigInt(nulls), field_5: bounds?.upper, field_6: bounds?.lower },
+      file_offset: start,
+      meta_data: {
+        type: leaf.physical,
+        encodings: ['PLAIN', 'RLE'],
+        path_in_schema: [...leaf.path],
+        codec: 'GZIP',
+        num_values: BigInt(count),
+        total_uncompressed_size: BigInt(uncompressedSize),
+        total_compressed_size: BigInt(bytes.length),
+        data_page_offset: start,
+        statistics: {
+          null_count: BigInt(nulls),
+          min_value: bounds && valueOfBound(leaf, bounds.lower),
+          max_value: bounds && valueOfBound(leaf, bounds.upper),
+        },
       },
     };
   };
-  const writer = new ByteWriter(8192);
-  serializeTCompactProtocol(writer, {
-    field_1: 1,
-    field_2: schemaElements(schema),
-    field_3: sum(groups.map(({ rows }) => rows)),
-    field_4: groups.map(({ rows, chunks }) => ({
-      field_1: chunks.map(columnChunk),
-      field_2: sum(chunks.map(({ uncompressedSize }) => uncompressedSize)),
-      field_3: BigInt(rows),
+  const metadata = {
+    version: 1,
+    schema: schemaElements(schema),
+    num_rows: sum(groups.map(({ rows }) => rows)),
+    row_groups: groups.map(({ rows, chunks }) => ({
+      columns: chunks.map(columnChunk),
+      total_byte_size: sum(chunks.map(({ uncompressedSize }) => uncompressedSize)),
+      num_rows: BigInt(rows),
     })),
     // parquet-java ignores the bounds of strings unless it can parse this.
-    field_6: 'lakemark version 1 (build 1)',
-    field_7: leaves.map(() => ({ field_1: {} })),
-  });
+    created_by: 'lakemark version 1 (build 1)',
+    metadata_length: 0,
+  };
+  const writer = new ByteWriter(8192);
+  // Bounds are cut already, so the writer is given no length to cut them to.
+  writeMetadata(writer, metadata, Number.POSITIVE_INFINITY);
+  return Buffer.concat([hasVariant(schema.fields) ? withVariantVersion(writer.getBytes()) : writer.getBytes(), MAGIC]);
+}
+
+/** A bound as the value that hyparquet-writer encodes to the same bytes. */
+function valueOfBound(leaf: Leaf, bound: Buffer): boolean | number | bigint | Buffer {
+  if (leaf.physical === 'BYTE_ARRAY') return bound;
+  if (leaf.physical === 'BOOLEAN') return bound[0] === 1;
+  if (leaf.physical === 'DOUBLE') return bound.readDoubleLE();
+  return leaf.type === 'date' ? bound.readInt32LE() : integerOfBound(leaf, bound);
+}
+
+/**
+ * Takes and gives a footer with its length. hyparquet-writer 0.17 has no way to write a Variant's
+ * `specification_version`, without which Spark refuses the file.
+ */
+export function withVariantVersion(footer: Uint8Array): Uint8Array {
+  const metadata = deserializeTCompactProtocol(readerOf(footer));
+  const elements: { field_10?: { field_16?: object } }[] = metadata.field_2;
+  for (const { field_10: logicalType } of elements) {
+    if (logicalType?.field_16) logicalType.field_16 = new ThriftStruct([[1, THRIFT_BYTE, 1]]);
+  }
+  const writer = new ByteWriter(2 * footer.length);
+  serializeTCompactProtocol(writer, metadata);
   writer.appendUint32(writer.offset);
-  writer.appendBytes(MAGIC);
   return writer.getBytes();
 }
 
@@ -83,7 +116,7 @@ const size = z
 const bytes = z.instanceof(Uint8Array).transform((each) => Buffer.from(each));
 const columnMetaData = z.object({
   field_3: z.array(bytes),
-  field_4: z.literal(GZIP),
+  field_4: z.literal(CompressionCodecs.indexOf('GZIP')),
   field_5: size,
   field_6: size,
   field_7: size,

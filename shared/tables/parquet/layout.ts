@@ -1,5 +1,4 @@
-import { ConvertedTypes, FieldRepetitionTypes, ParquetTypes } from 'hyparquet/src/constants.js';
-import { ThriftStruct } from 'hyparquet-writer/src/thrift.js';
+import type { SchemaElement } from 'hyparquet-writer';
 import { widthOf } from '../../schema/numbers.ts';
 import { decimalOf, type Field, type Schema, type ValueField, type ValueType } from '../../schema/schema.ts';
 
@@ -16,19 +15,15 @@ export interface Leaf {
   readonly width: number;
 }
 
-/** A `SchemaElement` of parquet.thrift, by its field numbers. */
-type Element = Readonly<Record<`field_${number}`, unknown>>;
+type Annotation = Pick<SchemaElement, 'converted_type' | 'logical_type' | 'precision' | 'scale'>;
 
-const THRIFT_BYTE = 3;
-const STRING = { field_6: ConvertedTypes.indexOf('UTF8'), field_10: { field_1: {} } };
-const LIST = { field_6: ConvertedTypes.indexOf('LIST'), field_10: { field_3: {} } };
-const DATE = { field_6: ConvertedTypes.indexOf('DATE'), field_10: { field_6: {} } };
-const TIMESTAMP = {
-  field_6: ConvertedTypes.indexOf('TIMESTAMP_MICROS'),
-  field_10: { field_8: { field_1: true, field_2: { field_2: {} } } },
+const STRING: Annotation = { converted_type: 'UTF8', logical_type: { type: 'STRING' } };
+const LIST: Annotation = { converted_type: 'LIST', logical_type: { type: 'LIST' } };
+const DATE: Annotation = { converted_type: 'DATE', logical_type: { type: 'DATE' } };
+const TIMESTAMP: Annotation = {
+  converted_type: 'TIMESTAMP_MICROS',
+  logical_type: { type: 'TIMESTAMP', isAdjustedToUTC: true, unit: 'MICROS' },
 };
-/** With `specification_version`, which hyparquet-writer's own footer leaves out, and without which Spark refuses the file. */
-const VARIANT = { field_10: { field_16: new ThriftStruct([[1, THRIFT_BYTE, 1]]) } };
 
 export function leavesOf(fields: readonly Field[], parents: readonly string[] = []): Leaf[] {
   return fields.flatMap((field) => {
@@ -45,57 +40,45 @@ export function pathKey(path: readonly string[]): string {
   return path.join('\0');
 }
 
-export function schemaElements({ fields }: Schema): Element[] {
-  return [element({ field_4: 'table', field_5: fields.length }), ...fields.flatMap(elementsOfField)];
+export function schemaElements({ fields }: Schema): SchemaElement[] {
+  return [{ name: 'table', num_children: fields.length }, ...fields.flatMap(elementsOfField)];
 }
 
-function elementsOfField(field: Field): Element[] {
-  const named = (name: string, repetition: 'REQUIRED' | 'OPTIONAL' | 'REPEATED', id?: number): Element => ({
-    field_3: FieldRepetitionTypes.indexOf(repetition),
-    field_4: name,
-    field_9: id,
-  });
-  const bytes = { field_1: ParquetTypes.indexOf('BYTE_ARRAY') };
-  const own = named(field.name, field.type === 'struct' ? 'REQUIRED' : 'OPTIONAL', field.id);
+function elementsOfField(field: Field): SchemaElement[] {
+  const own = { name: field.name, field_id: field.id, repetition_type: 'OPTIONAL' } as const;
+  const bytes = { type: 'BYTE_ARRAY', repetition_type: 'REQUIRED' } as const;
   switch (field.type) {
     case 'struct':
-      return [element(own, { field_5: field.fields.length }), ...field.fields.flatMap(elementsOfField)];
+      return [
+        { ...own, repetition_type: 'REQUIRED', num_children: field.fields.length },
+        ...field.fields.flatMap(elementsOfField),
+      ];
     case 'variant':
       return [
-        element(own, { field_5: 2 }, VARIANT),
-        element(named('metadata', 'REQUIRED'), bytes),
-        element(named('value', 'REQUIRED'), bytes),
+        { ...own, num_children: 2, logical_type: { type: 'VARIANT' } },
+        { name: 'metadata', ...bytes },
+        { name: 'value', ...bytes },
       ];
     case 'strings':
       return [
-        element(own, { field_5: 1 }, LIST),
-        element(named('list', 'REPEATED'), { field_5: 1 }),
-        element(named('element', 'REQUIRED', field.id + 1), bytes, STRING),
+        { ...own, num_children: 1, ...LIST },
+        { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
+        { name: 'element', field_id: field.id + 1, ...bytes, ...STRING },
       ];
     default: {
       const { physical, width } = storageOf(field.type);
       const length = physical === 'FIXED_LEN_BYTE_ARRAY' ? width : undefined;
-      return [element(own, { field_1: ParquetTypes.indexOf(physical), field_2: length }, annotationOf(field))];
+      return [{ ...own, type: physical, type_length: length, ...annotationOf(field) }];
     }
   }
 }
 
-/** Thrift wants its fields in ascending order, and an object keeps its keys in the order in which they first came. */
-const IN_ORDER = Object.fromEntries(Array.from({ length: 10 }, (_, at) => [`field_${at + 1}`, undefined]));
-
-function element(...parts: readonly Element[]): Element {
-  return Object.assign({}, IN_ORDER, ...parts);
-}
-
-function annotationOf({ type }: ValueField): Element {
+function annotationOf({ type }: ValueField): Annotation {
   if (type === 'string' || type === 'json') return STRING;
   if (type === 'date') return DATE;
   if (type === 'timestamp') return TIMESTAMP;
   const decimal = decimalOf(type);
-  if (!decimal) return {};
-  const { precision, scale } = decimal;
-  const logical = { field_5: { field_1: scale, field_2: precision } };
-  return { field_6: ConvertedTypes.indexOf('DECIMAL'), field_7: scale, field_8: precision, field_10: logical };
+  return decimal ? { converted_type: 'DECIMAL', logical_type: { type: 'DECIMAL', ...decimal }, ...decimal } : {};
 }
 
 /** As Iceberg's specification prescribes it. Delta's readers accept the same. */
