@@ -1,5 +1,7 @@
 // A column chunk here is one version 1 data page, in the plain encoding and gzip: what every reader and Node 20 know.
 // Plain values can be joined without decoding them, which makes merging files cheap and unable to change a value.
+// hyparquet-writer's `writeColumn` needs a JavaScript value for every cell. With it, a file takes 1.3 times the CPU
+// time and 1.8 times the memory, and its dictionaries save 4% of the size (bench/tables/pages.ts).
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
