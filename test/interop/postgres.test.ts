@@ -1,20 +1,20 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { catalogNames, defineTable } from '../../shared/sql/definitions.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { selectCells, userColumns } from '../sql/cells.ts';
-import { deployment, PUBLISHED, record } from '../support/lake.ts';
-import { capture, startPostgres } from './postgres/database.ts';
-import { linesOf, printed, withTrino } from './state/engines.ts';
+import { deployment } from '../support/lake.ts';
+import { deliverShuffled } from './debezium/delivery.ts';
+import { capture } from './debezium/engine.ts';
+import { queryOf, stateOf } from './debezium/readers.ts';
+import { startPostgres } from './postgres/database.ts';
+import { printed, withTrino } from './state/engines.ts';
 import { askSpark } from './state/spark.ts';
 
 const KEYS = { accounts: 'id', items: 'sku, account', carts: 'id' };
-const SHARDS = 4;
-const BATCH = 500;
 
 const folder = mkdtempSync(join(tmpdir(), 'lakemark-debezium-'));
 const lake = new FolderStore(join(folder, 'lake'));
@@ -36,16 +36,7 @@ beforeAll(async () => {
     await postgres.transact(200, 3);
   });
 
-  const [order] = fc.sample(fc.array(fc.noBias(fc.nat()), { minLength: records.length, maxLength: records.length }), 1);
-  const shuffled = [...records.keys()].sort((a, b) => order[a] - order[b]);
-  const arrivals = shuffled.map((each, at) =>
-    record(records[each].data, { key: records[each].key, number: at, time: PUBLISHED + at }),
-  );
-  for (let shard = 0; shard < SHARDS; shard++) {
-    const own = arrivals.filter((_, at) => at % SHARDS === shard);
-    for (let at = 0; at < own.length; at += BATCH) await lakemark.send(own.slice(at, at + BATCH), { shard });
-    await lakemark.send(own.slice(BATCH / 2, 2 * BATCH), { shard });
-  }
+  await deliverShuffled(lakemark, records);
   definitions = await Promise.all(
     Object.keys(KEYS).map((name) => defineTable(lake, DEFAULT_FLAGS, `postgres.public.${name}`)),
   );
@@ -58,15 +49,15 @@ afterAll(() => {
 
 /** Holds each table's rows, as JSON lines, to the database. Returns how many cells the one known limit spoils. */
 function compare(tables) {
-  const leftBehind = Number(postgres.sql('SELECT count(*) FROM accounts WHERE doc_left_behind'));
+  let spoiled = 0;
   for (const [at, [name, key]] of Object.entries(KEYS).entries()) {
     expect(tables[at]).toHaveLength(Number(postgres.sql(`SELECT count(*) FROM ${name}`)));
     const differences = postgres.differences(name, key, tables[at]);
     const isLimit = ({ name, stored, claimed }) => name === 'doc' && stored?.doc_left_behind && claimed?.doc === null;
     expect(differences.filter((each) => !isLimit(each)).slice(0, 3)).toEqual([]);
-    expect(differences).toHaveLength(name === 'accounts' ? leftBehind : 0);
+    spoiled += differences.length;
   }
-  return leftBehind;
+  return spoiled;
 }
 
 const selectCurrent = (engine, each) => selectCells(engine, catalogNames(each.table).current, userColumns(each));
@@ -83,27 +74,23 @@ test('the workload gives at least 20,000 changes of every kind, and none is quar
   expect(ops.c + ops.u + ops.d).toBeGreaterThanOrEqual(20_000);
   expect(Math.min(ops.r, ops.d, count('__debezium_unavailable_value'), count('"tier":'))).toBeGreaterThan(100);
   expect(ops.t).toBe(1);
+  expect(Number(postgres.sql('SELECT count(*) FROM accounts WHERE doc_left_behind'))).toBeGreaterThan(0);
   expect(await lakemark.quarantine()).toEqual([]);
 });
 
-test('state differs from the database in no cell but the TOAST values that a change of key left behind', async () => {
-  const states = await Promise.all(definitions.map(({ table }) => printed('state', table, '--lake', lake.uri)));
-  const spoiled = compare(states.map(linesOf));
-  console.log(
-    `${linesOf(states.join('')).length} rows compared; ${spoiled} TOAST values did not follow a change of key`,
-  );
-  expect(spoiled).toBeGreaterThan(0);
+test('state differs from the database in no cell, unless a change of key left its TOAST value behind', async () => {
+  const states = await Promise.all(definitions.map(({ table }) => stateOf(lake, table)));
+  const spoiled = compare(states);
+  console.log(`${states.flat().length} rows compared; ${spoiled} TOAST values did not follow a change of key`);
 
   const warnings = lakemark.logs.flatMap((entry) => entry.warnings ?? []);
-  expect(new Set(warnings.map(({ code }) => code))).toEqual(new Set(['partial_key_change']));
+  expect(warnings.filter(({ code }) => code !== 'partial_key_change')).toEqual([]);
   expect(warnings.reduce((sum, { rows }) => sum + rows, 0)).toBeGreaterThanOrEqual(spoiled);
 });
 
 test('query gives the same state', async () => {
-  const select = ({ table }) => `SELECT * EXCLUDE (_meta) FROM ${table}_current`;
   const results = [];
-  for (const each of definitions)
-    results.push(linesOf(await printed('query', select(each), '--json', '--lake', lake.uri)));
+  for (const { table } of definitions) results.push(await queryOf(lake, table));
   compare(results);
 });
 

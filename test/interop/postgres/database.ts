@@ -1,16 +1,12 @@
-// A real PostgreSQL on loopback, and the real Debezium engine reading it.
-import { execFile, execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// A real PostgreSQL on loopback.
+import { execFile, execFileSync } from 'node:child_process';
+import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, vi } from 'vitest';
-import { mavenJars } from '../../support/tools.ts';
 import { freePort } from '../state/ports.ts';
 
 const HERE = import.meta.dirname;
-const DEBEZIUM = '3.7.1.Final';
 const NOBODY = 65534;
 
 /** Debian's, because PostgreSQL refuses to run as root and another user cannot enter root's cache folder. */
@@ -51,8 +47,15 @@ export async function startPostgres() {
     }).trim();
   sql(readFileSync(join(HERE, 'schema.sql')));
   return {
-    port,
+    connector: 'postgresql',
+    connection: {
+      'database.hostname': '127.0.0.1',
+      'database.port': port,
+      'database.user': 'postgres',
+      'database.dbname': 'postgres',
+    },
     sql,
+    finish: () => sql('INSERT INTO finish VALUES (1)'),
     /** Four clients at once, each with this many transactions. */
     transact: (count, seed) =>
       promisify(execFile)(`${bin}/pgbench`, [
@@ -70,50 +73,4 @@ export async function startPostgres() {
       rmSync(folder, { recursive: true });
     },
   };
-}
-
-/** What Debezium sends for the rows that are there and for all that `work` then does, as keys and values. */
-export async function capture(postgres, folder, work) {
-  const coordinates = ['embedded', 'connector-postgres'].map((name) => `io.debezium:debezium-${name}:${DEBEZIUM}`);
-  const jars = mavenJars('debezium', coordinates, { transitive: true });
-  const [properties, output] = [join(folder, 'debezium.properties'), join(folder, 'records.tsv')];
-  writeFileSync(
-    properties,
-    `name=shop
-connector.class=io.debezium.connector.postgresql.PostgresConnector
-offset.storage=org.apache.kafka.connect.storage.MemoryOffsetBackingStore
-database.hostname=127.0.0.1
-database.port=${postgres.port}
-database.user=postgres
-database.dbname=postgres
-plugin.name=pgoutput
-topic.prefix=shop
-skipped.operations=none
-key.converter.schemas.enable=false
-`,
-  );
-  const classPath = jars.join(':');
-  const engine = spawn(
-    'java',
-    ['-XX:TieredStopAtLevel=1', '-cp', classPath, join(HERE, 'Capture.java'), properties, output],
-    {
-      stdio: ['ignore', 'ignore', 'inherit'],
-    },
-  );
-  const exit = once(engine, 'exit');
-  try {
-    const streaming = () =>
-      engine.exitCode ?? postgres.sql("SELECT state FROM pg_stat_replication WHERE state = 'streaming'");
-    await vi.waitUntil(streaming, { timeout: 240_000, interval: 500 });
-    await work();
-    postgres.sql('INSERT INTO finish VALUES (1)');
-    expect((await exit)[0]).toBe(0);
-  } finally {
-    engine.kill('SIGKILL');
-  }
-  return readFileSync(output, 'utf8')
-    .split('\n')
-    .slice(0, -1)
-    .map((line) => line.split('\t'))
-    .map(([key, data]) => ({ key: key || 'default', data }));
 }

@@ -18,7 +18,7 @@ ALTER TABLE accounts ALTER doc SET STORAGE EXTERNAL;
 CREATE TABLE items (account int, sku text, quantity int NOT NULL, note text, PRIMARY KEY (sku, account));
 ALTER TABLE items ALTER note SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
 
-CREATE TABLE carts (id int PRIMARY KEY, total numeric(10, 2));
+CREATE TABLE carts (id int PRIMARY KEY, total numeric(10, 2) DEFAULT 9.99);
 CREATE TABLE finish (id int PRIMARY KEY);
 
 CREATE FUNCTION pick(n int) RETURNS int LANGUAGE sql AS 'SELECT floor(random() * n)::int';
@@ -51,7 +51,9 @@ BEGIN
       ON CONFLICT (sku, account) DO UPDATE SET quantity = items.quantity + 1;
     WHEN action = 14 THEN UPDATE items SET account = pick(40) WHERE account = owner AND sku = article;
     WHEN action = 15 THEN DELETE FROM items WHERE account = owner AND sku = article;
-    WHEN action < 19 THEN INSERT INTO carts VALUES (cart, pick(100000) * 0.01) ON CONFLICT (id) DO UPDATE SET total = excluded.total;
+    WHEN action < 19 THEN
+      INSERT INTO carts VALUES (cart, CASE WHEN pick(9) > 0 THEN pick(100000) * 0.01 END)
+      ON CONFLICT (id) DO UPDATE SET total = excluded.total;
     ELSE DELETE FROM carts WHERE id = cart;
   END CASE;
 EXCEPTION WHEN unique_violation THEN

@@ -3,11 +3,21 @@ import io.debezium.engine.format.Json;
 import java.io.FileReader;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.util.Objects;
 import java.util.Properties;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
-/** Runs the Debezium engine and writes each record as its key, a tab and its value, until the table `finish` changes. */
+/**
+ * Runs the Debezium engine and writes each record as its key, a tab and its value, until the table `finish` changes.
+ * It prints one line when the first update comes, which shows that the snapshot is over.
+ */
 public class Capture {
+  private static boolean streaming = false;
+
   public static void main(String[] arguments) throws Exception {
+    // The MySQL connector's binlog client logs through java.util.logging.
+    Logger.getLogger("").setLevel(Level.WARNING);
     var properties = new Properties();
     properties.load(new FileReader(arguments[0]));
     var out = new PrintWriter(arguments[1], StandardCharsets.UTF_8);
@@ -23,7 +33,12 @@ public class Capture {
               out.close();
               Runtime.getRuntime().halt(0);
             }
-            out.println((record.key() == null ? "" : record.key()) + "\t" + (record.value() == null ? "" : record.value()));
+            var value = Objects.toString(record.value(), "");
+            out.println(Objects.toString(record.key(), "") + "\t" + value);
+            if (!streaming && value.contains("\"op\":\"u\"")) {
+              streaming = true;
+              System.out.println("streaming");
+            }
             committer.markProcessed(record);
           }
           committer.markBatchFinished();
