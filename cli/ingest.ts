@@ -1,17 +1,20 @@
 // What `enrich`, `run` and `replay` share: a pipeline from the options, and telling the user what it did.
+
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import { hashSecretFromEnvironment } from '../functions/runtime/world.ts';
+import { Landmarks } from '../shared/ingest/pipeline/landmarks.ts';
 import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
 import type { Output, Pipeline } from '../shared/ingest/pipeline/pipeline.ts';
 import { Report } from '../shared/ingest/pipeline/report.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
+import { counted } from '../shared/model/wording.ts';
 import { parseS3Uri } from '../shared/store/location.ts';
 import type { Input } from './inputs.ts';
 import { type FlagsOptions, type LakeOptions, loadFlags } from './options.ts';
 import type { ShowProgress } from './progress.ts';
-import { counted, EXIT, say } from './terminal.ts';
+import { EXIT, say } from './terminal.ts';
 
 const YOUNG_GENERATION_BYTES = 32 * 1024 * 1024;
 
@@ -20,7 +23,7 @@ export async function openPipeline(options: FlagsOptions, output: () => Output):
   const hashSecret = await hashSecretFromEnvironment(async (arn) =>
     (await import('../functions/runtime/secret.ts')).readSecret(arn),
   );
-  return { flags, hashSecret, now: Date.now, output, report: new Report() };
+  return { flags, hashSecret, now: Date.now, output, report: new Report(), landmarks: new Landmarks() };
 }
 
 export interface WriteOptions extends LakeOptions {

@@ -1,9 +1,10 @@
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { type FlagsDocument, parseFlags } from '../shared/flags/parse.ts';
 import type { Flags } from '../shared/flags/schema.ts';
 import { applySettings } from '../shared/flags/settings.ts';
 import { type FlagsSource, openFlags } from '../shared/flags/source.ts';
 import { ENV } from '../shared/model/environment.ts';
+import { parsePublishedAt } from '../shared/model/uuid.ts';
 import { openStore } from '../shared/store/location.ts';
 import type { ObjectStore } from '../shared/store/store.ts';
 
@@ -52,4 +53,11 @@ export async function flagsDocument({ flags, set = [] }: FlagsOptions): Promise<
 
 export async function loadFlags(options: FlagsOptions): Promise<Flags> {
   return parseFlags(await flagsDocument(options));
+}
+
+/** For an option. The time comes back in the form of `flow_published_at`. */
+export function parseTime(text: string): string {
+  const parsed = parsePublishedAt(text);
+  if (!parsed) throw new InvalidArgumentError('Give a date, or a time with its zone, such as 2026-01-31T08:00:00Z');
+  return parsed;
 }

@@ -4,11 +4,10 @@ import type { Flags } from '../shared/flags/schema.ts';
 import { listTables } from '../shared/log/read.ts';
 import { requireLake } from '../shared/log/version.ts';
 import { UsageError } from '../shared/model/errors.ts';
-import { didYouMean } from '../shared/model/nearest.ts';
-import type { Definition } from '../shared/sql/definitions.ts';
+import { didYouMean } from '../shared/model/wording.ts';
 import type { ObjectStore } from '../shared/store/store.ts';
 import { type LakeOptions, loadFlags, storeAt } from './options.ts';
-import { counted, print, printable, say } from './terminal.ts';
+import { print, printable, say } from './terminal.ts';
 
 export interface OpenLake {
   readonly lake: ObjectStore;
@@ -39,11 +38,8 @@ export function keyOption(): Option {
   );
 }
 
-export function warnOfKeyless({ table, keyless, keyColumns = [] }: Definition): void {
-  if (keyless === 0) return;
-  say(
-    `Warning: the state views of ${table} leave out ${counted(keyless, 'row')} without the key ${keyColumns.join(', ')}.`,
-  );
+export function warn(doubts: readonly string[]): void {
+  for (const doubt of doubts) say(`Warning: ${doubt}`);
 }
 
 /** Prints lines of JSON or SQL. Both let control characters stand in a string, so a terminal gets those escaped. */

@@ -4,9 +4,10 @@ import prettyBytes from 'pretty-bytes';
 import prettyMilliseconds from 'pretty-ms';
 import { bytesOf, offsetOf } from '../shared/model/message.ts';
 import type { RefusalCode, Rejection } from '../shared/model/outcome.ts';
+import { counted } from '../shared/model/wording.ts';
 import type { TableStatus } from '../shared/operations/status/tables.ts';
 import { grid } from './grid.ts';
-import { counted, printable } from './terminal.ts';
+import { printable } from './terminal.ts';
 
 const SHOWN_CHARACTERS = 2000;
 

@@ -60,6 +60,11 @@ function watchesOfRows(deployment: Deployment): Watch[] {
       advice: 'events went to the quarantine. "lakemark status" shows why, and "lakemark replay" retries them.',
     },
     {
+      id: 'StateWarnings',
+      metric: ownMetric(deployment, METRIC.stateWarnings),
+      advice: 'current state may differ from the source, as after a failover or DDL. "lakemark status" names the cure.',
+    },
+    {
       id: 'InvalidFlags',
       metric: ownMetric(deployment, METRIC.invalidFlags),
       advice: `the flags are invalid or unreadable. Run "lakemark flags check --flags ssm:${flagsPath}".`,

@@ -7,7 +7,7 @@ import type { Construct } from 'constructs';
 import * as z from 'zod';
 import { parseDocument } from '../shared/flags/parse.ts';
 import type { FlagsInput } from '../shared/flags/schema.ts';
-import { didYouMean } from '../shared/model/nearest.ts';
+import { didYouMean } from '../shared/model/wording.ts';
 import { parseS3Uri } from '../shared/store/location.ts';
 import { importBucket } from './ids.ts';
 import type { LakemarkProps } from './props.ts';

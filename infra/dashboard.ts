@@ -24,7 +24,7 @@ export function createDashboard(deployment: Deployment, functions: Functions, al
       [
         graph('Events and rows', own(METRIC.read, METRIC.written, METRIC.skipped)),
         graph('Lag', [...own(METRIC.lag), ...streamAge], queueAge),
-        graph('Quarantined and repaired', own(METRIC.quarantined, METRIC.repaired)),
+        graph('Quarantined, repaired and in doubt', own(METRIC.quarantined, METRIC.repaired, METRIC.stateWarnings)),
       ],
       [
         graph('Retried and set aside', [

@@ -56,7 +56,7 @@ test('the commands, each of which the program lists and explains with an example
       "put input... --flags --set --stream",
       "query sql --flags --set --lake --json",
       "replay --flags --set --lake --code --since --discard --failures --dead-letters --no-hash-secret --dry-run --json",
-      "resync table --flags --set --lake --reload",
+      "resync table --flags --set --lake --reload --since --source-clock",
       "run input... --flags --set --lake --no-hash-secret --json",
       "sql table --flags --set --engine --lake --key --apply --database",
       "state table --flags --set --lake --key --include-deleted --not-before --not-after",
@@ -69,7 +69,7 @@ test('the flags and their defaults', () => {
   expect(
     FLAG_NAMES.map((name) => `${name}=${JSON.stringify(DEFAULT_FLAGS[name]) ?? ''}`).join(' '),
   ).toMatchInlineSnapshot(
-    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] notBefore= notAfter= columnTypes={} sourceTag= sourceDatabase= primaryKey= epoch=0 includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= tombstonesAsDeletes=false $schema= inputFormat="auto" defaultTable= tables={}"`,
+    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] notBefore= notAfter= columnTypes={} sourceTag= sourceDatabase= primaryKey= epoch=0 includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tables={}"`,
   );
 });
 
@@ -78,7 +78,7 @@ test('the columns, environment variables, metrics and quarantine codes', () => {
     [
       "__artie_db_updated_at __artie_delete __artie_full_source_table_name __artie_only_set_delete __artie_operation __artie_source_metadata __artie_updated_at __key __meta _meta _rescued flow_published_at lakemark_date",
       "LAKEMARK_BUCKETS LAKEMARK_FLAGS LAKEMARK_FLAGS_MAX_AGE LAKEMARK_GLUE_DATABASE LAKEMARK_HASH_SECRET LAKEMARK_HASH_SECRET_ARN LAKEMARK_LAKE LAKEMARK_QUEUE_URL LAKEMARK_SERVICE",
-      "CompactionLag EventsQuarantined EventsRead EventsSkipped InvalidFlags Lag RowsCompacted RowsRepaired RowsWritten StorageFailures ValuesRescued",
+      "CompactionLag EventsQuarantined EventsRead EventsSkipped InvalidFlags Lag RowsCompacted RowsRepaired RowsWritten StateWarnings StorageFailures ValuesRescued",
       "corrupt_wrapper excluded_key invalid_csv invalid_encoding invalid_event invalid_json limit_exceeded not_an_object object_missing unsupported_format wrong_format",
     ]
   `);

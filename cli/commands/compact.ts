@@ -3,9 +3,11 @@ import { compact } from '../../shared/compaction/compact.ts';
 import type { TableReport } from '../../shared/compaction/job.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
+import { counted } from '../../shared/model/wording.ts';
 import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
 import { withProgress } from '../progress.ts';
-import { counted, EXIT, say } from '../terminal.ts';
+import { warn } from '../reading.ts';
+import { EXIT, say } from '../terminal.ts';
 
 export default command(
   'compact',
@@ -36,7 +38,7 @@ export default command(
       }),
     );
 
-    for (const doubt of doubts) say(`Warning: ${doubt}`);
+    warn(doubts);
     if (tables.length === 0) say('The log has no table for which tableFormats is set.');
     for (const report of tables) {
       const name = `${report.table} (${report.format})`;

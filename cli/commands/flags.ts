@@ -6,7 +6,7 @@ import type { FlagsSource } from '../../shared/flags/source.ts';
 import { deployedPath } from '../../shared/flags/source.ts';
 import { flagsOfTable, renamedTo, resolveTable } from '../../shared/flags/tables.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { didYouMean } from '../../shared/model/nearest.ts';
+import { didYouMean } from '../../shared/model/wording.ts';
 import { oneWaySteps } from '../flags/one-way.ts';
 import { command, type FlagsOptions, flagsAt, flagsDocument } from '../options.ts';
 import { print, say } from '../terminal.ts';

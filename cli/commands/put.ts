@@ -3,13 +3,14 @@ import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { CLIENT_OPTIONS } from '../../functions/runtime/clients.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
+import { counted } from '../../shared/model/wording.ts';
 import { findInputs, type Input } from '../inputs.ts';
 import { command, type FlagsOptions, loadFlags } from '../options.ts';
 import { type ShowProgress, withProgress } from '../progress.ts';
 import { recordMaker } from '../put/records.ts';
 import { Sender } from '../put/sender.ts';
 import { eventsIn } from '../records.ts';
-import { counted, say } from '../terminal.ts';
+import { say } from '../terminal.ts';
 
 export default command(
   'put',

@@ -3,14 +3,14 @@ import { JsonObject } from '../../shared/json/object.ts';
 import { kindOf, textOf } from '../../shared/json/text.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
-import { didYouMean } from '../../shared/model/nearest.ts';
+import { counted, didYouMean } from '../../shared/model/wording.ts';
 import { DIALECTS } from '../../shared/sql/dialects.ts';
 import { STATE_VIEW, SUFFIXES } from '../duckdb/places.ts';
 import { type Session, withViews } from '../duckdb/session.ts';
 import { grid, ROWS_PER_GRID } from '../grid.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
-import { openLake, printLines, warnOfKeyless } from '../reading.ts';
-import { counted, print, say } from '../terminal.ts';
+import { openLake, printLines, warn } from '../reading.ts';
+import { print, say } from '../terminal.ts';
 
 export default command(
   'query',
@@ -28,7 +28,7 @@ export default command(
       for (const definition of session.loaded) {
         const { table, place } = definition;
         if (place.alias) say(`The table ${table} is the view ${place.alias}.`);
-        if (STATE_VIEW.test(sql)) warnOfKeyless(definition);
+        if (STATE_VIEW.test(sql)) warn(await definition.doubts());
       }
       const result = await run(session, sql).catch((error: unknown) => {
         throw explained(error, session, opened.tables);
@@ -84,7 +84,7 @@ function explained(error: unknown, { loaded }: Session, tables: readonly string[
   if (missing === undefined) return new UsageError(cause);
   const stem = missing.replace(STATE_VIEW, '');
   const unkeyed = loaded.find(
-    ({ keyColumns, place }) => !keyColumns && `.${stem}`.toLowerCase().endsWith(`.${place.view}`.toLowerCase()),
+    ({ state, place }) => !state && `.${stem}`.toLowerCase().endsWith(`.${place.view}`.toLowerCase()),
   );
   if (unkeyed && stem !== missing) {
     return new UsageError(

@@ -5,6 +5,7 @@ import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { REFUSAL_CODES, type RefusalCode } from '../../shared/model/outcome.ts';
 import { parsePublishedAt } from '../../shared/model/uuid.ts';
+import { counted } from '../../shared/model/wording.ts';
 import { replayFailures } from '../../shared/operations/replay/failures.ts';
 import { replayQuarantine } from '../../shared/operations/replay/quarantine.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
@@ -19,7 +20,7 @@ import {
 } from '../ingest.ts';
 import { openOriginal } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
-import { counted, EXIT, print, say } from '../terminal.ts';
+import { EXIT, print, say } from '../terminal.ts';
 
 interface ReplayOptions extends WriteOptions {
   readonly code?: RefusalCode;

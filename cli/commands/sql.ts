@@ -3,9 +3,10 @@ import { ENV } from '../../shared/model/environment.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { type Definition, defineTable, statementsOf } from '../../shared/sql/definitions.ts';
 import { ENGINES, type Engine } from '../../shared/sql/dialects.ts';
+import { openLog } from '../../shared/state/table-log.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
-import { keyOption, openLake, printLines, warnOfKeyless } from '../reading.ts';
+import { keyOption, openLake, printLines, warn } from '../reading.ts';
 import { say } from '../terminal.ts';
 
 interface SqlOptions extends LakeOptions {
@@ -30,9 +31,9 @@ export default command(
   .action(async (table: string, options: SqlOptions) => {
     const database = options.apply ? databaseToApplyTo(options) : undefined;
     const { lake, flags } = await openLake(options, table);
-    const definition = await defineTable(lake, flags, table, { key: options.key });
-    if (!definition.keyColumns) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
-    warnOfKeyless(definition);
+    const definition = await defineTable(await openLog(lake, flags, table), { key: options.key });
+    if (!definition.state) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
+    warn(await definition.doubts());
 
     if (database === undefined)
       await printLines(`${statementsOf(options.engine, definition).join(';\n\n')};`.split('\n'));

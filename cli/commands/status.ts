@@ -1,11 +1,12 @@
 import { messageOf } from '../../shared/model/errors.ts';
+import { counted } from '../../shared/model/wording.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { quarantineStatus, rejections } from '../../shared/operations/status/quarantine.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
 import { type OpenLake, openLake, printLines } from '../reading.ts';
 import { eventOf, eventText, lines, nextStep, tablesText } from '../status-report.ts';
-import { counted, EXIT, print, say } from '../terminal.ts';
+import { EXIT, print, say } from '../terminal.ts';
 
 const SHOWN_EVENTS = 20;
 

@@ -3,12 +3,13 @@ import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { listLog, MissingObjectError } from '../../shared/log/read.ts';
+import { MissingObjectError } from '../../shared/log/read.ts';
 import { ahead, collect } from '../../shared/model/collections.ts';
 import { SchemaInference } from '../../shared/schema/view-schema.ts';
 import { type Definition, defineTable } from '../../shared/sql/definitions.ts';
 import { DIALECTS, duckdbLinesOf } from '../../shared/sql/dialects.ts';
 import { createView, logView, type Names, viewsOf } from '../../shared/sql/views.ts';
+import { openLog, type TableLog } from '../../shared/state/table-log.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import type { OpenLake } from '../reading.ts';
@@ -71,8 +72,9 @@ async function defineViews(
   const together = new SchemaInference();
   const selects: string[] = [];
   for (const [table, place] of all ? places : named) {
-    const { folder, files } = await localLog(lake, table, scratch);
-    const definition = await defineTable(folder, flags, table, { alsoInfer: all ? together : undefined });
+    const log = await onDisk(await openLog(lake, flags, table), scratch);
+    const files = log.objects.map(({ key }) => join(log.store.uri, key));
+    const definition = await defineTable(log, { alsoInfer: all ? together : undefined, isFixed: true });
     const names: Names = {
       lines: `"${LINES_CATALOG}".main.t${loaded.length}`,
       log: qualified(place),
@@ -84,7 +86,7 @@ async function defineViews(
       `ATTACH IF NOT EXISTS ':memory:' AS ${catalog}; CREATE SCHEMA IF NOT EXISTS ${catalog}.${schema}`,
     );
     await connection.run(duckdbLinesOf(names.lines, files));
-    for (const { role, select } of viewsOf(duckdb, names, definition.schema, definition.keyColumns)) {
+    for (const { role, select } of viewsOf(duckdb, names, definition)) {
       if (role === 'log' || wantsState) await connection.run(createView(duckdb, names[role], select));
     }
     selects.push(`SELECT line, ${duckdb.literal(table.replaceAll('\0', ''))} AS ${TABLE_COLUMN} FROM ${names.lines}`);
@@ -104,11 +106,10 @@ async function defineViews(
  * A table's log as files, which a bucket's has to be copied to be: DuckDB would have to download an extension to read
  * S3 itself. The files are listed before types are inferred, so the types hold all that is in them.
  */
-async function localLog(lake: ObjectStore, table: string, scratch: FolderStore) {
-  const keys = (await collect(listLog(lake, table))).map(({ key }) => key);
-  const folder = lake instanceof FolderStore ? lake : scratch;
-  if (folder === scratch) await collect(ahead(keys, (key) => download(lake, key, join(scratch.uri, key))));
-  return { folder, files: keys.map((key) => join(folder.uri, key)) };
+async function onDisk(log: TableLog, scratch: FolderStore): Promise<TableLog> {
+  if (log.store instanceof FolderStore) return log;
+  await collect(ahead(log.objects, ({ key }) => download(log.store, key, join(scratch.uri, key))));
+  return { ...log, store: scratch };
 }
 
 async function download(lake: ObjectStore, key: string, path: string): Promise<void> {

@@ -23,7 +23,7 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
   if (flags.epoch < old.epoch) steps.push(`new rows will sort before those of epoch ${old.epoch}, and so never win`);
   if (name !== oldName) steps.push(`new rows go to the table "${name}", while earlier ones stay in "${oldName}"`);
   if (old.primaryKey && String(old.primaryKey.toSorted()) !== String(flags.primaryKey?.toSorted())) {
-    steps.push('earlier rows keep the key that the old primaryKey gave them');
+    steps.push('earlier rows keep their _meta.key, but current state reads them under the new primaryKey');
   }
   if (old.includeColumns && !flags.includeColumns) steps.push('every column will be written, and the log keeps it');
 
@@ -31,6 +31,7 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
   for (const column of new Set(named.flat())) {
     const [was, is] = [treatment(old, column), treatment(flags, column)];
     if (was === is) continue;
+    if (was === 'hashed' || is === 'hashed') steps.push(...forkOfKey(flags, column));
     steps.push(
       is === 'in the clear'
         ? `"${column}" will be written in the clear, and the log keeps it`
@@ -38,6 +39,14 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
     );
   }
   return steps;
+}
+
+/** Without `primaryKey` the events name the key, and the flags cannot tell whether the column is part of it. */
+function forkOfKey({ primaryKey }: ResolvedTable['flags'], column: string): string[] {
+  if (primaryKey && !lists(primaryKey, column)) return [];
+  return [
+    `${primaryKey ? `"${column}" is a key column, so` : `if "${column}" is a key column,`} the state forks: each row gets a second key, and its old copy is never updated or deleted. To cure that, run "lakemark resync TABLE --reload" and have the table sent again`,
+  ];
 }
 
 function treatment(flags: ResolvedTable['flags'], column: string): 'left out' | 'hashed' | 'in the clear' {

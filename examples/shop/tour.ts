@@ -1,8 +1,10 @@
 // `npm start`: an example shop's changes go through the deployed handlers into a local lake. Each step is a command
 // that you can run yourself.
+
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
-import { listTables, readLog } from '../../shared/log/read.ts';
+import { listLog, listTables, readObjects } from '../../shared/log/read.ts';
+import { collect } from '../../shared/model/collections.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 
 const LAKE = 'examples/shop/lake';
@@ -44,7 +46,8 @@ const lake = new FolderStore(LAKE);
 const rows: string[] = [];
 for await (const { key } of lake.list('')) console.log(`${LAKE}/${key}`);
 for (const table of await listTables(lake)) {
-  for await (const some of readLog(lake, table)) rows.push(...some.map((row) => row.text));
+  for await (const some of readObjects(lake, await collect(listLog(lake, table))))
+    rows.push(...some.map((row) => row.text));
 }
 
 for (const [title, mark] of [

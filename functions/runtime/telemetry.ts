@@ -1,6 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics } from '@aws-lambda-powertools/metrics';
-import type { Report } from '../../shared/ingest/pipeline/report.ts';
+import { putsStateInDoubt, type Report } from '../../shared/ingest/pipeline/report.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { METRIC, METRIC_NAMESPACE } from '../../shared/model/metrics.ts';
 
@@ -41,7 +41,16 @@ export class Telemetry {
     const { warnings, unmatchedColumns, ...summary } = report.summary();
     const { read, written, skipped, quarantined, repaired } = summary;
     const lag = report.oldestPublishTime === Infinity ? {} : { lag: Math.max(0, now - report.oldestPublishTime) };
-    this.emit.metrics({ read, written, skipped, quarantined, repaired, ...lag });
+    const stateWarnings = warnings.filter(putsStateInDoubt).length;
+    this.emit.metrics({
+      read,
+      written,
+      skipped,
+      quarantined,
+      repaired,
+      ...lag,
+      ...(stateWarnings > 0 && { stateWarnings }),
+    });
     const counts = warnings.map(({ message: _, ...count }) => count);
     this.emit.log('info', 'Batch ended', { ...summary, ...(counts.length > 0 && { warnings: counts }) });
 

@@ -1,6 +1,6 @@
 import { listLinesObjects } from '../log/read.ts';
 import { groupBy } from '../model/collections.ts';
-import { logPrefix } from '../model/paths.ts';
+import { logPrefix, notesPrefix } from '../model/paths.ts';
 import { randomNumber, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 import { dateOf, datesWithReceipts, readReceipt } from './receipts.ts';
@@ -29,7 +29,9 @@ export async function findBacklog(
   search: Search,
 ): Promise<Waiting> {
   const prefix = logPrefix(job.report.table);
-  const dates = await job.store.folders(prefix);
+  const dates = (await job.store.folders(prefix)).filter(
+    (name) => `${prefix}${name}/` !== notesPrefix(job.report.table),
+  );
   const seen = await datesWithReceipts(job, table);
   const markedByDate = groupBy(marked, ([key]) => dateOf(key));
   const backlog = new Map<string, number>();

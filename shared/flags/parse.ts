@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { scan } from '../json/scan.ts';
 import { UsageError } from '../model/errors.ts';
-import { didYouMean } from '../model/nearest.ts';
+import { didYouMean } from '../model/wording.ts';
 import { conflictsIn } from './companions.ts';
 import { DEFAULT_FLAGS, FLAG_NAMES, type Flags, flagsSchema, TABLE_RULE_NAMES } from './schema.ts';
 import { resolveTable } from './tables.ts';

@@ -87,6 +87,10 @@ const tableFlags = z.strictObject({
   objectsAsRows: onOff.describe('Each object is one row keyed by `_object`, and its removal is a delete.'),
   csvColumns: someNames.optional().describe('The column names of CSV files that have no header.'),
   tombstonesAsDeletes: onOff.describe('For plain and flattened streams: an empty message with a key is a delete.'),
+  partialUpdates: onOff.describe('A column that an update leaves out keeps its value, as with minimal row images.'),
+  nullMeansUnchanged: names
+    .optional()
+    .describe('These columns, or `*` for all, keep their values when an update has null for them or leaves them out.'),
 });
 
 const tableRule = tableFlags.partial().extend({ name: name.optional().describe("The table's name in the lake.") });
@@ -140,6 +144,7 @@ export const DEFAULT_FLAGS: Flags = {
   asSnapshot: false,
   objectsAsRows: false,
   tombstonesAsDeletes: false,
+  partialUpdates: false,
   inputFormat: 'auto',
   tables: {},
 };

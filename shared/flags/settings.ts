@@ -2,7 +2,15 @@ import { scan } from '../json/scan.ts';
 import { type FlagsDocument, FlagsError } from './parse.ts';
 import { TABLE_RULE_NAMES } from './schema.ts';
 
-const LISTS = ['tableFormats', 'primaryKey', 'includeColumns', 'excludeColumns', 'hashColumns', 'csvColumns'];
+const LISTS = [
+  'tableFormats',
+  'primaryKey',
+  'includeColumns',
+  'excludeColumns',
+  'hashColumns',
+  'csvColumns',
+  'nullMeansUnchanged',
+];
 const TEXTS = ['name', 'sourceTag', 'sourceDatabase', 'defaultTable', 'notBefore', 'notAfter'];
 const MAPS = ['staticColumns', 'columnTypes'];
 

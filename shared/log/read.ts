@@ -75,14 +75,20 @@ export async function* readRows(store: ObjectStore, key: string): AsyncIterable<
 }
 
 /**
- * Every row of a table's log, repeats included, in no order that means anything. Small objects are fetched ahead; large
+ * Every row of these objects, repeats included, in no order that means anything. Small objects are fetched ahead; large
  * ones are streamed when their turn comes.
  */
-export async function* readLog(store: ObjectStore, table: string): AsyncIterable<JsonObject[]> {
-  const objects = ahead(await collect(listLog(store, table)), async ({ key, size }) =>
+export async function* readObjects(store: ObjectStore, listed: readonly StoredObject[]): AsyncIterable<JsonObject[]> {
+  const objects = ahead(listed, async ({ key, size }) =>
     size <= SMALL_OBJECT_BYTES ? collect(readRows(store, key)) : readRows(store, key),
   );
   for await (const rows of objects) yield* rows;
+}
+
+/** At least one row of an object, at the cost of its first bytes. */
+export async function firstRows(store: ObjectStore, key: string): Promise<JsonObject[]> {
+  for await (const rows of readRows(store, key)) return rows;
+  return [];
 }
 
 export class DamagedObjectError extends Error {

@@ -6,7 +6,7 @@ import { JsonObject } from '../json/object.ts';
 import { ahead, collect } from '../model/collections.ts';
 import { COLUMN } from '../model/columns.ts';
 import { isLinesObject, logKeyOfMarker, logPrefix, pendingPrefix } from '../model/paths.ts';
-import { RENAMED_FROM, sourceTableName } from '../model/source.ts';
+import { SOURCE_FIELD, sourceTableName } from '../model/source.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { DamagedObjectError, listLinesObjects, MissingObjectError, readRows } from './read.ts';
 
@@ -15,6 +15,8 @@ const NEWEST_OBJECTS = 3;
 /** Flags that describe a table as a whole, so that the tables which are merged into one must agree on them. */
 const OF_THE_WHOLE = [
   'primaryKey',
+  'partialUpdates',
+  'nullMeansUnchanged',
   'columnTypes',
   'tableFormats',
   'notBefore',
@@ -57,7 +59,7 @@ async function loggedNames(lake: ObjectStore, flags: Flags, table: string): Prom
     for await (const rows of readRows(lake, key)) {
       for (const row of rows) {
         const source = row.object(COLUMN.meta)?.object('source') ?? JsonObject.EMPTY;
-        names.add(source.string(RENAMED_FROM) ?? sourceTableName(source));
+        names.add(source.string(SOURCE_FIELD.renamedFrom) ?? sourceTableName(source));
       }
     }
   }

@@ -18,6 +18,10 @@ export interface Change {
   readonly snapshot: boolean;
   /** The place in the source's log, from `sourcePosition`. Absent when the event has none. */
   readonly position?: string | undefined;
+  /** The producer's own order, from `sourcePosition`, among changes that share a position or a time. */
+  readonly order?: string | undefined;
+  /** The row's number at its position, from `sourcePosition`. It may start again, so `order` decides before it. */
+  readonly row?: string | undefined;
   /** The producer should have sent a position, but it could not be read. */
   readonly positionUnreadable?: boolean | undefined;
   /** With no position: the source's time in epoch microseconds, if that orders better than `source.ts_ms`. */
@@ -34,6 +38,8 @@ export interface Change {
   readonly messageKey?: JsonObject | undefined;
   /** On a delete: columns whose value only stands in for one that the producer did not have. Nulls always do. */
   readonly filler?: readonly string[] | undefined;
+  /** The message key names columns, but too little of it is in the row to take it for the row's key. */
+  readonly keyUnmatched?: boolean | undefined;
   /** Absent columns keep their earlier values. */
   readonly partial?: boolean | undefined;
   /** A keyless `d` that removes every earlier row. */
@@ -46,4 +52,27 @@ export interface Change {
   readonly shadowed?: JsonObject | undefined;
   /** Repairs made to values that the format decoded, beyond those made to the document. */
   readonly repairs?: readonly Repair[] | undefined;
+}
+
+/** What a DDL statement does to rows that exist, though no change is sent for them. */
+export const DDL_EFFECTS = [
+  'columns',
+  'partitions',
+  'emptied',
+  'renamed_to',
+  'renamed_from',
+  'database_dropped',
+] as const;
+
+export type DdlEffect = (typeof DDL_EFFECTS)[number];
+
+/** DDL that alters a table's state in a way that the event does not spell out. */
+export interface Alteration {
+  readonly effect: DdlEffect;
+  /** The table's other name in a rename, or the database that was dropped. */
+  readonly other?: string | undefined;
+  /** Stands at the statement's place in the table. It is not written. */
+  readonly change: Change;
+  /** A first load starts this way too, so it is no news unless the table had rows. */
+  readonly isRoutine?: boolean | undefined;
 }

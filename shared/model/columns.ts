@@ -41,6 +41,9 @@ export const OBJECT_COLUMN = '_object';
 /** May be named in `primaryKey`, for shards that share ids. */
 export const TAG_KEY = '_meta.source.tag';
 
+/** Joins the key of a MongoDB collection when it is read. */
+export const ID_TYPE_KEY = '_meta.source.idType';
+
 const METADATA_COLUMNS: ReadonlySet<string> = new Set(Object.values(COLUMN));
 
 /** Case is ignored, as engines ignore it. These names are reserved whether or not their flag is on. */

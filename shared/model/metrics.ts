@@ -9,6 +9,8 @@ export const METRIC = {
   skipped: 'EventsSkipped',
   quarantined: 'EventsQuarantined',
   repaired: 'RowsRepaired',
+  /** Warnings that current state may differ from the source. */
+  stateWarnings: 'StateWarnings',
   /** Milliseconds from the oldest publish time in a batch until it was stored. */
   lag: 'Lag',
   /** Batches, or parts of them, that were handed back for a retry because storage failed. */

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import type { Repair } from '../json/repairs.ts';
+import type { Alteration } from './change.ts';
 import type { Message } from './message.ts';
 
 /** Why something went to the quarantine. The list is short and fixed; the detail goes in the message. */
@@ -39,6 +40,8 @@ export type SkipReason =
 export interface Skip {
   readonly kind: 'skip';
   readonly reason: SkipReason;
+  /** Of a schema change. They are kept as notes, from which readers warn. */
+  readonly alterations?: readonly Alteration[];
 }
 
 /** Bad data. The message names the cause and the fix. */

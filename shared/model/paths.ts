@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { COLUMN } from './columns.ts';
 
-export const FORMAT_VERSION = 1;
+/** A lake keeps the first version until it holds something that release 1 would misread. */
+export const FORMAT_VERSION = { first: 1, withResyncs: 2, newest: 2 } as const;
 
 /** Keys and prefixes inside a lake. */
 export const LAKE = {
@@ -41,6 +42,11 @@ export function catalogName(name: string): string {
 
 export function logPrefix(table: string): string {
   return `${LAKE.log}${escapeTable(table)}/`;
+}
+
+/** Engines pass over a folder whose name starts with `_`. */
+export function notesPrefix(table: string): string {
+  return `${logPrefix(table)}_notes/`;
 }
 
 export function pendingPrefix(table: string): string {

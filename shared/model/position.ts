@@ -1,5 +1,9 @@
 // `_meta.position` is `<epoch>-<class>-<source position>-<arrival order>`. Sorted bytewise it gives the source's
-// order: every number is prefixed by its length, and the dash sorts before all that a part can hold.
+// order: every number is prefixed by its length, and the dash sorts before any number.
+//
+// Where the producer has an order of its own, the source position is `<position>+<order>+<row number>`. Without
+// `+<order>+` that is what release 1 wrote, and the plus sorts before its dash: at one position, a row that is delivered
+// again never beats one that release 1 wrote.
 
 import type { JsonObject } from '../json/object.ts';
 import { joined, lastOf } from './memo.ts';
@@ -53,6 +57,20 @@ export function position(epoch: number, kind: PositionClass, source: string, arr
 }
 
 const head = lastOf((epoch: number, kind: PositionClass) => joined(sortable(String(epoch)), '-', kind, '-'));
+
+/** Ends the position of a row that brought its own uuid into an epoch above 0. It is a new row in each such epoch. */
+export const OWN_UUID_MARK = '*';
+
+/** Finds the epoch of such a row, for the views too. */
+export const OWN_UUID_EPOCH = '^([^-]+)-.*[*][.]?$';
+
+const OWN_UUID = new RegExp(OWN_UUID_EPOCH);
+
+/** What tells a row from every other, and is the same for each of its deliveries. */
+export function rowId(uuid: string, position: string): string {
+  const epoch = position.includes(OWN_UUID_MARK, position.length - 2) ? OWN_UUID.exec(position)?.[1] : undefined;
+  return epoch === undefined ? uuid : `${uuid} ${epoch}`;
+}
 
 /** The epoch in which the row with this `_meta` was written. */
 export function epochOf(meta: JsonObject): number {

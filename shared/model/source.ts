@@ -3,8 +3,17 @@ import { type Json, kindOf, textOf } from '../json/text.ts';
 import { lastOf } from './memo.ts';
 import { isKnownTime } from './time.ts';
 
-/** The source field that keeps the name of a renamed table whose events name none, where rules depend on it. */
-export const RENAMED_FROM = 'renamedFrom';
+/** The fields that Lakemark adds to `_meta.source` where they apply, for those who read the log. */
+export const SOURCE_FIELD = {
+  /** The name of a renamed table whose events name none, where rules depend on it. */
+  renamedFrom: 'renamedFrom',
+  /** The type of a MongoDB `_id`: 1 and "1" are two documents. */
+  idType: 'idType',
+  /** The fields of a MongoDB document that an update changed in part, without saying what they now hold. */
+  unapplied: 'unapplied',
+  /** The flag of that name, on an update. */
+  nullMeansUnchanged: 'nullMeansUnchanged',
+} as const;
 
 /** `db.schema.table` from a source block, without the parts that it lacks; undefined if it names no table. */
 export function sourceTableName(source: JsonObject): string | undefined {

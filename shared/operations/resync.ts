@@ -1,3 +1,4 @@
+// The two ways of making later rows beat earlier ones: a new epoch for what is yet to come, and a note for what has.
 import { parseFlags } from '../flags/parse.ts';
 import { DEFAULT_FLAGS, type Flags } from '../flags/schema.ts';
 import { setAt } from '../flags/settings.ts';
@@ -6,56 +7,88 @@ import { flagsOfTable, type ResolvedTable } from '../flags/tables.ts';
 import { Batch } from '../ingest/pipeline/batch.ts';
 import { LakeOutput } from '../ingest/pipeline/lake-output.ts';
 import { Report } from '../ingest/pipeline/report.ts';
+import { truncateOf } from '../ingest/producers/ddl.ts';
 import { JsonObject } from '../json/object.ts';
 import { NO_REPAIRS } from '../json/repairs.ts';
-import { listLog, readRows } from '../log/read.ts';
-import type { LakeTable } from '../log/tables.ts';
-import type { Change } from '../model/change.ts';
-import { ahead, collect } from '../model/collections.ts';
+import { type Resync, writeNote } from '../log/notes.ts';
+import { firstRows } from '../log/read.ts';
+import { raiseFormat } from '../log/version.ts';
+import { ahead } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
+import { FORMAT_VERSION } from '../model/paths.ts';
 import { epochOf } from '../model/position.ts';
 import { metaOf } from '../state/keys.ts';
+import { eraOf, stampOf } from '../state/stamp.ts';
+import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
 
 /** Raises a table's epoch in the flags above all that the log and the flags have, and returns it. */
-export async function raiseEpoch(lake: ObjectStore, table: LakeTable, source: FlagsSource): Promise<number> {
-  const logged = await highestEpoch(lake, table.name);
+export async function raiseEpoch(log: TableLog, source: FlagsSource): Promise<number> {
+  const { name, flags, sourceNames } = log.table;
+  let logged = 0;
+  // The rows of an object were written under one set of flags, so its first ones are enough.
+  for await (const rows of ahead(log.objects, ({ key }) => firstRows(log.store, key))) {
+    for (const row of rows) logged = Math.max(logged, epochOf(metaOf(row)));
+  }
   // Read only now, since reading the log takes long enough for someone else to have changed a flag.
   const stored = await source.read();
-  const flagged = flagsOfTable(parseFlags(stored), table.name, table.sourceNames).epoch;
-  const epoch = 1 + Math.max(logged, flagged, table.flags.epoch);
-  await source.write(setAt(stored, ['tables', table.name, 'epoch'], epoch));
+  const epoch = 1 + Math.max(logged, flags.epoch, flagsOfTable(parseFlags(stored), name, sourceNames).epoch);
+  await source.write(setAt(stored, ['tables', name, 'epoch'], epoch));
   return epoch;
 }
 
+export interface Resynced {
+  /** Rows of the log on each side of the time. */
+  readonly before: number;
+  readonly after: number;
+  readonly hasRaisedFormat: boolean;
+}
+
 /**
- * Writes a truncate that sorts before every other row of the table's epoch, and so removes all of the earlier epochs.
- * It is first because it counts as a snapshot row whose source position is `+`, which sorts before any number and
- * before the dash that follows an empty one.
+ * Makes the rows from a time on beat all earlier ones of their epoch, and with `reload` removes those. Writing the note
+ * is what makes it real. A crash before that leaves the state as it was; one after it leaves only the reload undone.
+ */
+export async function resyncSince(log: TableLog, resync: Resync, reload: boolean): Promise<Resynced> {
+  const { store, table } = log;
+  let [before, after, epoch] = [0, 0, 0];
+  await eachRow(log, (row) => {
+    const isAfter = eraOf(stampOf(row, [resync]).rank).endsWith('1');
+    if (isAfter) after++;
+    else before++;
+    if (isAfter) epoch = Math.max(epoch, epochOf(metaOf(row)));
+  });
+  if (before === 0 || after === 0) {
+    const clock = resync.clock === 'publish' ? 'was published' : 'changed';
+    const hint = before === 0 && resync.clock === 'publish' ? ' If one file holds both sides, add --source-clock.' : '';
+    throw new UsageError(
+      `No row of ${table.name} ${clock} ${before === 0 ? 'before' : 'at or after'} that time, so nothing would change.${hint} "lakemark status" gives the time to use`,
+    );
+  }
+  const hasRaisedFormat = await raiseFormat(store, FORMAT_VERSION.withResyncs);
+  await writeNote(store, table.name, resync);
+  // Rounded up, so that the truncate is itself on the later side.
+  const time = Date.parse(resync.since) + Number(!resync.since.endsWith('0000Z'));
+  if (reload) await writeTruncate(store, { ...table, flags: { ...table.flags, epoch } }, time);
+  return { before, after, hasRaisedFormat };
+}
+
+/**
+ * Writes a truncate that sorts before every other row of its epoch and resync, and so removes all earlier ones. It is
+ * first because it counts as a snapshot row whose source position is `+`, which sorts before any number and before the
+ * dash that follows an empty one.
  */
 export async function writeTruncate(
-  { lake, now }: { readonly lake: ObjectStore; readonly now: () => number },
+  lake: ObjectStore,
   { name: table, flags }: ResolvedTable,
+  time: number,
 ): Promise<void> {
   const own: Flags = { ...DEFAULT_FLAGS, ...flags, defaultTable: table, tables: {} };
   const origin: Origin = { transport: 'object', id: `resync\n${table}\n${own.epoch}`, label: 'resync', table };
-  const { EMPTY } = JsonObject;
-  const change: Change = { op: 'd', truncate: true, columns: EMPTY, source: EMPTY, snapshot: true, position: '+' };
+  const change = { ...truncateOf(JsonObject.EMPTY), snapshot: true, position: '+' };
 
-  const batch = new Batch({ flags: own, now, output: () => new LakeOutput(lake), report: new Report() });
-  const refusal = batch.addChanges([change], { message: messageFrom(origin, '', now()), repairs: NO_REPAIRS });
+  const batch = new Batch({ flags: own, now: () => time, output: () => new LakeOutput(lake), report: new Report() });
+  const refusal = batch.addChanges([change], { message: messageFrom(origin, '', time), repairs: NO_REPAIRS });
   if (refusal) throw new UsageError(refusal.message);
   await batch.store();
-}
-
-/** The rows of an object were written under one set of flags, so its first ones are enough. */
-async function highestEpoch(lake: ObjectStore, table: string): Promise<number> {
-  const epochs = ahead(await collect(listLog(lake, table)), async ({ key }) => {
-    for await (const rows of readRows(lake, key)) return rows.map((row) => epochOf(metaOf(row)));
-    return [];
-  });
-  let highest = 0;
-  for await (const some of epochs) highest = some.reduce((a, b) => Math.max(a, b), highest);
-  return highest;
 }

@@ -12,13 +12,13 @@ const MARK = 'lakemark_log';
 
 /** Creates or updates the table and its views in a database that exists, and returns their names. */
 export async function registerInGlue(glue: GlueClient, database: string, definition: Definition): Promise<string[]> {
-  const { table, location, schema, keyColumns } = definition;
+  const { table, location } = definition;
   const { athena } = DIALECTS;
   const names = catalogNames(table);
   const qualified = catalogNames(table, (name) => [database, name].map(athena.identifier).join('.'));
   const inputs = [
     linesInput(names.lines, location),
-    ...viewsOf(athena, qualified, schema, keyColumns).map((view) => viewInput(database, names[view.role], view)),
+    ...viewsOf(athena, qualified, definition).map((view) => viewInput(database, names[view.role], view)),
   ];
 
   const target = { client: glue, name: database };

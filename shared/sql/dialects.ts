@@ -32,6 +32,10 @@ export interface Dialect {
   overlayAll(map: string, order: string): string;
   mapToJson(map: string): string;
   matches(text: string, pattern: string): string;
+  /** What the pattern's first group matches. */
+  extract(text: string, pattern: string): string;
+  /** The replacement names groups as `$1`. */
+  replace(text: string, pattern: string, replacement: string): string;
   readonly text: string;
   /** A time from RFC 3339 text, or NULL. */
   timestamp(text: string): Typed;
@@ -77,6 +81,9 @@ const duckdb: Dialect = {
   overlayAll: (map, order) => `list_reduce(list(${map} ORDER BY ${order}), lambda a, b: map_concat(a, b))`,
   mapToJson: (map) => `to_json(${map})::VARCHAR`,
   matches: (text, pattern) => `regexp_matches(${text}, '${pattern}')`,
+  extract: (text, pattern) => `regexp_extract(${text}, '${pattern}', 1)`,
+  replace: (text, pattern, replacement) =>
+    `regexp_replace(${text}, '${pattern}', '${replacement.replaceAll('$', '\\')}')`,
   text: 'varchar',
   timestamp: (text) => ({ sql: `try_cast(${text} AS timestamptz)`, type: 'timestamptz' }),
   json: (text) => ({ sql: `try_cast(${text} AS json)`, type: 'json' }),
@@ -103,6 +110,8 @@ OPTIONS (path ${backslashed(folder.replace(/[\\*?[\]{}]/g, '\\$&'))}, recursiveF
     `aggregate(array_sort(collect_list(struct(${order} AS o, ${map} AS m)), (a, b) -> if(a.o < b.o, -1, if(a.o > b.o, 1, 0))), cast(map() AS map<string, string>), (a, b) -> ${spark.overlay('a', 'b.m')})`,
   mapToJson: (map) => `to_json(${map})`,
   matches: (text, pattern) => `regexp_like(${text}, '${pattern}')`,
+  extract: duckdb.extract,
+  replace: (text, pattern, replacement) => `regexp_replace(${text}, '${pattern}', '${replacement}')`,
   text: 'string',
   timestamp: (text) => ({ sql: `try_cast(${text} AS timestamp)`, type: 'timestamp' }),
   json: (text) => ({ sql: `try_parse_json(${text})`, type: 'variant' }),
@@ -142,6 +151,8 @@ LOCATION ${backslashed(folder)}`,
     `reduce(array_agg(${map} ORDER BY ${order}), CAST(map() AS map(varchar, varchar)), (a, b) -> map_concat(a, b), a -> a)`,
   mapToJson: (map) => `json_format(CAST(${map} AS json))`,
   matches: spark.matches,
+  extract: duckdb.extract,
+  replace: spark.replace,
   text: 'varchar',
   timestamp: (text) => ({
     sql: `CAST(try(from_iso8601_timestamp(${text})) AT TIME ZONE 'UTC' AS timestamp)`,

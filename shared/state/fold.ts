@@ -1,26 +1,34 @@
-// The definition of current state. Every step takes a maximum by position, so neither the order in which rows are
-// added nor their repeats can change the result, and nothing needs to be kept of a row that another has beaten.
-
+// The definition of current state: what each row of the log does to which key. history.ts merges those steps.
 import { detach } from '../json/cache.ts';
-import { elementsOf, JsonObject, objectOf } from '../json/object.ts';
-import { Shape } from '../json/shape.ts';
+import { type JsonObject, objectOf } from '../json/object.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, TAG_KEY } from '../model/columns.ts';
-import { sortable } from '../model/position.ts';
-import { formerKey, keyOf, keyValue, metaOf, spellingOf, tagOf } from './keys.ts';
+import { POSITION_CLASS, sortable } from '../model/position.ts';
+import { SOURCE_FIELD } from '../model/source.ts';
+import { KeyHistory, type StateRow, type Step } from './history.ts';
+import { formerKey, keyFinder, keyValue, memberOf, metaOf, spellingOf } from './keys.ts';
+import { empties, type Scope, scopeFinder } from './scope.ts';
+import {
+  classOfRank,
+  eraOf,
+  hasOrder,
+  higher,
+  lacksOrder,
+  type Rank,
+  type Stamp,
+  stampOf,
+  tieOf,
+  withoutOrder,
+} from './stamp.ts';
+import { type StateRules, TRANSACTION_FIELDS } from './survey.ts';
 
 export interface FoldOptions {
-  readonly keyColumns: readonly string[];
   /** In the form of `flow_published_at`; inclusive. */
   readonly notBefore?: string | undefined;
   /** In the form of `flow_published_at`; exclusive. */
   readonly notAfter?: string | undefined;
-}
-
-export interface StateRow {
-  /** Without metadata columns. Those of a deleted row are its last known values. */
-  readonly columns: JsonObject;
-  readonly deleted: boolean;
+  /** Keys beyond so many are left out, for a check that must not outgrow its memory. */
+  readonly maxKeys?: number;
 }
 
 /** The rows that could not be applied because they lack the key. */
@@ -30,157 +38,188 @@ export interface Keyless {
   example?: { readonly uuid: string; readonly columns: readonly string[] };
 }
 
-/** A position and then a uuid, which decides between equal ones. Empty text stands before every row. */
-type Rank = string;
-
-interface Patch {
-  readonly rank: Rank;
-  /** The column's place in its row, so that the order of columns does not depend on arrival either. */
-  readonly place: number;
-  readonly value: Json;
-}
-
-/** All that is kept for one key. */
-interface KeyHistory {
-  /** The last create or full update, and its columns. */
-  start: Rank;
-  columns: Json;
-  lastWrite: Rank;
-  lastDelete: Rank;
-  /** For each column, the last value after `start` from a partial update or a delete. */
-  patches: Map<string, Patch> | undefined;
-}
-
 export class Fold {
+  readonly rules: StateRules;
   readonly keyless: Keyless = { deletes: 0, others: 0 };
+  /** False once `maxKeys` has left a key out. */
+  isWhole = true;
   readonly #options: FoldOptions;
+  readonly #keyOf: (row: JsonObject) => JsonObject | undefined;
+  readonly #scopeOf = scopeFinder();
   readonly #histories = new Map<string, KeyHistory>();
-  /** The last truncate of each shard, when the tag is a key column. The one under `null` empties all shards. */
-  readonly #truncates = new Map<Json, Rank>();
-  readonly #tagAt: number;
-  readonly #keyShape: Shape;
+  readonly #truncates = new Map<Scope, Stamp>();
+  /** The ties among `rules.mixedTies` that have a row without its producer's order. */
+  readonly #tiesWithoutOrder = new Set<string>();
+  /** Rows whose rank depends on other rows, as text, until all of those are known. */
+  readonly #tied: Json[] = [];
+  readonly #unplaced: [row: Json, stamp: Stamp][] = [];
 
-  constructor(options: FoldOptions) {
+  constructor(rules: StateRules, options: FoldOptions = {}) {
+    this.rules = rules;
     this.#options = options;
-    this.#keyShape = Shape.of(options.keyColumns);
-    this.#tagAt = options.keyColumns.indexOf(TAG_KEY);
+    this.#keyOf = keyFinder(rules.key);
   }
 
   /** How many there have been, deleted or not. */
   get keys(): number {
+    this.#applyWaiting();
     return this.#histories.size;
   }
 
-  /** Takes one row of the log. */
+  /** Takes one row of the log. All come before the first result is asked for. */
   add(row: JsonObject): void {
     const { notBefore, notAfter } = this.#options;
     const published = row.string(COLUMN.publishedAt) ?? '';
     if ((notBefore && published < notBefore) || (notAfter && published >= notAfter)) return;
 
+    const stamp = stampOf(row, this.rules.resyncs);
+    const { mixedTies } = this.rules;
+    const tie = mixedTies ? tieOf(stamp.rank) : '';
+    const mayBeMixed = mixedTies !== undefined && tie >= mixedTies.from && tie <= mixedTies.to;
+    if (mayBeMixed && lacksOrder(stamp.rank)) this.#tiesWithoutOrder.add(detach(tie));
+    if (mayBeMixed && hasOrder(stamp.rank)) this.#tied.push(detach(row.text));
+    else this.#place(row, stamp);
+  }
+
+  /** One row for each key that was ever seen, in the order of the keys. */
+  *rows(): Iterable<StateRow> {
+    this.#applyWaiting();
+    const last = new Map<Scope | undefined, Stamp | undefined>();
+    for (const id of [...this.#histories.keys()].sort()) {
+      const history = this.#histories.get(id) as KeyHistory;
+      const { scope } = history;
+      if (!last.has(scope)) last.set(scope, this.#truncatesOf(scope).reduce<Stamp | undefined>(higher, undefined));
+      yield history.settle(last.get(scope));
+    }
+  }
+
+  #place(row: JsonObject, stamp: Stamp): void {
+    const isAmongPlaced = (stamp.changedAt ?? -Infinity) >= (this.rules.unplacedFrom ?? Infinity);
+    const waits =
+      isAmongPlaced && classOfRank(stamp.rank) === POSITION_CLASS.unpositioned && !metaOf(row).has('truncate');
+    if (waits) this.#unplaced.push([detach(row.text), stamp]);
+    else this.#apply(row, stamp);
+  }
+
+  #applyWaiting(): void {
+    // Release 1's rows have nothing but their arrival to compare by, so a tie that has one is settled as it was then.
+    for (const row of this.#tied.splice(0).map((text) => objectOf(text) as JsonObject)) {
+      const stamp = stampOf(row, this.rules.resyncs);
+      this.#place(
+        row,
+        this.#tiesWithoutOrder.has(tieOf(stamp.rank)) ? { ...stamp, rank: withoutOrder(stamp.rank) } : stamp,
+      );
+    }
+    const anchored = this.#unplaced.splice(0).map(([text, stamp]) => {
+      const row = objectOf(text) as JsonObject;
+      return [row, { ...stamp, rank: this.#anchored(row, stamp) }] as const;
+    });
+    for (const [row, stamp] of anchored) this.#apply(row, stamp);
+  }
+
+  /** A row without a position follows the last change to its key that has one and is no later by the source's clock. */
+  #anchored(row: JsonObject, { rank, changedAt = 0 }: Stamp): Rank {
+    const key = this.#keyOf(row);
+    const steps = (key && this.#histories.get(idOf(key))?.steps) ?? [];
+    const anchor = [...steps, ...this.#truncatesOf(this.#scopeOf(metaOf(row).object('source')))]
+      .filter((each) => classOfRank(each.rank) === POSITION_CLASS.streamed && (each.changedAt ?? Infinity) <= changedAt)
+      .reduce<Stamp | undefined>(higher, undefined);
+    return anchor && eraOf(anchor.rank) === eraOf(rank) ? `${anchor.rank} ${rank}` : rank;
+  }
+
+  #truncatesOf(scope: Scope | undefined): Stamp[] {
+    const byTag = this.rules.key.columns.includes(TAG_KEY);
+    return [...this.#truncates].flatMap(([own, stamp]) => (scope && empties(own, scope, byTag) ? stamp : []));
+  }
+
+  #apply(row: JsonObject, { rank, changedAt, publishedAt }: Stamp): void {
     const meta = metaOf(row);
-    const rank = detach(`${meta.string('position')} ${meta.string('uuid')}`);
+    const source = meta.object('source');
+    const scope = this.#scopeOf(source);
     if (meta.get('truncate') === 'true') {
-      const shard = this.#tagAt < 0 ? 'null' : tagOf(meta);
-      this.#truncates.set(shard, later(rank, this.#truncates.get(shard)));
+      this.#truncates.set(scope, higher(this.#truncates.get(scope), { rank, changedAt, publishedAt }));
       return;
     }
 
     const op = meta.string('op');
     const columns = row.filter((name) => !isMetadataColumn(name));
-    const key = keyOf(row, this.#keyShape);
+    const key = this.#keyOf(row);
     if (!key) {
       this.keyless[op === 'd' ? 'deletes' : 'others']++;
       this.keyless.example ??= { uuid: meta.string('uuid') ?? '', columns: columns.names };
-    } else if (op === 'd') {
+      return;
+    }
+    const step = (effect: Step['effect'], lacksValues = false): Step => {
+      const id =
+        effect === 'create' || effect === 'delete'
+          ? TRANSACTION_FIELDS.map((name) => source?.get(name) ?? 'null').find((value) => value !== 'null')
+          : undefined;
+      return { rank, changedAt, publishedAt, effect, scope, transaction: id && detach(textOf(id)), lacksValues };
+    };
+    const before = meta.object('before');
+
+    if (op === 'd') {
       // Inherited values depend on how batches were cut, and the rest of a flag-only delete may be filler.
       const real = row.get(COLUMN.onlySetDelete) === 'false' && meta.get('inherited') !== 'true';
-      this.#delete(key, rank, real ? columns.filter((_, value) => value !== 'null') : this.#keyIn(columns));
-    } else {
-      const moved = this.#deleteOldKey(row, key, rank);
-      const partial = op === 'u' && meta.get('partial') === 'true';
-      // Under a new key there is nothing to merge with but the row's own earlier image.
-      const earlier = moved && partial ? meta.object('before') : undefined;
-      const kept = earlier?.filter((name, value) => value !== 'null' && !isMetadataColumn(name));
-      this.#write(key, rank, kept?.merge(columns) ?? columns, partial && !moved);
+      const own = real ? columns.filter((_, value) => value !== 'null') : undefined;
+      this.#historyOf(key)?.add(step('delete'), {
+        columns: own ?? this.#keyIn(columns, key, before),
+        image: before ?? own,
+      });
+      return;
     }
+
+    // A row that was written while the key was unknown may still hold a change of key.
+    const former = op === 'u' && before ? formerKey(key, before) : undefined;
+    if (former)
+      this.#historyOf(former)?.add(step('delete'), { columns: this.#keyIn(columns, former, before), image: before });
+
+    const isPartial = meta.get('partial') === 'true' || (op === 'u' && this.rules.partialUpdates);
+    // Under a new key there is nothing to merge with but the row's own earlier image.
+    const earlier =
+      former && isPartial ? before?.filter((name, value) => value !== 'null' && !isMetadataColumn(name)) : undefined;
+    const effect = op === 'c' || former ? 'create' : isPartial ? 'patch' : 'replace';
+    const isUnsent = (name: string, value: Json): boolean => value === 'null' && this.#nullMeansUnchanged(name);
+    const lacksValues = op === 'c' && (isPartial || (before !== undefined && columns.filter(isUnsent).size > 0));
+    const hasLasting = this.rules.nullMeansUnchanged.length > 0;
+    const values = earlier?.merge(columns) ?? columns;
+    this.#historyOf(key)?.add(step(effect, lacksValues), {
+      columns: values,
+      lasting: hasLasting
+        ? values.filter((name, value) => value !== 'null' && this.#nullMeansUnchanged(name))
+        : undefined,
+      unapplied: source?.array(SOURCE_FIELD.unapplied)?.map(textOf),
+    });
   }
 
-  /** One row for each key that was ever seen, in the order of the keys. */
-  *rows(): Iterable<StateRow> {
-    for (const id of [...this.#histories.keys()].sort()) {
-      const history = this.#histories.get(id) as KeyHistory;
-      const shard = keyOfId(id)[this.#tagAt] ?? 'null';
-      const removal = later(later(history.lastDelete, this.#truncates.get('null')), this.#truncates.get(shard));
-      const deleted = removal > history.lastWrite;
-      yield { columns: columnsAfter(history, deleted ? '' : removal), deleted };
+  #nullMeansUnchanged(column: string): boolean {
+    return this.rules.nullMeansUnchanged.some((name) => name === '*' || name === column.toLowerCase());
+  }
+
+  /** The row's own key columns, as it spells them, with the values of the earlier image where `key` came from that. */
+  #keyIn(columns: JsonObject, key: JsonObject, before: JsonObject | undefined): JsonObject {
+    const { formerNames } = this.rules.key;
+    const names = [...key.names, ...formerNames.values()].map((column) => spellingOf(columns.shape, column));
+    let own = columns.filter((name) => names.includes(name));
+    for (const [column, value] of key.members()) {
+      const earlier = memberOf(before, column);
+      if (earlier !== undefined && keyValue(earlier) === keyValue(value))
+        own = own.with(spellingOf(own.shape, column), earlier);
     }
+    return own;
   }
 
-  /** A row that was written while the key was unknown may still hold a change of key. */
-  #deleteOldKey(row: JsonObject, key: JsonObject, rank: Rank): boolean {
-    const meta = metaOf(row);
-    const before = meta.string('op') === 'u' ? meta.object('before') : undefined;
-    const former = before && formerKey(key, before);
-    if (!former) return false;
-    let old = this.#keyIn(row);
-    for (const [column, value] of former.members()) {
-      if (value !== key.get(column)) old = old.with(spellingOf(old.shape, column), value);
-    }
-    this.#delete(former, rank, old);
-    return true;
-  }
-
-  #write(key: JsonObject, rank: Rank, columns: JsonObject, merges: boolean): void {
-    const history = this.#historyOf(key);
-    history.lastWrite = later(rank, history.lastWrite);
-    if (merges) {
-      patch(history, rank, columns);
-    } else if (rank > history.start) {
-      history.start = rank;
-      history.columns = detach(columns.text);
-      for (const [name, each] of history.patches ?? []) if (each.rank < rank) history.patches?.delete(name);
-    }
-  }
-
-  #delete(key: JsonObject, rank: Rank, columns: JsonObject): void {
-    const history = this.#historyOf(key);
-    history.lastDelete = later(rank, history.lastDelete);
-    patch(history, rank, columns);
-  }
-
-  #keyIn(columns: JsonObject): JsonObject {
-    const names = this.#options.keyColumns.map((column) => spellingOf(columns.shape, column));
-    return columns.filter((name) => names.includes(name));
-  }
-
-  #historyOf(key: JsonObject): KeyHistory {
+  #historyOf(key: JsonObject): KeyHistory | undefined {
     const id = idOf(key);
     let history = this.#histories.get(id);
-    if (!history) {
-      history = { start: '', columns: '{}', lastWrite: '', lastDelete: '', patches: undefined };
+    if (!history && this.#histories.size >= (this.#options.maxKeys ?? Infinity)) {
+      this.isWhole = false;
+    } else if (!history) {
+      history = new KeyHistory();
       this.#histories.set(detach(id), history);
     }
     return history;
   }
-}
-
-function patch(history: KeyHistory, rank: Rank, columns: JsonObject): void {
-  if (rank < history.start) return;
-  history.patches ??= new Map();
-  for (const [place, [name, value]] of columns.members().entries()) {
-    if (rank > (history.patches.get(name)?.rank ?? '')) {
-      history.patches.set(detach(name), { rank, place, value: detach(value) });
-    }
-  }
-}
-
-function columnsAfter(history: KeyHistory, floor: Rank): JsonObject {
-  const base = (history.start > floor ? objectOf(history.columns) : undefined) ?? JsonObject.EMPTY;
-  if (!history.patches?.size) return base;
-  const patches = [...history.patches]
-    .filter(([, { rank }]) => rank > floor)
-    .sort(([, a], [, b]) => a.place - b.place || (a.rank < b.rank ? -1 : 1));
-  return JsonObject.from([...base.members(), ...patches.map(([name, { value }]) => [name, value] as const)]);
 }
 
 /** Text that tells keys apart and sorts them as a reader expects, 9 before 10. */
@@ -188,12 +227,4 @@ function idOf({ values }: JsonObject): string {
   const texts = values.map((value) => (value === 'null' ? '' : textOf(value)));
   const order = texts.join(' ').replace(/\d+/g, (digits) => `0${sortable(digits)}`);
   return `${order}\0${arrayOf(values.map(keyValue))}`;
-}
-
-function keyOfId(id: string): Json[] {
-  return elementsOf(id.slice(id.lastIndexOf('\0') + 1)) ?? [];
-}
-
-function later(a: Rank, b: Rank = ''): Rank {
-  return a > b ? a : b;
 }

@@ -1,8 +1,8 @@
 // The rules for keys. Ingest applies them to a change, and the fold to a row of the log under any key that is asked for.
 import { JsonObject } from '../json/object.ts';
-import type { Shape } from '../json/shape.ts';
+import { Shape } from '../json/shape.ts';
 import { type Json, quote, textOf } from '../json/text.ts';
-import { COLUMN, TAG_KEY } from '../model/columns.ts';
+import { COLUMN, ID_TYPE_KEY, TAG_KEY } from '../model/columns.ts';
 
 export function metaOf(row: JsonObject): JsonObject {
   return row.object(COLUMN.meta) ?? JsonObject.EMPTY;
@@ -24,38 +24,71 @@ export function spellingOf(row: Shape, column: string): string {
 }
 
 /**
- * The key that an updated row had, if it was another. An earlier image may hold only the changed columns, and nulls
- * for those that the source did not log.
+ * The key that an updated row had, if it was another. An earlier image may hold only the changed columns. A null in it
+ * is a value, unless the image may be PostgreSQL's replica identity alone, with nulls for all that it did not log.
  */
 export function formerKey(key: JsonObject, before: JsonObject): JsonObject | undefined {
   const former = key.map((name, value) => {
-    const earlier = memberOf(before, name) ?? 'null';
-    return earlier === value || earlier === 'null' || keyValue(earlier) === keyValue(value) ? value : earlier;
+    const earlier = memberOf(before, name) ?? value;
+    const isSame = earlier === value || keyValue(earlier) === keyValue(value);
+    return isSame || (earlier === 'null' && mayBeIdentity(before, key)) ? value : earlier;
   });
-  return former === key ? undefined : former;
+  const isNoKey = former.names.every((name, at) => former.values[at] === 'null' || isSourceKey(name));
+  return former === key || isNoKey ? undefined : former;
+}
+
+function mayBeIdentity(image: JsonObject, key: JsonObject): boolean {
+  const others = image.filter((name) => memberOf(key, name) === undefined);
+  const isNull = (value: Json): boolean => value === 'null';
+  return others.size > 0 && others.values.every(isNull) && !image.values.every(isNull);
+}
+
+/** The key by which a table's log is read. */
+export interface TableKey {
+  /** `TAG_KEY` and `ID_TYPE_KEY` may be among them. */
+  readonly columns: readonly string[];
+  /** For a column, what the keys of earlier rows had in its place. */
+  readonly formerNames: ReadonlyMap<string, string>;
 }
 
 /**
- * The key of a row of the log, from `_meta.key` where that has the column and else from the row. There is none if a
- * column is absent or all are null. Nor is there if a delete's own column is null, since that may be filler.
+ * Returns what finds the key of a row of the log: in `_meta.key` where that has the column, else in what a delete
+ * carried, else in the row. There is none if a column is absent or all are null. Nor is there if a delete's column is
+ * null, since that may be filler, or inherited, since that may be another row's.
  */
-export function keyOf(row: JsonObject, columns: Shape): JsonObject | undefined {
-  const meta = metaOf(row);
-  const logged = meta.object('key');
-  const values: Json[] = [];
-  for (const column of columns.names) {
-    const known = column === TAG_KEY ? tagOf(meta) : memberOf(logged, column);
-    const value = known ?? memberOf(row, column);
-    if (value === undefined || (known === undefined && value === 'null' && meta.string('op') === 'd')) return undefined;
-    values.push(value);
-  }
-  return values.every((value) => value === 'null') ? undefined : new JsonObject(columns, values);
+export function keyFinder({ columns, formerNames }: TableKey): (row: JsonObject) => JsonObject | undefined {
+  const shape = Shape.of(columns);
+  return (row) => {
+    const meta = metaOf(row);
+    const logged = meta.object('key');
+    const own = (column: string): Json | undefined => {
+      if (meta.string('op') !== 'd') return memberOf(row, column);
+      const value =
+        memberOf(meta.object('before'), column) ?? (meta.has('inherited') ? undefined : memberOf(row, column));
+      return value === 'null' ? undefined : value;
+    };
+    const values: Json[] = [];
+    for (const column of columns) {
+      const formerName = formerNames.get(column);
+      const value = isSourceKey(column)
+        ? sourceField(meta, column)
+        : (memberOf(logged, column) ?? own(column) ?? (formerName && memberOf(logged, formerName)));
+      if (!value) return undefined;
+      values.push(value);
+    }
+    return values.every((value) => value === 'null') ? undefined : new JsonObject(shape, values);
+  };
 }
 
-export function tagOf(meta: JsonObject): Json {
-  return keyValue(meta.object('source')?.get('tag') ?? 'null');
+/** Whether this part of a key lies in `_meta.source`, and is no column. */
+export function isSourceKey(column: string): boolean {
+  return column === TAG_KEY || column === ID_TYPE_KEY;
 }
 
-function memberOf(object: JsonObject | undefined, column: string): Json | undefined {
+function sourceField(meta: JsonObject, column: string): Json {
+  return meta.object('source')?.get(column.slice(column.lastIndexOf('.') + 1)) ?? 'null';
+}
+
+export function memberOf(object: JsonObject | undefined, column: string): Json | undefined {
   return object?.get(spellingOf(object.shape, column));
 }

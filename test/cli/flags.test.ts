@@ -57,9 +57,19 @@ test.each([
   [{ allowIcebergV3: true }, {}, [/format 3 will keep it/]],
   [{ epoch: 2 }, {}, [/sort before those of epoch 2/]],
   [{ excludeColumns: ['ssn'] }, {}, [/"ssn" will be written in the clear/]],
-  [{}, { hashColumns: ['ssn'], tables: { a: {} } }, [/^"ssn" will be hashed in new rows only/]],
+  [
+    {},
+    { hashColumns: ['ssn'], tables: { a: {} } },
+    [/^if "ssn" is a key column/, /^"ssn" will be hashed in new rows only/],
+  ],
+  [{ primaryKey: ['id'] }, { primaryKey: ['id'], hashColumns: ['ssn'] }, [/^"ssn" will be hashed/]],
+  [
+    { primaryKey: ['id'] },
+    { primaryKey: ['id'], hashColumns: ['ID'] },
+    [/the state forks.*resync TABLE --reload/, /hashed/],
+  ],
   [{ tables: { users: { includeColumns: ['id'] } } }, {}, [/for the table "users", every column/]],
-  [{ primaryKey: ['id'] }, { primaryKey: ['sku'] }, [/old primaryKey/]],
+  [{ primaryKey: ['id'] }, { primaryKey: ['sku'] }, [/reads them under the new primaryKey/]],
   [{}, { tables: { a: { name: 'b', epoch: 1 } } }, [/epoch 1 will always sort after/, /stay in "a"/]],
 ])('from %j to %j, the one-way steps are named', (before, after, steps) => {
   expect(oneWaySteps(parseFlags(before), parseFlags(after))).toEqual(steps.map((step) => expect.stringMatching(step)));

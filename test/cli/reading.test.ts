@@ -117,7 +117,7 @@ describe('status', () => {
     const status = JSON.parse((await run('status', '--json', '--set', 'hashColumns=nmae')).stdout);
     expect(status).toMatchObject({
       tables: [{ name: 't', rows: 3, objects: 1, pending: 1, lastPublishedAt: '2026-03-01T12:00:01.2500000Z' }],
-      warnings: [expect.stringContaining('Did you mean "name"?')],
+      warnings: [expect.stringContaining('no known key'), expect.stringContaining('Did you mean "name"?')],
     });
     expect(status.quarantine.map(({ code, events }) => `${events} ${code}`).sort()).toEqual([
       '1 invalid_encoding',

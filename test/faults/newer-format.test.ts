@@ -7,8 +7,8 @@ import { lakemark as cli, scratch } from '../support/cli.ts';
 import { deployment, PLENTY_OF_TIME, PUBLISHED } from '../support/lake.ts';
 import { notified } from '../support/notifications.ts';
 
-const NEWER = '{"formatVersion":2}';
-const REFUSAL = /has format version 2, but this Lakemark knows only 1\. Upgrade Lakemark/;
+const NEWER = '{"formatVersion":3}';
+const REFUSAL = /has format version 3, but this Lakemark knows only up to 2\. Upgrade Lakemark/;
 
 const FUNCTIONS = {
   kinesis: (lakemark) => lakemark.send([{ id: 1 }]),

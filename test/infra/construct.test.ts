@@ -123,6 +123,7 @@ describe('with nothing but a name', () => {
     const watched = [...new Set(resources(template, 'AWS::CloudWatch::Alarm').map((alarm) => alarm.MetricName))];
     expect(watched).toEqual([
       'EventsQuarantined',
+      'StateWarnings',
       'InvalidFlags',
       'StorageFailures',
       'CompactionLag',

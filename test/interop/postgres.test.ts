@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
-import { catalogNames, defineTable } from '../../shared/sql/definitions.ts';
+import { catalogNames } from '../../shared/sql/definitions.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { selectCells, userColumns } from '../sql/cells.ts';
+import { definitionOf } from '../state/read.ts';
 import { deployment } from '../support/lake.ts';
 import { deliverShuffled } from './debezium/delivery.ts';
 import { capture } from './debezium/engine.ts';
@@ -37,9 +37,7 @@ beforeAll(async () => {
   });
 
   await deliverShuffled(lakemark, records);
-  definitions = await Promise.all(
-    Object.keys(KEYS).map((name) => defineTable(lake, DEFAULT_FLAGS, `postgres.public.${name}`)),
-  );
+  definitions = await Promise.all(Object.keys(KEYS).map((name) => definitionOf(lake, `postgres.public.${name}`)));
 });
 
 afterAll(() => {

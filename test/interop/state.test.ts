@@ -2,12 +2,11 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { parseFlags } from '../../shared/flags/parse.ts';
-import { catalogNames, defineTable } from '../../shared/sql/definitions.ts';
+import { catalogNames } from '../../shared/sql/definitions.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { canonical, cellsOfLines, selectCells, userColumns } from '../sql/cells.ts';
 import { ODD_FLAGS, ODD_TABLES, writeOddLake } from '../sql/odd-lake.ts';
-import { stateLines } from '../state/read.ts';
+import { definitionOf, stateLines } from '../state/read.ts';
 import { lakemark } from '../support/cli.ts';
 import { logLines } from '../support/lake.ts';
 import { printed, withTrino } from './state/engines.ts';
@@ -23,7 +22,7 @@ let definitions = [];
 beforeAll(async () => {
   await writeOddLake(lake);
   writeFileSync(flags, JSON.stringify(ODD_FLAGS));
-  definitions = await Promise.all(ODD_TABLES.map((table) => defineTable(lake, parseFlags(ODD_FLAGS), table)));
+  definitions = await Promise.all(ODD_TABLES.map((table) => definitionOf(lake, table, ODD_FLAGS)));
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { idleRules } from '../../shared/operations/status/idle-rules.ts';
 import { tableStatus } from '../../shared/operations/status/tables.ts';
+import { openLog } from '../../shared/state/table-log.ts';
 import { deployment } from '../support/lake.ts';
 
 const TABLES = [
@@ -30,10 +31,11 @@ test('rules that match, exclusions that work and rules for a renamed table are n
 test('the rows of a large table are estimated from its newest objects, and said to be', async () => {
   const lakemark = deployment({ flags: { defaultTable: 't', compression: 'none' } });
   for (let batch = 0; batch < 4; batch++) await lakemark.send([{ id: 1 }, { id: 2 }]);
-  expect(await tableStatus(lakemark.lake, 't', { bytes: 1, objects: 9 })).toMatchObject({
+  const log = await openLog(lakemark.lake, parseFlags(), 't');
+  expect((await tableStatus(log, { bytes: 1, objects: 9 })).status).toMatchObject({
     rows: 8,
     objects: 4,
     sampled: true,
   });
-  expect(await tableStatus(lakemark.lake, 't')).toMatchObject({ rows: 8, sampled: false });
+  expect((await tableStatus(log)).status).toMatchObject({ rows: 8, sampled: false });
 });

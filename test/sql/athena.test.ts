@@ -1,9 +1,8 @@
 import { GlueClient } from '@aws-sdk/client-glue';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { registerInGlue } from '../../shared/sql/athena.ts';
-import { defineTable } from '../../shared/sql/definitions.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
+import { definitionOf } from '../state/read.ts';
 import { deployment } from '../support/lake.ts';
 import { startGlue } from './glue-mock.ts';
 
@@ -19,7 +18,7 @@ async function setUp() {
     registerInGlue(
       new GlueClient({ endpoint: glue.endpoint }),
       database,
-      await defineTable(lakemark.lake, DEFAULT_FLAGS, 'public.orders'),
+      await definitionOf(lakemark.lake, 'public.orders'),
     );
   return { glue, lakemark, register };
 }

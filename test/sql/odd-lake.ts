@@ -1,19 +1,35 @@
 // One lake with what tends to break SQL. DuckDB reads it in the unit tests, Spark and Trino in the interop suite.
+
 import fc from 'fast-check';
+import { writeNote } from '../../shared/log/notes.ts';
+import { eventsOf } from '../state/cases.ts';
 import { attempts, play } from '../state/history.ts';
 import { PRODUCERS } from '../state/producers.ts';
-import { deployment, record } from '../support/lake.ts';
+import { sendAsRelease1 } from '../state/release-1.ts';
+import { deployment, PUBLISHED, record } from '../support/lake.ts';
 
 export const ODD_FLAGS = {
   primaryKey: ['id'],
   tables: {
     sharded: { primaryKey: ['_meta.source.tag', 'id'] },
     late: { primaryKey: ['_meta.source.tag', 'ID'] },
+    hazards: { primaryKey: ['_meta.source.tag', 'id'], nullMeansUnchanged: ['doc'] },
+    null_key: { primaryKey: ['id', 'k'] },
     names: { primaryKey: [`it's "quoted"`] },
   },
 };
 
-export const ODD_TABLES = ['numbers', 'spelled', 'names', 'sharded', 'late', 'emptied'];
+export const ODD_TABLES = ['numbers', 'spelled', 'names', 'sharded', 'late', 'emptied', 'hazards', 'null_key'];
+
+/** Together they need every stage of the state view. Each is a shard of the table `hazards`. */
+const HAZARDS = [
+  'shifted-keys',
+  'incremental-flattened',
+  'partition-truncate',
+  'pg-null-last-commit',
+  'mysql-failover',
+  'dms-toast',
+];
 
 const NUMBERS = [
   '{"id":9007199254740993,"wide":99999999999999999999999999,"money":12345678901234567890.123456789,"tiny":0.00000001,"float":1.5e300,"mixed":1,"nested":{"Env":"a","env":0.12345678901234567890123,"list":[1,null,"x"]},"flag":true,"none":null}',
@@ -62,5 +78,16 @@ export async function writeOddLake(lake = undefined) {
       await send(name, { ...flags, sourceTag: `shard ${at}` }, events.reverse());
     }
   }
+  await send('null_key', {}, eventsOf('null-key-part'));
+  for (const sourceTag of HAZARDS) await send('hazards', { sourceTag }, eventsOf(sourceTag));
+  await writeNote(lakemark.lake, 'hazards', { kind: 'resync', since: '2026-01-01T00:30:00.0000000Z', clock: 'source' });
+  const { events } = play(PRODUCERS['Debezium Oracle, in one SCN'], histories[0]);
+  const tied = events.map(({ data, key }, at) => record(data, { key, number: at, time: PUBLISHED + at }));
+  lakemark.flags.sourceTag = 'upgraded';
+  await sendAsRelease1(
+    lakemark,
+    tied.filter((_, at) => at % 2 === 0),
+  );
+  await lakemark.send(tied.filter((_, at) => at % 2 === 1));
   return lakemark.lake;
 }

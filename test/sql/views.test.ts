@@ -1,14 +1,12 @@
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
-import { parseFlags } from '../../shared/flags/parse.ts';
-import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { objectOf } from '../../shared/json/object.ts';
 import { MAX_COLUMNS } from '../../shared/model/columns.ts';
 import { SchemaInference } from '../../shared/schema/view-schema.ts';
-import { defineTable, statementsOf } from '../../shared/sql/definitions.ts';
+import { statementsOf } from '../../shared/sql/definitions.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
-import { queryLines, queryRows, stateLines } from '../state/read.ts';
+import { definitionOf, queryLines, queryRows, stateLines } from '../state/read.ts';
 import { scratch } from '../support/cli.ts';
 import { deployment } from '../support/lake.ts';
 import { canonical, cellsOfLines, selectCells, userColumns } from './cells.ts';
@@ -46,7 +44,7 @@ test('a log that uses names as data keeps its commonest ones as columns', () => 
 });
 
 test.for(ODD_TABLES)('the view of the table %s equals the fold', async (table) => {
-  const columns = [...userColumns(await defineTable(lake, parseFlags(ODD_FLAGS), table)), '__artie_delete'];
+  const columns = [...userColumns(await definitionOf(lake, table, ODD_FLAGS)), '__artie_delete'];
   const viewed = await queryRows(lake, selectCells('duckdb', `${table}_with_deleted`, columns), ODD_FLAGS);
   const folded = cellsOfLines(await stateLines(lake, table, ODD_FLAGS), columns);
   expect(canonical(viewed.map(({ cells }) => JSON.stringify(cells)))).toEqual(canonical(folded));
@@ -139,7 +137,7 @@ test('printed views rescue, and never round, what was written after they were pr
     flags: { defaultTable: 't', primaryKey: ['id'] },
   });
   await lakemark.send([{ id: 1, n: 1, price: 1.5 }]);
-  const statements = statementsOf('duckdb', await defineTable(lakemark.lake, DEFAULT_FLAGS, 't'));
+  const statements = statementsOf('duckdb', await definitionOf(lakemark.lake, 't'));
   lakemark.flags.compression = 'none';
   await lakemark.send([{ id: 1, n: 2.5, price: 1.25, added: 'x' }]);
 

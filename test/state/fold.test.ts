@@ -2,9 +2,13 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { objectOf } from '../../shared/json/object.ts';
 import { sortable } from '../../shared/model/position.ts';
 import { Fold } from '../../shared/state/fold.ts';
+import { Survey } from '../../shared/state/survey.ts';
+
+const BY_ID = new Survey(DEFAULT_FLAGS, []).rules(['id']);
 
 function line(at, columns, meta = {}) {
   const _meta = { uuid: 'u', op: 'u', position: sortable(String(at)), ...meta };
@@ -12,7 +16,7 @@ function line(at, columns, meta = {}) {
 }
 
 function fold(lines) {
-  const folding = new Fold({ keyColumns: ['id'] });
+  const folding = new Fold(BY_ID);
   for (const each of lines) folding.add(objectOf(each));
   return [...folding.rows()].map(({ columns, deleted }) => [columns.text, deleted]);
 }
@@ -67,7 +71,7 @@ test('the fold holds on to neither beaten rows nor the chunks that its rows were
     runInNewContext('gc')();
     return process.memoryUsage().heapUsed;
   };
-  const folding = new Fold({ keyColumns: ['id'] });
+  const folding = new Fold(BY_ID);
   const start = heap();
   let read = 0;
   for (let key = 0; key < 200; key++) {

@@ -1,4 +1,6 @@
 import fc from 'fast-check';
+import { objectOf } from '../../shared/json/object.ts';
+import { textOf } from '../../shared/json/text.ts';
 
 const id = fc.integer({ min: 0, max: 4 }).map((n) => String(2n ** 53n + BigInt(n)));
 const doc = fc.constantFrom(null, 'long', 'longer', '');
@@ -62,4 +64,18 @@ export function play(producer, { existing, steps }) {
   }
   const model = [...rows.values()].map(({ row, deleted }) => ({ ...row, n: String(row.n), deleted }));
   return { events, model: model.sort((a, b) => a.id.localeCompare(b.id)) };
+}
+
+/** Rows of the state in the form of the model's. */
+export function comparable(lines) {
+  const rows = lines.map(objectOf).map((row) => {
+    const cell = (name) => ((row.get(name) ?? 'null') === 'null' ? null : textOf(row.get(name)));
+    return {
+      id: cell('id') ?? cell('_id'),
+      n: cell('n'),
+      doc: cell('doc'),
+      deleted: cell('__artie_delete') === 'true',
+    };
+  });
+  return rows.sort((a, b) => a.id.localeCompare(b.id));
 }

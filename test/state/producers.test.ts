@@ -1,9 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { objectOf } from '../../shared/json/object.ts';
-import { textOf } from '../../shared/json/text.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
-import { attempts, play } from './history.ts';
+import { attempts, comparable, play } from './history.ts';
 import { PRODUCERS } from './producers.ts';
 import { queryLines, stateLines } from './read.ts';
 
@@ -30,19 +28,6 @@ async function deliver(lakemark, { arrived, batchSize }) {
   for (let at = 0; at < records.length; at += batchSize) await lakemark.send(records.slice(at, at + batchSize));
   await lakemark.send(records.slice(Math.floor(records.length / 3)));
   expect(await lakemark.quarantine()).toEqual([]);
-}
-
-function comparable(lines) {
-  const rows = lines.map(objectOf).map((row) => {
-    const cell = (name) => ((row.get(name) ?? 'null') === 'null' ? null : textOf(row.get(name)));
-    return {
-      id: cell('id') ?? cell('_id'),
-      n: cell('n'),
-      doc: cell('doc'),
-      deleted: cell('__artie_delete') === 'true',
-    };
-  });
-  return rows.sort((a, b) => a.id.localeCompare(b.id));
 }
 
 test.for(Object.keys(PRODUCERS))(

@@ -47,7 +47,22 @@ function estuary(
   };
 }
 
-function debezium(connector, source, { deletes = image, before = image, toast = false, truncates = false } = {}) {
+/** The connector's own clock, as its envelope has it. */
+const handledAt = (tick) => ({
+  ts_ms: TIED,
+  ts_us: big(TIED * 1000 + tick),
+  ts_ns: big(BigInt(TIED * 1000 + tick) * 1000n),
+});
+const numbered = (tick) => ({ ts_ms: TIED, transaction: { id: 't', total_order: 8 + (tick % 6) } });
+
+/** Six changes share a position, and every other one starts a statement. */
+const compressed = (tick) => ({ ...binlog(3 * Math.floor(tick / 6)), row: tick % 2 });
+
+function debezium(
+  connector,
+  source,
+  { deletes = image, before = image, toast = false, truncates = false, envelope = handledAt } = {},
+) {
   return {
     snapshots: true,
     toast,
@@ -62,6 +77,7 @@ function debezium(connector, source, { deletes = image, before = image, toast = 
         after: image(unchanged ? { ...after, doc: '__debezium_unavailable_value' } : after) ?? null,
         source: { connector, ts_ms: TIED, snapshot: 'false', db: 'shop', table: 't', ...own },
         op,
+        ...envelope(tick),
       });
       return { data, key: op === 't' ? 'default' : json(keyOnly(after ?? old)) };
     },
@@ -137,6 +153,24 @@ export const PRODUCERS = {
     { deletes: (row) => ({ ...keyOnly(row), n: 0, doc: null }), before: () => null, toast: true, truncates: true },
   ),
   'Debezium MySQL': debezium('mysql', binlog, { truncates: true }),
+  'Debezium MySQL, compressed': { ...debezium('mysql', compressed, { truncates: true }), restarts: true },
+  'Debezium MySQL, compressed and numbered': {
+    ...debezium('mysql', compressed, { envelope: numbered }),
+    restarts: true,
+  },
+  'Debezium PostgreSQL, started anew': debezium(
+    'postgresql',
+    // Every other transaction is the first that its connector sees.
+    (tick) => ({
+      txId: Math.floor(tick / 6),
+      sequence: `[${Math.floor(tick / 6) % 2 ? `"${995 + 10 * (tick - (tick % 6))}"` : null},"${1000 + 10 * tick}"]`,
+    }),
+    { truncates: true },
+  ),
+  'Debezium Oracle, in one SCN': {
+    ...debezium('oracle', (tick) => ({ scn: String(9 + Math.floor(tick / 6)) }), { truncates: true }),
+    ties: true,
+  },
   'Debezium SQL Server': debezium('sqlserver', (tick) => ({
     commit_lsn: lsn(Math.floor(tick / 4)),
     change_lsn: lsn(40 - Math.floor(tick / 4) + Math.floor((tick % 4) / 2)),
@@ -230,3 +264,46 @@ export const PRODUCERS = {
     }),
   },
 };
+
+/** A producer's events with other fields, which take away what ordered them and leave only the producer's own order. */
+function tied(name, rewrite) {
+  const send = (change) => {
+    const sent = PRODUCERS[name].send(change);
+    return { ...sent, data: json(rewrite(JSON.parse(sent.data.replace(/(?<=:)(\d{16})\b/g, '"#$1"')), change.tick)) };
+  };
+  return { ...PRODUCERS[name], send, ties: true };
+}
+
+const second = (tick) => TIED + 1000 * Math.floor(tick / 6);
+const micros = (time) => new Date(TIED).toISOString().replace('000Z', `${String(time).padStart(6, '0')}Z`);
+
+// `ties`: changes to one key share a position. `restarts`: so do their row numbers, which release 1 got wrong.
+Object.assign(PRODUCERS, {
+  'Debezium MongoDB, in transactions': tied('Debezium MongoDB', (event, tick) => ({
+    ...event,
+    source: { ...event.source, ts_ms: second(tick), ord: 1 },
+    ts_ms: TIED + tick,
+  })),
+  'Estuary MySQL, compressed': {
+    ...tied('Estuary MySQL', ({ _meta, ...row }, tick) => {
+      const cursor = _meta.source.snapshot ? _meta.source.cursor : Object.values(compressed(tick)).join(':');
+      return { _meta: { ..._meta, uuid: uuidAt(tick), source: { ..._meta.source, cursor } }, ...row };
+    }),
+    restarts: true,
+  },
+  'DMS, with commit times only': tied('DMS', ({ metadata: { 'stream-position': _, ...metadata }, ...event }, tick) => ({
+    ...event,
+    metadata: { ...metadata, 'commit-timestamp': new Date(second(tick)).toISOString(), timestamp: micros(tick) },
+  })),
+  'Maxwell, with push times only': tied('Maxwell', ({ position: _, ...event }, tick) => ({
+    ...event,
+    ts: second(tick) / 1000,
+    push_ts: TIED / 1000 + (1 + tick) / 1000,
+  })),
+  'Canal, within seconds': tied('Canal', (event, tick) => ({
+    ...event,
+    es: second(tick),
+    ts: TIED + (tick >> 1),
+    id: 9 + tick,
+  })),
+});

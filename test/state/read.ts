@@ -2,16 +2,23 @@ import { withViews } from '../../cli/duckdb/session.ts';
 import { jsonOf } from '../../cli/duckdb/values.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { JsonObject } from '../../shared/json/object.ts';
-import { listTables, readLog } from '../../shared/log/read.ts';
-import { resolveLakeTable } from '../../shared/log/tables.ts';
-import { Fold } from '../../shared/state/fold.ts';
-import { keyColumnsOf } from '../../shared/state/key-columns.ts';
+import { listTables } from '../../shared/log/read.ts';
+import { defineTable } from '../../shared/sql/definitions.ts';
+import { doubtsAbout } from '../../shared/state/doubts.ts';
+import { foldLog, openLog } from '../../shared/state/table-log.ts';
 
-export async function foldOf(lake, table, flags = {}, window = {}) {
-  const resolved = await resolveLakeTable(lake, parseFlags(flags), table);
-  const fold = new Fold({ keyColumns: await keyColumnsOf(lake, resolved.flags, table), ...window });
-  for await (const rows of readLog(lake, table)) for (const row of rows) fold.add(row);
-  return fold;
+export async function foldOf(lake, table, flags = {}, options = {}) {
+  return (await foldLog(await openLog(lake, parseFlags(flags), table), options)).fold;
+}
+
+export async function definitionOf(lake, table, flags = {}) {
+  return defineTable(await openLog(lake, parseFlags(flags), table));
+}
+
+/** The warnings of `state`. */
+export async function doubtsOf(lake, table, flags = {}) {
+  const log = await openLog(lake, parseFlags(flags), table);
+  return doubtsAbout(log, await foldLog(log));
 }
 
 /** The fold's rows as `state --include-deleted` prints them. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { parquetReadObjects } from 'hyparquet';
-import { uuidsIn } from '../../shared/compaction/changes/ledger.ts';
+import { idsIn } from '../../shared/compaction/changes/ledger.ts';
 import { OPEN_TABLE } from '../../shared/compaction/job.ts';
 import { type TableFormat, tablePrefix } from '../../shared/model/paths.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
@@ -12,7 +12,7 @@ export async function tableUuids(store: ObjectStore, format: TableFormat, table:
   const location = locationOf(store, format, table);
   const groups: string[][] = [];
   for (const file of await (await OPEN_TABLE[format](location)).files()) {
-    for await (const group of uuidsIn(location, file, () => true)) groups.push(group);
+    for await (const group of idsIn(location, file, () => true)) groups.push(group);
   }
   return groups.flat();
 }

@@ -8,7 +8,7 @@ import { NO_SCHEMA, withColumns } from '../../shared/schema/schema.ts';
 import { decodeFooter, encodeFooter, TRAILER_BYTES } from '../../shared/tables/parquet/footer.ts';
 import { leavesOf } from '../../shared/tables/parquet/layout.ts';
 
-const TABLES = fileURLToPath(new URL('../fixtures/format-1/lake/tables/', import.meta.url));
+const TABLES = fileURLToPath(new URL('../fixtures/format-1/lake/tables', import.meta.url));
 
 const metadataOf = (bytes) => parquetMetadata(Uint8Array.from(bytes).buffer);
 const footerOf = (file) => file.subarray(-TRAILER_BYTES - file.readUInt32LE(file.length - TRAILER_BYTES));

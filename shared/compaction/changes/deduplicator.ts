@@ -3,14 +3,17 @@ import { MalformedError, Members } from '../../json/tokens.ts';
 import { DamagedObjectError } from '../../log/read.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { messageOf } from '../../model/errors.ts';
+import { rowId } from '../../model/position.ts';
 import { microsOf, millisOf } from '../../schema/times.ts';
 import type { Job } from '../job.ts';
 
-/** Picks the first row of each uuid from lines of the log, if `notBefore` and `notAfter` let it in. */
+/** Picks the first row of each `rowId` from lines of the log, if `notBefore` and `notAfter` let it in. */
 export class Deduplicator {
-  readonly uuids: Set<string>;
+  readonly ids: Set<string>;
   /** When the picked rows were published, in whole milliseconds. */
   readonly times = new Set<number>();
+  /** Whether some row's id is more than its uuid. */
+  hasOwnUuids = false;
   bytes = 0;
   repeats = 0;
   readonly #job: Job;
@@ -19,7 +22,7 @@ export class Deduplicator {
 
   constructor(job: Job, stored: ReadonlySet<string>) {
     this.#job = job;
-    this.uuids = new Set(stored);
+    this.ids = new Set(stored);
   }
 
   /** A row is valid only until `take` returns. */
@@ -39,6 +42,7 @@ export class Deduplicator {
   #picks(row: Members): boolean {
     const time = row.ascii(COLUMN.publishedAt);
     const uuid = row.inner?.members.ascii('uuid');
+    const position = row.inner?.members.ascii('position') ?? '';
     if (time === undefined || uuid === undefined)
       throw new MalformedError(`a row has no _meta.uuid or no ${COLUMN.publishedAt}`);
     const { notBefore, notAfter } = this.#job.flags;
@@ -49,11 +53,13 @@ export class Deduplicator {
       this.times.add(millisOf(micros));
       this.#lastTime = time;
     }
-    if (this.uuids.has(uuid)) {
+    const id = rowId(uuid, position);
+    this.hasOwnUuids ||= id !== uuid;
+    if (this.ids.has(id)) {
       this.repeats++;
       return false;
     }
-    this.uuids.add(uuid);
+    this.ids.add(id);
     return true;
   }
 }

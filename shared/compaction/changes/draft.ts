@@ -40,9 +40,9 @@ export async function writeDraft(job: Job, target: Target, keys: readonly string
   let first: FirstPass | undefined;
   while (!first) first = await firstPass(job, target, keys.slice(0, job.batch.objects), unread);
   const { length, deduplicator, evolution } = first;
-  const stored = await alreadyStored(job, target.files, deduplicator.uuids, deduplicator.times);
+  const stored = await alreadyStored(job, target.files, deduplicator);
   const schema = evolution.schema();
-  const rows = deduplicator.uuids.size - stored.size;
+  const rows = deduplicator.ids.size - stored.size;
   let { writer } = first;
 
   if (rows > 0 && (stored.size > 0 || evolution.isNeeded)) {
@@ -109,7 +109,7 @@ async function firstPass(
       if (deduplicator.bytes > before) return undefined;
     }
     const enough = evolution.isNeeded ? Math.min(job.batch.bytes, INFERENCE_BYTES) : job.batch.bytes;
-    if (deduplicator.bytes >= enough || deduplicator.uuids.size >= job.batch.rows || job.isOutOfTime()) {
+    if (deduplicator.bytes >= enough || deduplicator.ids.size >= job.batch.rows || job.isOutOfTime()) {
       return { length: keys.indexOf(key) + 1, deduplicator, evolution, writer };
     }
   }

@@ -3,7 +3,14 @@
 import { createHash } from 'node:crypto';
 import type { Change } from '../../model/change.ts';
 import type { Message, Origin } from '../../model/message.ts';
-import { POSITION_CLASS, type PositionClass, position, sortable, sortableName } from '../../model/position.ts';
+import {
+  OWN_UUID_MARK,
+  POSITION_CLASS,
+  type PositionClass,
+  position,
+  sortable,
+  sortableName,
+} from '../../model/position.ts';
 import type { Identity } from '../../model/row.ts';
 import { changedAt } from '../../model/source.ts';
 import { formatPublishedAt, publishedAt, uuidHead, uuidTail } from '../../model/uuid.ts';
@@ -16,20 +23,29 @@ export class Identities {
   #time = -1;
   #head = '';
   #publishedAt = '';
+  #arrivedAt = -1;
   #sortableTime = '';
 
   /** `index` counts the changes of one event. */
   of(message: Message, index: number, change: Change, epoch: number): Identity {
     this.#follow(message);
     const path = significant(index === 0 ? message.path : [...message.path, index]);
+    const arrival = this.#arrivalOrder(message, path) + (change.uuid !== undefined && epoch > 0 ? OWN_UUID_MARK : '');
     return {
       uuid: change.uuid ?? this.#head + this.#tail(numberOf(message, epoch), path),
       publishedAt: change.uuid === undefined ? this.#publishedAt : publishedAt(change.uuid),
-      position: position(epoch, classOf(change), sourceOrder(change), this.#arrivalOrder(message, path)),
+      position: position(epoch, classOf(change), sourceOrder(change), arrival),
     };
   }
 
   #follow({ origin, publishTime }: Message): void {
+    // Kinesis's arrival times are approximate, and may step back within a shard. Its sequence numbers never do.
+    const staysAhead =
+      origin.transport === 'kinesis' && origin.id === this.#origin?.id && publishTime < this.#arrivedAt;
+    if (!staysAhead && publishTime !== this.#arrivedAt) {
+      this.#arrivedAt = publishTime;
+      this.#sortableTime = sortable(String(publishTime));
+    }
     if (origin !== this.#origin) {
       this.#origin = origin;
       this.#seed = sha256(origin.id);
@@ -39,7 +55,6 @@ export class Identities {
       this.#time = publishTime;
       this.#head = uuidHead(publishTime);
       this.#publishedAt = formatPublishedAt(publishTime);
-      this.#sortableTime = sortable(String(publishTime));
     }
   }
 
@@ -90,7 +105,15 @@ function classOf(change: Change): PositionClass {
 }
 
 function sourceOrder(change: Change): string {
-  if (change.position !== undefined || change.snapshot || change.byArrival) return change.position ?? '';
+  const { order, row = '' } = change;
+  if (change.snapshot || change.byArrival) return change.position === undefined ? '' : change.position + row;
+  const shared = change.position ?? sourceTime(change);
+  if (shared === '') return '';
+  const number = change.position === undefined ? '' : row;
+  return order === undefined ? shared + number : `${shared}+${order}+${number}`;
+}
+
+function sourceTime(change: Change): string {
   if (change.micros !== undefined) return sortable(String(change.micros));
   const time = changedAt(change.source);
   return time === undefined ? '' : sortable(`${time}000`);

@@ -2,6 +2,7 @@ import { type JsonObject, objectOf } from '../../json/object.ts';
 import { textOf } from '../../json/text.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { LogRow } from '../../model/row.ts';
+import { SOURCE_FIELD } from '../../model/source.ts';
 import { keyValue } from '../../state/keys.ts';
 
 /** As little of a row as its key's history needs. Keeping whole rows would make the garbage collector the largest cost. */
@@ -12,6 +13,7 @@ interface Step {
   readonly columns: string | undefined;
   readonly partial: boolean;
   readonly key: JsonObject;
+  readonly idType: string | undefined;
 }
 
 /**
@@ -27,7 +29,14 @@ export class Inheritance {
     const { key, partial } = row;
     if (!key) return;
     const columns = row.op === 'd' ? undefined : row.columns.body;
-    this.#steps.push({ line, position: row.identity.position, columns, partial, key });
+    this.#steps.push({
+      line,
+      position: row.identity.position,
+      columns,
+      partial,
+      key,
+      idType: row.source.get(SOURCE_FIELD.idType),
+    });
     if (row.onlySetDelete) this.#deletes.set(line, row);
   }
 
@@ -58,7 +67,7 @@ export class Inheritance {
     const firstValue = (key: JsonObject | undefined): string => textOf(key?.values[0] ?? '');
     const wanted = new Set([...this.#deletes.values()].map(({ key }) => firstValue(key)));
     const steps = this.#steps.filter(({ key }) => wanted.has(firstValue(key)));
-    const histories = groupBy(steps, ({ key }) => key.map((_, value) => keyValue(value)).text);
+    const histories = groupBy(steps, ({ key, idType }) => key.map((_, value) => keyValue(value)).text + idType);
     return [...histories.values()].filter((history) => history.length > 1);
   }
 }

@@ -3,6 +3,7 @@ import { Shape, sameNames } from '../../json/shape.ts';
 import type { Json } from '../../json/text.ts';
 import type { Change } from '../../model/change.ts';
 import { TAG_KEY } from '../../model/columns.ts';
+import { SOURCE_FIELD } from '../../model/source.ts';
 import { spellingOf } from '../../state/keys.ts';
 
 /** Finds the keys of one table's rows: by `primaryKey`, else by what each event says. It never guesses. */
@@ -30,7 +31,10 @@ export class Keys {
       if (value === undefined) return undefined;
       values.push(value);
     }
-    return values.some((value) => value !== 'null') ? new JsonObject(shape, values) : undefined;
+    // MongoDB allows one document whose `_id` is null.
+    const isKnown =
+      values.some((value) => value !== 'null') || (shape.indexOf('_id') >= 0 && source.has(SOURCE_FIELD.idType));
+    return isKnown ? new JsonObject(shape, values) : undefined;
   }
 
   /** The key's names as the row spells them, which may differ in case from the flag. */

@@ -1,4 +1,4 @@
-// What flags make of events that have no envelope.
+// What flags make of events that do not say all that there is to say.
 import { isUtf8 } from 'node:buffer';
 import type { TableFlags } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
@@ -25,12 +25,24 @@ export function objectChange(object: ObjectVersion, content: JsonObject | undefi
   };
 }
 
-/** The change, in the place that `asSnapshot` and `tombstonesAsDeletes` give it in its table's order. */
-export function ordered(change: Change, message: Message, flags: TableFlags): Change {
+/** The change as its table's flags have it: partial or not, and in its place in the table's order. */
+export function underFlags(sent: Change, message: Message, flags: TableFlags): Change {
+  const change = flags.partialUpdates && sent.op === 'u' ? { ...sent, partial: true } : withDocumentKey(sent, flags);
   // A tombstone has no position or time, so it could never beat a row that has one.
   if (flags.tombstonesAsDeletes && change.flattened) return { ...change, position: undefined, byArrival: true };
   const loaded = flags.asSnapshot && message.origin.transport === 'object' && change.plain;
   return loaded && change.op === 'c' ? { ...change, snapshot: true } : change;
+}
+
+/**
+ * The delete of a flattened MongoDB document holds nothing but its message key, which calls `_id` `id`. Only `primaryKey`
+ * tells it from that of a relational row.
+ */
+function withDocumentKey(change: Change, { primaryKey }: TableFlags): Change {
+  const { op, columns, messageKey } = change;
+  if (op !== 'd' || columns !== messageKey || messageKey.size > 1 || !primaryKey?.includes('_id')) return change;
+  const key = JsonObject.from([['_id', messageKey.get('id')]]);
+  return key.size > 0 ? { ...change, columns: key, messageKey: key, keyColumns: key.names } : change;
 }
 
 /** `tombstonesAsDeletes`, for a message key that is a bare value: it is that of the one `primaryKey` column. */

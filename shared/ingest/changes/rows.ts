@@ -3,13 +3,13 @@ import type { TableFlags } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
 import { joinRepairs, NO_REPAIRS, type Repair } from '../../json/repairs.ts';
 import { perShape } from '../../json/shape.ts';
-import { quote } from '../../json/text.ts';
+import { arrayOf, quote } from '../../json/text.ts';
 import type { Change } from '../../model/change.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import type { Message } from '../../model/message.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import type { Identity, LogRow } from '../../model/row.ts';
-import { changedAt, RENAMED_FROM, sourceTableName } from '../../model/source.ts';
+import { changedAt, SOURCE_FIELD, sourceTableName } from '../../model/source.ts';
 import { formerKey } from '../../state/keys.ts';
 import { ColumnRules } from './column-rules.ts';
 import { splitIdentity } from './identity.ts';
@@ -60,7 +60,13 @@ export class RowMaker {
         sourceDatabase !== undefined && lacks(change.source, 'db') ? `${sourceDatabase}.${this.#name}` : this.#name,
       changedAt: changedAt(source),
       key,
-      before: change.before?.size ? change.before : undefined,
+      // `primaryKey` may turn out to be wrong, and what the delete carried is then all that names its row.
+      before:
+        key && keyAlone && hasMoreThan(change.columns, key)
+          ? change.columns
+          : change.before?.size
+            ? change.before
+            : undefined,
       partial: change.partial === true && !keyAlone,
       inherited: false,
       truncate: change.truncate === true,
@@ -74,13 +80,16 @@ export class RowMaker {
     return former ? splitKeyChange(row, former).map((each) => this.#finish(each, change)) : [this.#finish(row, change)];
   }
 
-  #source({ source, snapshot }: Change): JsonObject {
-    const { sourceTag, sourceDatabase } = this.#flags;
+  #source({ op, source, snapshot }: Change): JsonObject {
+    const { sourceTag, sourceDatabase, nullMeansUnchanged } = this.#flags;
     let filled = source.with('snapshot', snapshot ? 'true' : 'false');
     if (sourceTag !== undefined && lacks(source, 'tag')) filled = filled.with('tag', quote(sourceTag));
     if (sourceDatabase !== undefined && lacks(source, 'db')) filled = filled.with('db', quote(sourceDatabase));
+    if (op === 'u' && nullMeansUnchanged?.length) {
+      filled = filled.with(SOURCE_FIELD.nullMeansUnchanged, arrayOf(nullMeansUnchanged.map(quote)));
+    }
     const isNameless = this.#keepsName && sourceTableName(source) === undefined;
-    return isNameless ? filled.with(RENAMED_FROM, quote(this.#name)) : filled;
+    return isNameless ? filled.with(SOURCE_FIELD.renamedFrom, quote(this.#name)) : filled;
   }
 
   #finish(row: LogRow, change: Change): LogRow {
@@ -100,12 +109,16 @@ function splitKeyChange(update: LogRow, former: JsonObject): LogRow[] {
       op: 'd',
       columns: keyColumns(former),
       key: former,
-      before: undefined,
+      before: update.before && hasMoreThan(update.before, former) ? update.before : undefined,
       shadowed: undefined,
       onlySetDelete: true,
     },
     { ...whole, identity: creation, op: 'c', columns: kept.merge(update.columns) },
   ];
+}
+
+function hasMoreThan(image: JsonObject, key: JsonObject): boolean {
+  return image.names.some((name, at) => image.values[at] !== 'null' && !key.has(name));
 }
 
 function lacks(source: JsonObject, field: string): boolean {
@@ -121,8 +134,10 @@ function carriesValues({ columns, filler }: Change, key: JsonObject): boolean {
 
 /** A delete that holds only filler beside its message key, as that key. A `primaryKey` of other columns would else name the row 0. */
 function withoutFiller(change: Change): Change {
-  const { op, messageKey } = change;
-  return op === 'd' && messageKey && !carriesValues(change, messageKey) ? { ...change, columns: messageKey } : change;
+  const { op, messageKey, keyUnmatched } = change;
+  return op === 'd' && messageKey && !keyUnmatched && !carriesValues(change, messageKey)
+    ? { ...change, columns: messageKey }
+    : change;
 }
 
 /** Returns the step that moves a user's columns out of the way of ours, so that none is lost and none forges one. */

@@ -6,12 +6,12 @@ import type { Change } from '../../model/change.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Message } from '../../model/message.ts';
 import type { Decoded } from '../../model/outcome.ts';
-import { type Document, type Refusal, type Rejection, refuse, reject, skip } from '../../model/outcome.ts';
+import { type Document, type Refusal, type Rejection, refuse, reject, type Skip, skip } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
 import type { LogRow } from '../../model/row.ts';
 import { sourceTableName } from '../../model/source.ts';
 import { Identities } from '../changes/identity.ts';
-import { bareKeyDelete, objectChange, ordered } from '../changes/plain.ts';
+import { bareKeyDelete, objectChange, underFlags } from '../changes/plain.ts';
 import type { SourceEvent } from '../changes/rows.ts';
 import { readDocument, readTombstone } from '../producers/index.ts';
 import type { Reading } from '../producers/producer.ts';
@@ -60,7 +60,7 @@ export class Batch {
       'kind' in reading
         ? reading
         : this.addChanges(reading, event.kind === 'document' ? event : { message, repairs: NO_REPAIRS });
-    if (outcome?.kind === 'skip') report.skipped.add(outcome.reason);
+    if (outcome?.kind === 'skip') this.#skip(outcome, message);
     // A line of CSV means nothing without its header.
     else if (outcome) this.#reject(reject('csv' in event && event.csv ? 'object' : 'event', message, outcome));
   }
@@ -72,7 +72,7 @@ export class Batch {
       const batch = this.#tableOf(sourceTableName(sent.source) ?? defaultTable(this.#pipeline.flags, event.message));
       if ('kind' in batch) return batch;
       const { flags } = batch.table;
-      const change = ordered(sent, event.message, flags);
+      const change = batch.follow(underFlags(sent, event.message, flags));
       const rows = batch.maker.make(
         change,
         this.#identities.of(event.message, made.length, change, flags.epoch),
@@ -89,6 +89,18 @@ export class Batch {
     for (const table of this.#tables.values()) table.finish();
     this.#tables.clear();
     return this.#output.store(this.#pipeline.report);
+  }
+
+  #skip({ reason, alterations = [] }: Skip, message: Message): void {
+    this.#pipeline.report.skipped.add(reason);
+    for (const alteration of alterations) {
+      const { change } = alteration;
+      const name = alteration.effect === 'database_dropped' ? alteration.other : sourceTableName(change.source);
+      const batch = this.#tableOf(name ?? defaultTable(this.#pipeline.flags, message));
+      // A table that is past a limit has its rows in the quarantine, which is warning enough.
+      if ('kind' in batch) continue;
+      batch.alter(alteration, this.#identities.of(message, 0, change, batch.table.flags.epoch));
+    }
   }
 
   #read(document: Document): Reading {

@@ -1,5 +1,6 @@
 import type { ResolvedTable } from '../../flags/tables.ts';
 import { Lines } from '../../log/lines.ts';
+import { type Note, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { writeLog, writeQuarantine } from '../../log/write.ts';
 import { ahead, collect } from '../../model/collections.ts';
@@ -12,6 +13,7 @@ import type { Report } from './report.ts';
 export class LakeOutput implements Output {
   readonly #lake: ObjectStore;
   readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
+  readonly #notes: [table: string, note: Note][] = [];
   #rejected: Lines | undefined;
 
   constructor(lake: ObjectStore) {
@@ -31,6 +33,10 @@ export class LakeOutput implements Output {
     this.#rejected.add(rejectionId(rejection), quarantineLine(rejection));
   }
 
+  note(table: string, note: Note): void {
+    this.#notes.push([table, note]);
+  }
+
   async store(report: Report): Promise<void> {
     const uploads = [...this.#tables.values()].map(({ table, lines }) => async () => {
       const { created } = await writeLog(this.#lake, table, lines);
@@ -39,6 +45,7 @@ export class LakeOutput implements Output {
     });
     const rejected = this.#rejected;
     if (rejected) uploads.push(async () => void (await writeQuarantine(this.#lake, rejected)));
+    for (const [table, note] of this.#notes) uploads.push(() => writeNote(this.#lake, table, note));
     await collect(ahead(uploads, (upload) => upload()));
   }
 }

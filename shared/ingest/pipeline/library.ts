@@ -8,6 +8,7 @@ import type { RefusalCode } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { objectMessage } from '../sources/object.ts';
 import { LakeOutput } from './lake-output.ts';
+import { Landmarks } from './landmarks.ts';
 import { ingestObject } from './objects.ts';
 import { orderedOutput } from './ordered-output.ts';
 import type { Output } from './pipeline.ts';
@@ -65,7 +66,14 @@ async function run(input: string | Uint8Array, options: EnrichOptions, output: (
   const etag = createHash('md5').update(bytes).digest('hex');
   const message = objectMessage(name, { key: name, etag, lastModified: publishTime, metadata: {} });
   const report = new Report();
-  const pipeline = { flags: parseFlags(options.flags), hashSecret, now: Date.now, output, report };
+  const pipeline = {
+    flags: parseFlags(options.flags),
+    hashSecret,
+    now: Date.now,
+    output,
+    report,
+    landmarks: new Landmarks(),
+  };
   await ingestObject(pipeline, message, Readable.from([bytes]));
   return report.summary();
 }

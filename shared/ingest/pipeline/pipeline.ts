@@ -1,7 +1,9 @@
 import type { Flags } from '../../flags/schema.ts';
 import type { ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
+import type { Note } from '../../log/notes.ts';
 import type { Rejection } from '../../model/outcome.ts';
+import type { Landmarks } from './landmarks.ts';
 import type { Report } from './report.ts';
 
 /** All that an ingest needs from the world, and where it counts what it did. */
@@ -14,6 +16,8 @@ export interface Pipeline {
   /** Called once for each batch. */
   readonly output: () => Output;
   readonly report: Report;
+  /** It outlives a batch, and in a function an invocation. Without one, no position is seen to go back. */
+  readonly landmarks?: Landmarks | undefined;
   /** Asked between batches, once some progress is stored. */
   readonly isOutOfTime?: (() => boolean) | undefined;
 }
@@ -23,6 +27,8 @@ export interface Output {
   /** Asked at the first row of each table. */
   linesFor(table: ResolvedTable, publishTime: number): Lines;
   reject(rejection: Rejection): void;
+  /** Only a lake keeps notes. */
+  note?(table: string, note: Note): void;
   /** The batch may be acknowledged once this resolves, and not before. */
   store(report: Report): Promise<void>;
 }

@@ -2,7 +2,22 @@ import type { RefusalCode, SkipReason } from '../../model/outcome.ts';
 
 /** Rows that were written, but that deserve a look. */
 export type WarningCode =
-  'delete_without_key' | 'key_missing' | 'unreadable_position' | 'partial_key_change' | 'rule_not_applied';
+  | 'delete_without_key'
+  | 'key_missing'
+  | 'key_not_in_row'
+  | 'key_changed'
+  | 'unreadable_position'
+  | 'position_went_back'
+  | 'order_unknown'
+  | 'partial_key_change'
+  | 'update_not_applied'
+  | 'ddl_not_applied'
+  | 'rule_not_applied';
+
+/** Whether the warning says that current state may differ from the source, so that someone should look now. */
+export function putsStateInDoubt({ code }: Warning): boolean {
+  return code !== 'unreadable_position' && code !== 'rule_not_applied';
+}
 
 const WARNINGS: Record<WarningCode, string> = {
   delete_without_key: 'deletes have no known key, so they remove nothing. Set primaryKey for this table',
@@ -10,7 +25,20 @@ const WARNINGS: Record<WarningCode, string> = {
   unreadable_position: 'rows have a source position that cannot be read, so they are ordered by time and arrival',
   rule_not_applied:
     'rows were written without a rule in "tables" that names only the end of this table\'s name. If it is meant for them, give it the whole name or start it with "*."',
-  partial_key_change: 'partial updates changed their key, and unchanged TOAST values cannot follow a row to a new key',
+  partial_key_change:
+    'rows got a new key without all their values, since unchanged TOAST and LOB values are not sent. "lakemark status" names the rows that lack them',
+  key_not_in_row:
+    'rows lack the columns of their message key, so they have no key. If it is their key, name its columns in primaryKey',
+  key_changed:
+    'rows have other key columns than earlier ones. "lakemark status" says whether the earlier rows still fit',
+  position_went_back:
+    'changes sort before clearly older ones, as after a failover or a second snapshot, and so lose to them. "lakemark status" gives the "lakemark resync --since" that cures it',
+  order_unknown:
+    "rows of a compressed MySQL transaction have no order of the producer's, so arrival orders them, and only within a batch. Set provide.transaction.metadata in Debezium, or turn binlog_transaction_compression off",
+  update_not_applied:
+    'MongoDB updates changed part of a field and came without their document. That is harmless if it was deleted just after. Otherwise "lakemark status" names the cure',
+  ddl_not_applied:
+    'DDL changed rows at the source, and no change is sent for them. "lakemark status" names it and the cure',
 };
 
 export interface Warning {

@@ -1,10 +1,14 @@
 import { isNearlyRuled, type ResolvedTable, undecidedRules } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
-import type { Change } from '../../model/change.ts';
-import type { LogRow } from '../../model/row.ts';
+import type { Alteration, Change } from '../../model/change.ts';
+import { rowId } from '../../model/position.ts';
+import type { Identity, LogRow } from '../../model/row.ts';
+import { changedAt, SOURCE_FIELD } from '../../model/source.ts';
 import { Inheritance } from '../changes/inheritance.ts';
+import { Restarts } from '../changes/restarts.ts';
 import { RowMaker } from '../changes/rows.ts';
 import { lineWriter } from '../metadata/line.ts';
+import type { Landmarks } from './landmarks.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import type { Report } from './report.ts';
 
@@ -17,23 +21,46 @@ export class TableBatch {
   readonly #write: (row: LogRow) => string;
   readonly #inheritance = new Inheritance();
   readonly #nearlyRuled: boolean;
+  readonly #sourceName: string;
+  readonly #landmarks: Landmarks | undefined;
+  readonly #restarts = new Restarts();
+  /** For documents with an update that cannot be applied: whether that matters, as it does not once they are deleted. */
+  readonly #unapplied = new Map<string, boolean>();
   #lines: Lines | undefined;
+  /** The first and the last row stand for the batch: what goes back in between is still behind at its end. */
+  readonly #ends: LogRow[] = [];
 
   constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
     this.table = table;
     const rulesNeedName = undecidedRules(pipeline.flags, table.name).length > 0;
     this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret, rulesNeedName);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
+    this.#sourceName = sourceName;
+    this.#landmarks = pipeline.landmarks;
     this.#output = output;
     this.#report = pipeline.report;
     this.#write = lineWriter(table.flags, pipeline.now());
   }
 
+  /** Takes each change in the order of arrival, before it gets its position. */
+  follow(change: Change): Change {
+    const followed = this.#restarts.follow(change);
+    if (followed !== change) this.#report.warn(this.table.name, 'order_unknown');
+    return followed;
+  }
+
+  alter({ effect, other, change, isRoutine }: Alteration, { position, publishedAt }: Identity): void {
+    const at = changedAt(change.source) ?? Date.parse(publishedAt);
+    this.#output.note?.(this.table.name, { kind: 'ddl', effect, other, at, position, sourceName: this.#sourceName });
+    if (!isRoutine) this.#report.warn(this.table.name, 'ddl_not_applied');
+  }
+
   add(change: Change, rows: readonly LogRow[]): void {
     for (const row of rows) {
       this.#lines ??= this.#output.linesFor(this.table, row.message.publishTime);
-      const line = this.#lines.add(row.identity.uuid, this.#write(row));
+      const line = this.#lines.add(rowId(row.identity.uuid, row.identity.position), this.#write(row));
       if (this.table.flags.softDelete) this.#inheritance.add(line, row);
+      this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
       if (row.repairs.length > 0) this.#report.repaired++;
     }
     this.#warn(change, rows);
@@ -43,6 +70,12 @@ export class TableBatch {
     const lines = this.#lines;
     if (!lines) return;
     for (const [line, row] of this.#inheritance.settle()) lines.set(line, this.#write(row));
+    for (const matters of this.#unapplied.values())
+      if (matters) this.#report.warn(this.table.name, 'update_not_applied');
+    for (const row of this.#ends) {
+      if (this.#landmarks?.wentBack(this.#sourceName, row)) this.#report.warn(this.table.name, 'position_went_back');
+      if (this.#landmarks?.hasNewKey(this.#sourceName, row)) this.#report.warn(this.table.name, 'key_changed');
+    }
     const { ruleColumns } = this.#report;
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {
       ruleColumns.set(column, seen || ruleColumns.get(column) === true);
@@ -54,8 +87,13 @@ export class TableBatch {
     if (this.#nearlyRuled) this.#report.warn(name, 'rule_not_applied');
     if (change.positionUnreadable) this.#report.warn(name, 'unreadable_position');
     if (change.partial && rows.at(-1)?.op === 'c') this.#report.warn(name, 'partial_key_change');
+    const document = change.source.has(SOURCE_FIELD.idType) ? rows[0]?.key?.text : undefined;
+    if (document && change.op === 'd') this.#unapplied.set(document, false);
+    if (document && change.source.has(SOURCE_FIELD.unapplied))
+      this.#unapplied.set(document, this.#unapplied.get(document) ?? true);
     if (rows[0]?.key || change.truncate) return;
     if (flags.primaryKey) this.#report.warn(name, 'key_missing');
+    else if (change.keyUnmatched) this.#report.warn(name, 'key_not_in_row');
     else if (change.op === 'd') this.#report.warn(name, 'delete_without_key');
   }
 }

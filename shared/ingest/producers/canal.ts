@@ -1,9 +1,12 @@
 // Canal's flat messages for MySQL: one statement's rows in the array `data`, with every value as a string.
 
-import { JsonObject, objectOf } from '../../json/object.ts';
+import { objectOf } from '../../json/object.ts';
 import type { Op } from '../../model/change.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Document, refuse, skip } from '../../model/outcome.ts';
+import { sourcePosition } from '../../model/position.ts';
+import { readDdl, truncateOf } from './ddl.ts';
+import { digits } from './positions.ts';
 import { broken, namesIn, type Producer, type Reading, sourceOf } from './producer.ts';
 
 export const canal: Producer = { name: 'canal', noun: 'a Canal message', read };
@@ -29,8 +32,10 @@ function read({ object }: Document): Reading | undefined {
     db: object.string('database'),
     table: object.string('table'),
   });
-  if (type === 'TRUNCATE') return [{ op: 'd', columns: JsonObject.EMPTY, source, snapshot: false, truncate: true }];
-  if (isDdl === 'true') return skip('schema_change');
+  // When Canal handled the message, and the number of its batch, which starts again with Canal.
+  const order = sourcePosition(digits(object, 'ts'), digits(object, 'id') ?? '0');
+  if (type === 'TRUNCATE') return [{ ...truncateOf(source), order }];
+  if (isDdl === 'true') return readDdl(object.string('sql') ?? '', { ...truncateOf(source), order });
   // With MySQL's binlog_rows_query_log_events, each statement's text comes ahead of its rows.
   if (type === 'QUERY') return skip('control_message');
   const op = OPS.get(type);
@@ -42,5 +47,13 @@ function read({ object }: Document): Reading | undefined {
   const earlier = op === 'u' ? object.array('old')?.map(objectOf) : undefined;
   if (earlier?.length && earlier.length !== rows.length) return broken(canal, 'its old and data differ in length');
   const keyColumns = namesIn(object, 'pkNames');
-  return rows.map((columns, at) => ({ op, columns, before: earlier?.[at], source, snapshot: false, keyColumns }));
+  return rows.map((columns, at) => ({
+    op,
+    columns,
+    before: earlier?.[at],
+    source,
+    snapshot: false,
+    order,
+    keyColumns,
+  }));
 }

@@ -4,9 +4,10 @@
 import { JsonObject, type Member } from '../../json/object.ts';
 import { Shape } from '../../json/shape.ts';
 import { quote } from '../../json/text.ts';
-import type { Op } from '../../model/change.ts';
+import type { DdlEffect, Op } from '../../model/change.ts';
 import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
+import { truncateOf } from './ddl.ts';
 import { keyColumnsIn } from './message-key.ts';
 import { digits, hexFields, sqlServerLsn } from './positions.ts';
 import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
@@ -20,6 +21,16 @@ const OPS = new Map<string, Op>([
   ['insert', 'c'],
   ['update', 'u'],
   ['delete', 'd'],
+]);
+
+/** `add-column` does not say whether the column has a default. */
+const CONTROLS = new Map<string, DdlEffect>([
+  ['drop-table', 'emptied'],
+  ['truncate-table', 'emptied'],
+  ['rename-table', 'renamed_to'],
+  ['drop-column', 'columns'],
+  ['rename-column', 'columns'],
+  ['change-columns', 'columns'],
 ]);
 
 /** For a line of one of DMS's files, the record that DMS would have sent to a stream. */
@@ -39,7 +50,7 @@ function read(document: Document): Reading | undefined {
   const type = metadata?.string('record-type');
   const operation = metadata?.string('operation');
   if (!metadata || operation === undefined) return undefined;
-  if (type === 'control') return skip('control_message');
+  if (type === 'control') return readControl(metadata, operation);
   if (type !== 'data') return undefined;
   const op = OPS.get(operation);
   if (!op) return broken(dms, 'its operation is not load, insert, update or delete');
@@ -51,27 +62,53 @@ function read(document: Document): Reading | undefined {
   const before = prefixed.merge(image);
 
   const snapshot = operation === 'load';
-  const streamPosition = metadata.string('stream-position');
-  const position = streamPosition ? positionOf(streamPosition, digits(metadata, 'transaction-record-id')) : undefined;
-  const micros = microsOf(metadata.string('commit-timestamp')) ?? microsOf(metadata.string('timestamp'));
+  const { source, position, order, positionUnreadable, micros } = placeOf(metadata);
   return [
     {
       op,
       columns,
       before: before.size > 0 ? before : undefined,
-      source: sourceOf(metadata, {
-        ts_ms: micros && Math.floor(micros / 1000),
-        schema: metadata.string('schema-name'),
-        table: metadata.string('table-name'),
-      }),
+      source,
       snapshot,
       position,
-      positionUnreadable: !snapshot && !!streamPosition && position === undefined,
+      order,
+      positionUnreadable: !snapshot && positionUnreadable,
       micros,
       keyColumns: keyColumnsIn(columns, message),
       shadowed,
     },
   ];
+}
+
+function placeOf(metadata: JsonObject) {
+  const streamPosition = metadata.string('stream-position');
+  const number = digits(metadata, 'transaction-record-id');
+  const position = streamPosition ? positionOf(streamPosition, number) : undefined;
+  const [committed, built] = ['commit-timestamp', 'timestamp'].map((name) => microsOf(metadata.string(name)));
+  const micros = committed ?? built;
+  // All changes of a transaction share its commit time. DMS builds their messages in order.
+  const isTimed = position === undefined && committed !== undefined && built !== undefined;
+  return {
+    source: sourceOf(metadata, {
+      ts_ms: micros && Math.floor(micros / 1000),
+      schema: metadata.string('schema-name'),
+      table: metadata.string('table-name'),
+    }),
+    position,
+    order: isTimed ? sourcePosition(String(built), number ?? '0') : undefined,
+    positionUnreadable: !!streamPosition && position === undefined,
+    micros,
+  };
+}
+
+/** DMS also drops or truncates its target before each load. Only a record with a position comes from the source's log. */
+function readControl(metadata: JsonObject, operation: string): Reading {
+  const effect = CONTROLS.get(operation);
+  if (!effect || !metadata.string('table-name')) return skip('control_message');
+  const place = placeOf(metadata);
+  const change = { ...truncateOf(place.source), ...place };
+  if (effect === 'emptied' && place.position !== undefined) return [change];
+  return { ...skip('control_message'), alterations: [{ effect, change, isRoutine: effect === 'emptied' }] };
 }
 
 /** The task chooses the name of the member that holds the before image. */

@@ -18,10 +18,16 @@ export const estuary: Producer = { name: 'estuary', noun: 'an Estuary document',
 const PREVIEW_UUID = '"DocUUIDPlaceholder';
 const MONGODB_KEY = ['_id'];
 
+interface EstuaryConnector {
+  readonly mark: string;
+  position(source: JsonObject, backfill: boolean): string | undefined;
+  row?(source: JsonObject): string | undefined;
+}
+
 /** Each connector that has a position, by the source field that only it sends. */
-const CONNECTORS: readonly { mark: string; position(source: JsonObject, backfill: boolean): string | undefined }[] = [
+const CONNECTORS: readonly EstuaryConnector[] = [
   { mark: 'loc', position: postgres },
-  { mark: 'cursor', position: mysql },
+  { mark: 'cursor', position: mysql, row: (source) => sourcePosition(CURSOR.exec(source.string('cursor') ?? '')?.[3]) },
   { mark: 'lsn', position: sqlServerCdc },
   { mark: 'rs_id', position: oracle },
   { mark: 'scn', position: oracle },
@@ -62,6 +68,9 @@ function read({ object, message }: Document): Reading | undefined {
       source,
       snapshot,
       position,
+      // Only MySQL's positions can tie, and the times that stand in where there is no position.
+      order: uuid && (connector?.row || position === undefined) ? sourcePosition(String(clockOf(uuid))) : undefined,
+      row: connector?.row?.(source),
       positionUnreadable: connector !== undefined && !snapshot && position === undefined,
       keyColumns: mongodb && columns.has('_id') ? MONGODB_KEY : keyColumnsIn(columns, message),
       // An unchanged TOAST value is left out without a trace, so any PostgreSQL update may lack one.
@@ -100,7 +109,7 @@ function mysql(source: JsonObject, backfill: boolean): string | undefined {
   const cursor = source.string('cursor') ?? '';
   if (backfill && cursor.startsWith('backfill:')) return sourcePosition('0', '0', cursor.slice('backfill:'.length));
   const place = CURSOR.exec(cursor);
-  return place ? sourcePosition(place[1], place[2], place[3]) : undefined;
+  return place ? sourcePosition(place[1], place[2]) : undefined;
 }
 
 function sqlServerCdc(source: JsonObject, backfill: boolean): string | undefined {

@@ -6,6 +6,7 @@ import type { Op } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
+import { readDdl, truncateOf } from './ddl.ts';
 import { jsonKey } from './message-key.ts';
 import { binlogNumber, digits } from './positions.ts';
 import { broken, hasOnly, namesIn, type Producer, type Reading, sourceOf } from './producer.ts';
@@ -36,7 +37,8 @@ function read({ object, message }: Document): Reading | undefined {
   const seconds = object.integer('ts');
   // A filter script can add fields; the transaction id then shows that the event is Maxwell's.
   if (type === undefined || seconds === undefined || !(object.has('xid') || hasOnly(object, FIELDS))) return undefined;
-  if (SCHEMA_CHANGE.test(type)) return skip('schema_change');
+  const own = object.filter((name) => FIELDS.has(name) && !ROW_FIELDS.includes(name));
+  if (SCHEMA_CHANGE.test(type)) return readSchemaChange(own, seconds);
   if (BOOTSTRAP_NOTICE.test(type)) return skip('control_message');
   const table = object.string('table');
   const op = OPS.get(type);
@@ -47,7 +49,6 @@ function read({ object, message }: Document): Reading | undefined {
 
   const snapshot = type === 'bootstrap-insert';
   const position = positionOf(object);
-  const own = object.filter((name) => FIELDS.has(name) && !ROW_FIELDS.includes(name));
   return [
     {
       op,
@@ -56,11 +57,27 @@ function read({ object, message }: Document): Reading | undefined {
       source: sourceOf(own, { ts_ms: seconds * 1000, db, table }),
       snapshot,
       position,
+      order: position === undefined ? pushOrder(object) : undefined,
+      // With whole row images every update has `old`.
+      partial: op === 'u' && !object.has('old'),
       positionUnreadable: !snapshot && object.has('position') && position === undefined,
       keyColumns: namesIn(object, 'primary_key_columns') ?? keyColumnsOf(message, columns),
       shadowed: object.filter((name) => !FIELDS.has(name)),
     },
   ];
+}
+
+/** Here the time is in milliseconds, except from early versions. Rows have whole seconds, and must sort with it. */
+function readSchemaChange(event: JsonObject, time: number): Reading {
+  const ts_ms = 1000 * (time > 1e11 ? Math.floor(time / 1000) : time);
+  const source = sourceOf(event.without('def'), { ts_ms, db: event.string('database'), table: event.string('table') });
+  return readDdl(event.string('sql') ?? '', { ...truncateOf(source), position: positionOf(event) });
+}
+
+/** `push_ts` is when Maxwell sent the event, in seconds with a fraction. */
+function pushOrder(event: JsonObject): string | undefined {
+  const [seconds, fraction = ''] = digits(event, 'push_ts')?.split('.') ?? [];
+  return sourcePosition(seconds?.concat(fraction.padEnd(6, '0').slice(0, 6)));
 }
 
 /** Rows can share a binlog offset. `xoffset` then orders them, except the last, which has `commit` in its place. */

@@ -3,7 +3,7 @@ import type { Flags, TableRule } from '../../flags/schema.ts';
 import { matchesTable } from '../../flags/tables.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
-import { didYouMean } from '../../model/nearest.ts';
+import { didYouMean } from '../../model/wording.ts';
 import type { TableStatus } from './tables.ts';
 
 type Logged = Pick<TableStatus, 'name' | 'columns'> & Pick<LakeTable, 'sourceNames'>;
@@ -31,6 +31,7 @@ function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: read
     primaryKey: rule.primaryKey?.filter((column) => column !== TAG_KEY),
     includeColumns: rule.includeColumns,
     hashColumns: rule.hashColumns,
+    nullMeansUnchanged: rule.nullMeansUnchanged?.filter((column) => column !== '*'),
     columnTypes: Object.keys(rule.columnTypes ?? {}),
   };
   const absent = (columns: readonly string[] = []) => columns.filter((column) => !lists(logged, column));

@@ -1,7 +1,8 @@
 import type { Flags } from '../../flags/schema.ts';
 import { listTables } from '../../log/read.ts';
-import { resolveLakeTable } from '../../log/tables.ts';
 import { ahead, collect } from '../../model/collections.ts';
+import { checkLog, doubtsAbout } from '../../state/doubts.ts';
+import { openLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { idleRules } from './idle-rules.ts';
 import { type TableStatus, tableStatus } from './tables.ts';
@@ -24,17 +25,30 @@ export interface LakeStatus {
 
 export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspection): Promise<LakeStatus> {
   const tables = await collect(
-    ahead(await listTables(lake), async (name) => ({
-      table: await resolveLakeTable(lake, flags, name),
-      status: await tableStatus(lake, name, options.exact ? undefined : SAMPLE),
-    })),
+    ahead(await listTables(lake), async (name) => {
+      const log = await openLog(lake, flags, name);
+      return { table: log.table, ...(await tableStatus(log, options.exact ? undefined : SAMPLE)) };
+    }),
   );
+  // One at a time, since each may take a fold's memory.
+  const ofState: string[] = [];
+  for (const { status, survey, read } of tables) {
+    const rules = survey.rules();
+    if (!rules && survey.hasUpdatesOrDeletes) {
+      ofState.push(
+        `${status.name} has updates or deletes but no known key, so it has no current state. Set primaryKey for it.`,
+      );
+    }
+    const fold = await checkLog(read, survey, rules, options.exact ? Infinity : undefined);
+    ofState.push(...(await doubtsAbout(read, { survey, fold, isSample: status.sampled })));
+  }
   const behind = tables.filter(({ table, status }) => options.ofWriters && table.flags.epoch < status.epoch);
   const warnings = [
     ...behind.map(
       ({ status: { name, epoch } }) =>
         `${name} has rows of epoch ${epoch}, which beat all that these flags write. Run "lakemark resync".`,
     ),
+    ...ofState,
     ...tables.flatMap(({ table }) => table.doubts),
     ...idleRules(
       flags,

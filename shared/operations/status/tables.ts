@@ -1,10 +1,11 @@
-import { listLog, readRows } from '../../log/read.ts';
-import { collect } from '../../model/collections.ts';
+import { firstRows } from '../../log/read.ts';
+import { ahead, collect } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { pendingPrefix } from '../../model/paths.ts';
 import { epochOf } from '../../model/position.ts';
 import { metaOf } from '../../state/keys.ts';
-import type { ObjectStore } from '../../store/store.ts';
+import { Survey } from '../../state/survey.ts';
+import { eachRow, type TableLog } from '../../state/table-log.ts';
 
 export interface TableStatus {
   readonly name: string;
@@ -24,32 +25,44 @@ export interface TableStatus {
   readonly pendingSince: string | null;
 }
 
-/** Reads a table's log from its newest object back, until it has read so many stored bytes or objects. */
+export interface Sample {
+  readonly bytes: number;
+  readonly objects: number;
+}
+
+/** Older objects, spread over the log, that are read beside the newest: a failover shows only against what came before. */
+const OLDER_OBJECTS = 16;
+
+/** Reads a table's newest objects, up to so many of them or of their stored bytes. */
 export async function tableStatus(
-  lake: ObjectStore,
-  name: string,
-  sample = { bytes: Infinity, objects: Infinity },
-): Promise<TableStatus> {
-  const objects = await collect(listLog(lake, name));
-  const markers = await collect(lake.list(pendingPrefix(name)));
+  log: TableLog,
+  sample: Sample = { bytes: Infinity, objects: Infinity },
+): Promise<{ status: TableStatus; survey: Survey; read: TableLog }> {
+  const { store, objects, table } = log;
+  const { name } = table;
+  const markers = await collect(store.list(pendingPrefix(name)));
   const bytes = objects.reduce((sum, { size }) => sum + size, 0);
+  let [first, bytesRead] = [objects.length, 0];
+  while (first > 0 && bytesRead < sample.bytes && objects.length - first < sample.objects)
+    bytesRead += objects[--first]?.size ?? 0;
+
+  const survey = new Survey(table.flags, log.resyncs);
+  const older = objects.slice(0, first).filter((_, at) => at % Math.ceil(first / OLDER_OBJECTS) === 0);
+  for await (const rows of ahead(older, ({ key }) => firstRows(store, key))) for (const row of rows) survey.add(row);
+
+  const read = { ...log, objects: objects.slice(first) };
   const columns = new Set<string>();
-  let [bytesRead, rowsRead, epoch, published] = [0, 0, 0, ''];
-  for (const { key, size } of objects.slice(-sample.objects).reverse()) {
-    if (bytesRead >= sample.bytes) break;
-    bytesRead += size;
-    for await (const rows of readRows(lake, key)) {
-      rowsRead += rows.length;
-      for (const row of rows) {
-        const meta = metaOf(row);
-        for (const column of [...row.names, ...(meta.object('shadowed')?.names ?? [])]) columns.add(column);
-        epoch = Math.max(epoch, epochOf(metaOf(row)));
-        const time = row.string(COLUMN.publishedAt) ?? '';
-        if (time > published) published = time;
-      }
-    }
-  }
-  return {
+  let [rowsRead, epoch, published] = [0, 0, ''];
+  await eachRow(read, (row) => {
+    rowsRead++;
+    survey.add(row);
+    const meta = metaOf(row);
+    for (const column of [...row.names, ...(meta.object('shadowed')?.names ?? [])]) columns.add(column);
+    epoch = Math.max(epoch, epochOf(meta));
+    const time = row.string(COLUMN.publishedAt) ?? '';
+    if (time > published) published = time;
+  });
+  const status = {
     name,
     objects: objects.length,
     bytes,
@@ -62,6 +75,7 @@ export async function tableStatus(
     pending: markers.length,
     pendingSince: extremeTime(markers, Math.min),
   };
+  return { status, survey, read };
 }
 
 function extremeTime(

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { sortable } from '../../../shared/model/position.ts';
+import { clockOf } from '../../../shared/model/uuid.ts';
 import { change, raw, read, skipped } from './read.ts';
 
 const UUID = '5f0c8a10-e6a4-11f0-8401-0b1c2d3e4f50';
@@ -12,7 +14,9 @@ test('a document gives its columns, source, earlier image and uuid', () => {
     columns: '{"id":1,"fee":1.10}',
     before: '{"id":1,"fee":1}',
     source: JSON.stringify(source),
-    position: 'a9c120a1',
+    position: 'a9c120',
+    order: sortable(String(clockOf(UUID))),
+    row: 'a1',
     uuid: UUID,
   });
 });

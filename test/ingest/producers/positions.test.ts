@@ -33,7 +33,8 @@ describe.each(PRODUCERS.filter(({ bits }) => bits.length > 0))('$name', (produce
   test('positions sort in the order of the source, though the events arrive the other way round', () => {
     const positionAt = (place, arrival) => {
       const { event, key } = sample(producer, 'u', place);
-      return position(0, 2, change(event, { key }).position, arrival);
+      const { position: shared, row = '' } = change(event, { key });
+      return position(0, 2, shared + row, arrival);
     };
     fc.assert(
       fc.property(earlierAndLater(producer.bits), ([earlier, later]) => {

@@ -6,13 +6,14 @@ export interface Connector {
   readonly name: string;
   /** A source field that only this connector sends. */
   readonly mark: string;
-  position(source: JsonObject): string | undefined;
+  position(source: JsonObject, snapshot: boolean): string | undefined;
+  row?(source: JsonObject): string | undefined;
 }
 
 const CONNECTORS: readonly Connector[] = [
   { name: 'postgresql', mark: 'lsn', position: postgres },
-  { name: 'mysql', mark: 'pos', position: mysql },
-  { name: 'mariadb', mark: 'pos', position: mysql },
+  { name: 'mysql', mark: 'pos', position: mysql, row: mysqlRow },
+  { name: 'mariadb', mark: 'pos', position: mysql, row: mysqlRow },
   { name: 'sqlserver', mark: 'commit_lsn', position: sqlServer },
   { name: 'oracle', mark: 'scn', position: oracle },
   {
@@ -33,14 +34,22 @@ export function connectorOf(source: JsonObject): Connector | undefined {
 /** `sequence` as it stands in the event: a JSON array inside a JSON string. */
 const SEQUENCE = /^"\[(?:null|(?:\\")?(\d+)(?:\\")?), ?(?:\\")?(\d+)(?:\\")?\]"$/;
 
-/** Transactions are sent in commit order, which their own LSNs do not follow; the last commit's LSN does. */
-function postgres(source: JsonObject): string | undefined {
+/**
+ * Transactions are sent in commit order, which their own LSNs do not follow; the last commit's LSN does. A connector
+ * that has seen no commit yet sends none, and the change's own LSN lies between the commits before and after it.
+ */
+function postgres(source: JsonObject, snapshot: boolean): string | undefined {
   const sequence = SEQUENCE.exec(source.get('sequence') ?? '');
-  return sequence ? sourcePosition(sequence[1] ?? '0', sequence[2]) : sourcePosition('0', digits(source, 'lsn'));
+  if (!sequence) return sourcePosition('0', digits(source, 'lsn'));
+  return sourcePosition(sequence[1] ?? (snapshot ? '0' : sequence[2]), sequence[2]);
 }
 
 function mysql(source: JsonObject): string | undefined {
-  return sourcePosition(binlogNumber(source.string('file')), digits(source, 'pos'), digits(source, 'row') ?? '0');
+  return mysqlRow(source) && sourcePosition(binlogNumber(source.string('file')), digits(source, 'pos'));
+}
+
+function mysqlRow(source: JsonObject): string | undefined {
+  return sourcePosition(digits(source, 'row') ?? '0');
 }
 
 function sqlServer(source: JsonObject): string | undefined {
@@ -52,4 +61,17 @@ function sqlServer(source: JsonObject): string | undefined {
 function oracle(source: JsonObject): string | undefined {
   const scn = digits(source, 'scn');
   return sourcePosition(digits(source, 'commit_scn') ?? scn, scn, ...redoOrder(source));
+}
+
+/**
+ * The connector's own order: the change's number in its transaction if that is sent, and else when the connector
+ * handled it, in nanoseconds. `prefix` is that of a flattened row's added fields.
+ */
+export function orderOf(event: JsonObject, prefix = ''): string | undefined {
+  const transaction = event.object('transaction');
+  const number = prefix
+    ? digits(event, `${prefix}transaction_total_order`)
+    : transaction && digits(transaction, 'total_order');
+  const time = (unit: string, zeros: string): string | undefined => digits(event, prefix + unit)?.concat(zeros);
+  return sourcePosition(number ?? time('ts_ns', '') ?? time('ts_us', '000') ?? time('ts_ms', '000000'));
 }

@@ -10,6 +10,7 @@ export interface RowEvent {
   readonly op: 'c' | 'r' | 'u' | 'd';
   readonly source: JsonObject;
   readonly connector: Connector | undefined;
+  readonly order: string | undefined;
   /** The schema of the row's images. */
   readonly struct: Struct | undefined;
   readonly schemaVersion: number | undefined;
@@ -20,8 +21,11 @@ export interface RowEvent {
 /** What a database's images come to. */
 export type Images = Pick<
   Change,
-  'columns' | 'before' | 'keyColumns' | 'messageKey' | 'filler' | 'partial' | 'repairs'
->;
+  'columns' | 'before' | 'keyColumns' | 'messageKey' | 'keyUnmatched' | 'filler' | 'partial' | 'repairs' | 'shadowed'
+> & {
+  /** Fields to add to the source. */
+  readonly facts?: JsonObject;
+};
 
 export function isRowOp(op: string | undefined): op is RowEvent['op'] {
   return op === 'c' || op === 'u' || op === 'd' || op === 'r';
@@ -30,27 +34,30 @@ export function isRowOp(op: string | undefined): op is RowEvent['op'] {
 export function changeOf(event: RowEvent, row: Images): Change {
   const { op, source, connector } = event;
   const snapshot = isSnapshot(event);
-  const position = connector?.position(source);
+  const position = connector?.position(source, snapshot);
   return {
     op: op === 'r' ? 'c' : op,
     columns: row.columns,
     before: row.before,
-    source,
+    source: row.facts?.members().reduce((all, [name, value]) => all.with(name, value), source) ?? source,
     snapshot,
     position,
+    order: event.order,
+    row: connector?.row?.(source),
     positionUnreadable: connector !== undefined && !snapshot && position === undefined,
     keyColumns: row.keyColumns,
     messageKey: row.messageKey,
+    keyUnmatched: row.keyUnmatched,
     filler: row.filler,
     partial: row.partial,
     schemaVersion: event.schemaVersion,
-    shadowed: event.shadowed,
+    shadowed: row.shadowed ? (event.shadowed?.merge(row.shadowed) ?? row.shadowed) : event.shadowed,
     flattened: event.flattened,
     repairs: row.repairs,
   };
 }
 
-const IN_SNAPSHOT = /^"?(?:true|first|last)/;
+export const IN_SNAPSHOT = /^"?(?:true|first|last)/;
 
 /** An incremental snapshot is woven into the stream and ordered with it. Early versions sent snapshot rows as `c`. */
 function isSnapshot({ op, source }: RowEvent): boolean {

@@ -2,12 +2,13 @@ import { JsonObject } from '../../../json/object.ts';
 import type { Change } from '../../../model/change.ts';
 import type { Message } from '../../../model/message.ts';
 import { type Document, type Refusal, refuse, skip } from '../../../model/outcome.ts';
+import { readDdl, truncateOf } from '../ddl.ts';
 import { broken, type Producer, type Reading } from '../producer.ts';
-import { connectorOf } from './connectors.ts';
+import { connectorOf, orderOf } from './connectors.ts';
 import { type Envelope, envelopeOf } from './envelope.ts';
-import { changeOf, isRowOp, type RowEvent } from './event.ts';
+import { changeOf, IN_SNAPSHOT, isRowOp, type RowEvent } from './event.ts';
 import { isFlattened, unflatten } from './flattened.ts';
-import { mongodbRow } from './mongodb.ts';
+import { flattenedDocument, mongodbRow } from './mongodb.ts';
 import { noticeIn } from './notices.ts';
 import { relationalRow } from './relational.ts';
 import { isWrapper, type Struct, unwrap } from './schema.ts';
@@ -22,7 +23,7 @@ function read({ object, message }: Document): Reading | undefined {
   if (schema?.structs.has('before') && schema.structs.has('after'))
     return broken(debezium, 'it lacks its op or source');
   const notice = noticeIn(payload);
-  if (notice) return skip(notice);
+  if (notice) return notice === 'schema_change' ? readSchemaChange(payload) : skip(notice);
   if (schema || isFlattened(payload)) return readFlattened(payload, schema, message);
   return object.size === 2 && object.get('payload') === 'null' && isWrapper(object) ? skip('tombstone') : undefined;
 }
@@ -30,10 +31,11 @@ function read({ object, message }: Document): Reading | undefined {
 function readEnvelope(envelope: Envelope, schema: Struct | undefined, message: Message): Reading {
   const { members, op, source, connector, added } = envelope;
   if (op === 'm') return skip('logical_message');
-  if (op === 't') return [truncate(envelope)];
+  const order = orderOf(members);
+  if (op === 't') return [truncate(source, order)];
   if (!isRowOp(op)) return broken(debezium, 'its op is not c, r, u, d, t or m');
   const struct = schema?.structs.get('after') ?? schema?.structs.get('before');
-  const event = { message, op, source, connector, struct, schemaVersion: schema?.version, shadowed: added };
+  const event = { message, op, source, connector, order, struct, schemaVersion: schema?.version, shadowed: added };
   const image = members.object(op === 'd' ? 'before' : 'after');
   if (image?.size === 1 && image.names[0]?.endsWith('.Value')) return reencoded('as Avro printed in JSON');
   const row =
@@ -47,15 +49,33 @@ function readFlattened(flattened: JsonObject, schema: Struct | undefined, messag
   const { op, image, source } = unflatten(flattened);
   if (!isRowOp(op)) return broken(debezium, 'its __op is not c, r, u or d');
   const connector = connectorOf(source);
-  const event = { message, op, source, connector, struct: schema, schemaVersion: schema?.version, flattened: true };
-  const row = relationalRow(event, image);
+  const order = orderOf(flattened, '__');
+  const event = {
+    message,
+    op,
+    source,
+    connector,
+    order,
+    struct: schema,
+    schemaVersion: schema?.version,
+    flattened: true,
+  };
+  const row = flattenedDocument(event, image) ?? relationalRow(event, image);
   return row ? [changeOf(event, row)] : withoutRow(event);
 }
 
-function truncate({ source, connector }: Envelope): Change {
-  const position = connector?.position(source);
+/** A snapshot starts by dropping and creating every table, which says nothing of its rows. */
+function readSchemaChange(event: JsonObject): Reading {
+  const source = event.object('source') ?? JsonObject.EMPTY;
+  if (IN_SNAPSHOT.test(source.get('snapshot') ?? '')) return skip('schema_change');
+  return readDdl(event.string('ddl') ?? '', truncate(source, orderOf(event)));
+}
+
+function truncate(source: JsonObject, order: string | undefined): Change {
+  const connector = connectorOf(source);
+  const position = connector?.position(source, false);
   const positionUnreadable = connector !== undefined && position === undefined;
-  return { op: 'd', columns: JsonObject.EMPTY, source, snapshot: false, position, positionUnreadable, truncate: true };
+  return { ...truncateOf(source), position, order, row: connector?.row?.(source), positionUnreadable };
 }
 
 function withoutRow({ op, connector }: RowEvent): Refusal {
@@ -66,7 +86,11 @@ function withoutRow({ op, connector }: RowEvent): Refusal {
     return broken(debezium, fault, `Deliver the message key, or ${image}`);
   }
   if (!mongodb) return broken(debezium, 'it has no after image');
-  return broken(debezium, 'it has no readable document in after', 'Set capture.mode to change_streams_update_full');
+  return broken(
+    debezium,
+    'it has neither a readable document in after, nor an updateDescription and a message key',
+    'Deliver the message key, and set capture.mode to change_streams_update_full',
+  );
 }
 
 function reencoded(how: string): Refusal {

@@ -1,56 +1,115 @@
 // The MongoDB connector sends each document as a string of extended JSON, and its key as `{"id": "<JSON>"}`.
 
-import { JsonObject } from '../../../json/object.ts';
-import { quote } from '../../../json/text.ts';
+import { JsonObject, type Member, objectOf } from '../../../json/object.ts';
+import type { Scanned } from '../../../json/scan.ts';
+import { arrayOf, type Json, kindOf, quote, textOf } from '../../../json/text.ts';
+import { groupBy } from '../../../model/collections.ts';
+import { SOURCE_FIELD } from '../../../model/source.ts';
 import { Decoding } from '../decoding.ts';
 import { namesIn } from '../producer.ts';
 import type { Images, RowEvent } from './event.ts';
-import { plainDocument, plainValue } from './extended-json.ts';
+import { plainDocument } from './extended-json.ts';
 import { readKey } from './key.ts';
+import { convert } from './schema.ts';
 
 const KEY = ['_id'];
+
+/** The connector writes these doubles bare, which JSON does not allow. The first branch passes over strings. */
+const STRING_OR_NO_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g;
 
 /** Undefined when the event does not tell which document changed, or how. */
 export function mongodbRow(event: RowEvent, envelope: JsonObject): Images | undefined {
   const decoding = new Decoding();
-  const messageKey = idOf(readKey(event.message, undefined, decoding), decoding);
+  const sentKey = idIn(readKey(event.message, undefined, decoding), decoding);
   const before = documentIn(envelope, 'before', decoding);
-  if (event.op === 'd') {
-    // Before 2.0 the oplog's own filter stood in place of the document.
-    const columns = before ?? documentIn(envelope, 'filter', decoding) ?? messageKey;
-    return columns && { columns, keyColumns: KEY, messageKey, repairs: decoding.repairs };
-  }
-  const after = documentIn(envelope, 'after', decoding);
-  const columns = after ?? changedFields(envelope, messageKey ?? before, decoding);
-  return columns && { columns, before, keyColumns: KEY, messageKey, partial: !after, repairs: decoding.repairs };
+  // Before 2.0 the oplog's own filter stood in place of a deleted document.
+  const whole =
+    event.op === 'd'
+      ? (before ?? documentIn(envelope, 'filter', decoding) ?? sentKey)
+      : documentIn(envelope, 'after', decoding);
+  const id = (whole ?? sentKey ?? before)?.get('_id') ?? sentKey?.get('_id');
+  const update = whole || event.op === 'd' || id === undefined ? undefined : describedUpdate(envelope, id, decoding);
+  const columns = whole ?? update?.columns;
+  if (!columns) return undefined;
+
+  const plain = (document: JsonObject | undefined) => document && plainDocument(document, decoding);
+  const unapplied = update?.unapplied.size ? update.unapplied : undefined;
+  return {
+    columns: plainDocument(columns, decoding),
+    before: event.op === 'd' ? undefined : plain(before),
+    keyColumns: KEY,
+    messageKey: plain(sentKey),
+    partial: event.op === 'd' ? undefined : !whole,
+    shadowed: plain(unapplied),
+    facts: JsonObject.from([
+      [SOURCE_FIELD.idType, id && quote(typeOf(id))],
+      [SOURCE_FIELD.unapplied, unapplied && arrayOf(unapplied.names.map(quote))],
+    ]),
+    repairs: decoding.repairs,
+  };
 }
 
+/** What `ExtractNewDocumentState` leaves of a document, if this is one: its key is `{"id": ...}`, with its `_id`. */
+export function flattenedDocument({ message, struct }: RowEvent, image: JsonObject): Images | undefined {
+  const own = image.get('_id');
+  if (own === undefined) return undefined;
+  const decoding = new Decoding();
+  const key = readKey(message, undefined, decoding);
+  const id = key?.size === 1 ? key.get('id') : undefined;
+  if (id === undefined || image.has('id') || textOf(own) !== textOf(id)) return undefined;
+  const messageKey = JsonObject.from([['_id', own]]);
+  return { columns: convert(image, struct, decoding), keyColumns: KEY, messageKey, repairs: decoding.repairs };
+}
+
+/** Still in extended JSON. */
 function documentIn(holder: JsonObject, name: string, decoding: Decoding): JsonObject | undefined {
   const text = holder.string(name);
-  const scanned = text === undefined ? undefined : decoding.scan(text);
-  const document = scanned?.ok ? scanned.object : holder.object(name);
-  return document && plainDocument(document, decoding);
+  const value = text === undefined ? undefined : scanned(text, decoding);
+  return value ? value.object : holder.object(name);
 }
 
-function idOf(key: JsonObject | undefined, decoding: Decoding): JsonObject | undefined {
+function idIn(key: JsonObject | undefined, decoding: Decoding): JsonObject | undefined {
   const text = key?.string('id');
-  if (text === undefined) return undefined;
-  const scanned = decoding.scan(text);
-  return JsonObject.from([['_id', scanned.ok ? plainValue(scanned.text, decoding) : quote(text)]]);
+  return text === undefined ? undefined : JsonObject.from([['_id', scanned(text, decoding)?.text ?? quote(text)]]);
 }
 
-/** An update without the whole document is a partial row, as long as it sets or removes whole top-level fields. */
-function changedFields(
-  envelope: JsonObject,
-  known: JsonObject | undefined,
-  decoding: Decoding,
-): JsonObject | undefined {
-  const id = known?.get('_id');
+function scanned(text: string, decoding: Decoding): Scanned | undefined {
+  let result = decoding.scan(text);
+  if (!result.ok) {
+    result = decoding.scan(
+      text.replace(STRING_OR_NO_NUMBER, (all, bare) => (bare ? `{"$numberDouble":"${bare}"}` : all)),
+    );
+  }
+  return result.ok ? result : undefined;
+}
+
+/** The types whose values MongoDB tells apart. All numbers are one, and each has one name in every dialect. */
+function typeOf(id: Json): string {
+  const [mark = ''] = objectOf(id)?.names ?? [];
+  if (!mark.startsWith('$')) return kindOf(id);
+  if (mark.startsWith('$number')) return 'number';
+  return mark === '$oid' ? 'objectId' : mark === '$uuid' ? 'binary' : mark.slice(1);
+}
+
+/**
+ * An update without its document, as when it was deleted before the connector could look it up. The fields that it sets
+ * or removes whole make a partial row. What it does inside a field cannot be applied, and is kept under that field's name.
+ */
+function describedUpdate(envelope: JsonObject, id: Json, decoding: Decoding) {
   const description = envelope.object('updateDescription');
-  if (id === undefined || !description || description.array('truncatedArrays')?.length) return undefined;
-  const updated = documentIn(description, 'updatedFields', decoding);
-  if (!updated && description.string('updatedFields') !== undefined) return undefined;
-  const removed = (namesIn(description, 'removedFields') ?? []).map((name) => [name, 'null'] as const);
-  const fields = JsonObject.from([['_id', id], ...(updated?.members() ?? []), ...removed]);
-  return fields.names.some((name) => name.includes('.')) ? undefined : fields;
+  const updated = description && documentIn(description, 'updatedFields', decoding);
+  if (!description || (!updated && description.string('updatedFields') !== undefined)) return undefined;
+  const removed = (namesIn(description, 'removedFields') ?? []).map((name): Member => [name, 'null']);
+  const shortened = (description.array('truncatedArrays') ?? [])
+    .map(objectOf)
+    .map((array): Member => [`${array?.string('field')}.$size`, array?.get('size') ?? 'null']);
+  const changes = [...(updated?.members() ?? []), ...removed, ...shortened];
+  const inner = groupBy(
+    changes.filter(([path]) => path.includes('.')),
+    ([path]) => path.slice(0, path.indexOf('.')),
+  );
+  return {
+    columns: JsonObject.from([['_id', id], ...changes.filter(([path]) => !path.includes('.'))]),
+    unapplied: JsonObject.from([...inner].map(([field, paths]) => [field, JsonObject.from(paths).text])),
+  };
 }

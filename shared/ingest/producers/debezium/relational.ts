@@ -16,12 +16,14 @@ export function relationalRow(event: RowEvent, image: JsonObject | undefined, be
   }
   if (!image) return undefined;
   const present = withoutPlaceholders(image);
-  const messageKey = key && isKeyOf(image, key) ? key : undefined;
+  // The connector's column filters apply to the value and not to the key. A key that shares no column may be anything.
+  const isOwn = key && (event.flattened ? isKeyOf(image, key) : key.names.some((name) => image.has(name)));
   return {
     columns: convert(present, struct, decoding),
     before: before && convert(withoutPlaceholders(before), struct, decoding),
-    keyColumns: messageKey?.names,
-    messageKey,
+    keyColumns: isOwn ? key.names : undefined,
+    messageKey: key,
+    keyUnmatched: key !== undefined && !isOwn,
     filler: op === 'd' && mayBePostgres(event) ? fillerIn(present, struct) : undefined,
     partial: op !== 'd' && present !== image,
     repairs: decoding.repairs,

@@ -9,7 +9,10 @@ const BYTES = Buffer.from(UNAVAILABLE);
 const SCALARS = [UNAVAILABLE, BYTES.toString('base64'), BYTES.toString('hex')].map(quote);
 const HSTORE = `{"${UNAVAILABLE}":"${UNAVAILABLE}"}`;
 
-/** The placeholder for an unchanged TOAST or LOB value, as each type of column spells it. */
+/**
+ * The placeholder for an unchanged TOAST or LOB value, as each type of column spells it. Some PostgreSQL types have
+ * none (`vector`, `geometry` and most kinds of array among them): Debezium sends a null that looks like any other.
+ */
 const PLACEHOLDERS: readonly Json[] = [
   ...SCALARS,
   ...SCALARS.map((scalar) => `[${scalar}]`),

@@ -17,6 +17,7 @@ describe('an envelope', () => {
       before: '{"id":1,"n":1}',
       source: JSON.stringify(POSTGRES),
       position: 'a0b20',
+      order: 'g6000000',
     });
   });
 
@@ -27,7 +28,10 @@ describe('an envelope', () => {
   });
 
   test('that does not name its connector is placed by its source fields', () => {
-    expect(change(event('c', null, { id: 1 }, { ...MYSQL, connector: undefined })).position).toBe('a3a4a0');
+    expect(change(event('c', null, { id: 1 }, { ...MYSQL, connector: undefined }))).toMatchObject({
+      position: 'a3a4',
+      row: 'a0',
+    });
   });
 
   test('from Aurora DSQL is placed by its commit time in nanoseconds', () => {
@@ -42,7 +46,7 @@ describe('an envelope', () => {
 
   test.each([
     ['["10","20"]', 'b10b20'],
-    ['[null,"20"]', 'a0b20'],
+    ['[null,"20"]', 'b20b20'],
     ['[null,null]', 'a0b20'],
     [null, 'a0b20'],
   ])('from PostgreSQL with the sequence %s is at %s', (sequence, position) => {
@@ -170,6 +174,7 @@ describe('a flattened row', () => {
       columns: '{"id":1,"__mine":2}',
       source: '{"table":"orders","lsn":20,"ts_ms":5}',
       position: 'a0b20',
+      order: 'g6000000',
       flattened: true,
     });
   });
@@ -194,7 +199,8 @@ test.each([
   ['heartbeat', { schema: { type: 'struct', fields: [] }, payload: { ts_ms: 5 } }],
   ['transaction_marker', { status: 'BEGIN', id: '7:20', event_count: null, data_collections: null, ts_ms: 5 }],
   ['transaction_marker', { status: 'END', id: '7:20', event_count: 1, data_collections: [] }],
-  ['schema_change', { source: MYSQL, databaseName: 'shop', ddl: 'DROP TABLE t', tableChanges: [] }],
+  ['schema_change', { source: MYSQL, databaseName: 'shop', ddl: 'CREATE TABLE t (id int)', tableChanges: [] }],
+  ['schema_change', { source: { ...MYSQL, snapshot: 'true' }, ddl: 'DROP TABLE IF EXISTS t', tableChanges: [] }],
   ['logical_message', { op: 'm', source: POSTGRES, message: { prefix: 'p', content: '' } }],
   ['tombstone', { schema: null, payload: null }],
 ])('a %s is skipped', (reason, value) => expect(read(value)).toEqual(skipped(reason)));

@@ -56,14 +56,29 @@ test('an update that only describes top-level fields is a partial row', () => {
   });
 });
 
-test.each([
-  { updateDescription: { updatedFields: '{"items.0.n": 2}' } },
-  { updateDescription: { updatedFields: '{' } },
-  { updateDescription: { truncatedArrays: [{ field: 'items', size: 1 }] } },
-  { patch: '{"$set": {"n": 2}}' },
-  { after: '{"_id": ' },
-])('an update with %j cannot be applied, and the refusal names the capture mode', (fields) => {
-  expect(read(event('u', fields), { key }).message).toContain('change_streams_update_full');
+test.each([{ updateDescription: { updatedFields: '{' } }, { patch: '{"$set": {"n": 2}}' }, { after: '{"_id": ' }])(
+  'an update with %j cannot be applied, and the refusal names the capture mode',
+  (fields) => {
+    expect(read(event('u', fields), { key }).message).toContain('change_streams_update_full');
+  },
+);
+
+test('what an update without its document does inside fields is kept beside the row, by field', () => {
+  const updateDescription = {
+    updatedFields: '{"n": 2, "a.b": {"$numberLong": "7"}}',
+    removedFields: ['a.c'],
+    truncatedArrays: [{ field: 'items', size: 1 }],
+  };
+  expect(change(event('u', { updateDescription }), { key })).toMatchObject({
+    columns: `{"_id":"${OID}","n":2}`,
+    shadowed: '{"a":{"a.b":7,"a.c":null},"items":{"items.$size":1}}',
+    source: expect.stringContaining('"unapplied":["a","items"]'),
+  });
+});
+
+test('bare NaN and infinities become text, and a string that says so is left alone', () => {
+  const after = '{"_id": 1,"a": NaN,"b": [-Infinity],"c": "\\" NaN"}';
+  expect(change(event('c', { after })).columns).toBe('{"_id":1,"a":"NaN","b":["-Infinity"],"c":"\\" NaN"}');
 });
 
 test('a delete that names no document is refused', () => {

@@ -12,3 +12,8 @@ export function didYouMean(typed: string, names: Iterable<string>): string {
   }
   return best === undefined ? '' : ` Did you mean "${best}"?`;
 }
+
+/** `1 row`, `12,000 rows`. */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}

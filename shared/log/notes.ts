@@ -1,0 +1,63 @@
+// Small facts about a table that are no rows, kept beside its log: DDL that could not be applied, and resyncs.
+
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { DDL_EFFECTS } from '../model/change.ts';
+import { ahead, collect } from '../model/collections.ts';
+import { messageOf } from '../model/errors.ts';
+import { LAKE, notesPrefix } from '../model/paths.ts';
+import type { ObjectStore } from '../store/store.ts';
+import { DamagedObjectError } from './read.ts';
+
+/** An event that drops a database does not name its tables. No table's folder starts with `_`. */
+const OF_ALL_TABLES = `${LAKE.log}_`;
+
+const ddlNote = z.object({
+  kind: z.literal('ddl'),
+  effect: z.enum(DDL_EFFECTS),
+  other: z.string().optional(),
+  /** Epoch milliseconds by the source's clock, or else the publish time. */
+  at: z.number(),
+  position: z.string(),
+  /** Of the statement's table, which may be one of several that are renamed to this one; or of its database. */
+  sourceName: z.string(),
+});
+
+/** Within each epoch, the rows from this time on beat all earlier ones. */
+const resyncNote = z.object({
+  kind: z.literal('resync'),
+  /** In the form of `flow_published_at`. */
+  since: z.string(),
+  /** A row without a source time goes by its publish time under either clock. */
+  clock: z.enum(['publish', 'source']),
+});
+
+const note = z.discriminatedUnion('kind', [ddlNote, resyncNote]);
+
+export type DdlNote = z.output<typeof ddlNote>;
+export type Resync = z.output<typeof resyncNote>;
+export type Note = DdlNote | Resync;
+
+/** Its name comes from its content, so writing it again adds nothing. */
+export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
+  const text = JSON.stringify(content);
+  const hash = createHash('sha256').update(text).digest('hex').slice(0, 32);
+  const prefix = content.kind === 'ddl' && content.effect === 'database_dropped' ? OF_ALL_TABLES : notesPrefix(table);
+  await store.putIfAbsent(`${prefix}${content.kind}-${hash}.json`, Buffer.from(`${text}\n`));
+}
+
+/** The table's own, and those that may concern any table. */
+export async function readNotes(store: ObjectStore, table: string): Promise<Note[]> {
+  const listed = await Promise.all([notesPrefix(table), OF_ALL_TABLES].map((prefix) => collect(store.list(prefix))));
+  const keys = listed.flat().map(({ key }) => key);
+  const read = async (key: string): Promise<Note[]> => {
+    const bytes = await store.get(key);
+    try {
+      return bytes ? [note.parse(JSON.parse(bytes.toString()))] : [];
+    } catch (error) {
+      throw new DamagedObjectError(store, key, error instanceof z.ZodError ? 'it is no note' : messageOf(error));
+    }
+  };
+  const ours = keys.filter((key) => /\/_?(?:ddl|resync)-[0-9a-f]+\.json$/.test(key));
+  return (await collect(ahead(ours, read))).flat();
+}

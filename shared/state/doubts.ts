@@ -1,0 +1,171 @@
+// Why a table's current state may differ from its source, each as a sentence that names the cure. `state`, `status` and
+// the views all warn from here.
+import { lists } from '../flags/companions.ts';
+import type { DdlNote } from '../log/notes.ts';
+import type { DdlEffect } from '../model/change.ts';
+import { ID_TYPE_KEY } from '../model/columns.ts';
+import { POSITION_CLASS } from '../model/position.ts';
+import { counted } from '../model/wording.ts';
+import { Fold } from './fold.ts';
+import type { Loss, StateRow } from './history.ts';
+import { isSourceKey, memberOf } from './keys.ts';
+import { cureFor } from './losses.ts';
+import { nameOfScope, type Scope } from './scope.ts';
+import { classOfRank, positionOf } from './stamp.ts';
+import type { StateRules, Survey } from './survey.ts';
+import { eachRow, type TableLog } from './table-log.ts';
+
+/** About 200 MB. */
+const CHECKED_KEYS = 200_000;
+
+const DDL: Readonly<Record<DdlEffect, (other: string | undefined) => string>> = {
+  columns: () =>
+    'had a column dropped, renamed or added with a value, and rows from before that keep their old columns',
+  partitions: () => 'had partitions dropped, truncated or exchanged, and no change says which rows went or came',
+  emptied: () => 'was dropped or emptied for a reload, and rows from before that may be gone',
+  renamed_to: (other) => `was renamed${other ? ` to ${other}` : ''}, and its rows stay under the old name`,
+  renamed_from: (other) => `took over the rows of ${other} by a rename, and no change is sent for them`,
+  database_dropped: (other) => `was dropped with the database ${other}, and its rows stay`,
+};
+
+export interface Findings {
+  readonly survey: Survey;
+  /** Undefined if no key is known, or the survey shows that there is nothing to find. */
+  readonly fold: Fold | undefined;
+  /** The log holds only some of the table's objects. */
+  readonly isSample?: boolean;
+}
+
+/** For readers that need no fold of their own. It reads the log again only if the survey gives cause, and in bounded memory. */
+export async function checkLog(
+  log: TableLog,
+  survey: Survey,
+  rules: StateRules | undefined,
+  maxKeys = CHECKED_KEYS,
+): Promise<Fold | undefined> {
+  if (!rules) return undefined;
+  const own = rules.key.columns.filter((column) => !isSourceKey(column));
+  const mayLackKey =
+    survey.hasKeylessRows || survey.loggedKeys.some((logged) => !own.every((column) => lists(logged, column)));
+  const hasDdl = log.ddl.some((note) => [...survey.scopes].some((scope) => concerns(note, scope)));
+  if (!(survey.mayHaveLosses || survey.mayLackValues || mayLackKey || hasDdl)) return undefined;
+  // Newest first, so that the keys which are checked are those that changed last.
+  const fold = new Fold(rules, { maxKeys });
+  await eachRow({ ...log, objects: log.objects.toReversed() }, (row) => fold.add(row));
+  return fold;
+}
+
+export async function doubtsAbout(log: TableLog, { survey, fold, isSample = false }: Findings): Promise<string[]> {
+  const { name } = log.table;
+  const tally = tallyOf(log, fold);
+  const isWhole = !isSample && fold?.isWhole !== false;
+  const rows = (count: number, noun = 'row'): string => `${isWhole ? '' : 'at least '}${counted(count, noun)}`;
+  const sendAgain = 'Have those rows sent again, as by an incremental snapshot.';
+  const reload = `Run "lakemark resync ${name} --reload", and then have the table sent again.`;
+  const doubts: string[] = [];
+
+  if (tally.firstLoss && !isSample) {
+    const { since, clock } = await cureFor(log, tally.firstLoss);
+    const isSnapshot = classOfRank(tally.firstLoss.loser.rank) === POSITION_CLASS.snapshot;
+    doubts.push(
+      `In ${name}, the last change to ${rows(tally.losses)} lost to a clearly older one, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
+    );
+  } else if (tally.firstLoss || (survey.wasReset && !isWhole)) {
+    const exact = isSample ? 'status --exact' : `state ${name}`;
+    doubts.push(
+      `In ${name}, changes sort before clearly older ones, as after a failover or a second snapshot. "lakemark ${exact}" gives the time for "lakemark resync --since".`,
+    );
+  }
+
+  const key = fold?.rules.key.columns.filter((column) => column !== ID_TYPE_KEY).join(', ');
+  const { deletes = 0, others = 0, example } = fold?.keyless ?? {};
+  if (example) {
+    const left = [deletes && counted(deletes, 'delete'), others && counted(others, 'row')]
+      .filter(Boolean)
+      .join(' and ');
+    doubts.push(
+      `In ${name}, ${left} without the key ${key} could not be applied. One has the _meta.uuid ${example.uuid}. If the key is wrong, set primaryKey. If it changed at the source, run "lakemark resync ${name} --reload" and have the table sent again.`,
+    );
+  }
+  if (tally.fillerDeletes > 0) {
+    doubts.push(
+      `In ${name}, deletes name a row that never was, with an empty value in the key ${key}. The source may not log that column for a delete: check primaryKey against the table's replica identity.`,
+    );
+  }
+  for (const [column, count] of tally.underFormerName) {
+    doubts.push(
+      `In ${name}, the key column ${column} took the place of ${fold?.rules.key.formerNames.get(column)}, which ${rows(count)} still ${count === 1 ? 'has' : 'have'}. If it was only renamed, have those rows sent again. If its values changed too, they are stale copies: run "lakemark resync ${name} --reload" first.`,
+    );
+  }
+  if (survey.mayMergeIds) {
+    doubts.push(
+      `In ${name}, _id has several types that read alike, and some rows do not say which, so documents may be merged. ${reload}`,
+    );
+  }
+  if (tally.lackingValues > 0) {
+    doubts.push(
+      `In ${name}, ${rows(tally.lackingValues)} got a key without all values, since the source does not send unchanged large ones. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
+    );
+  }
+  if (tally.outdated > 0) {
+    doubts.push(
+      `In ${name}, ${rows(tally.outdated, 'document')} missed an update inside a field, which came without the document. Set capture.mode to change_streams_update_full. ${sendAgain}`,
+    );
+  }
+
+  for (const note of log.ddl) {
+    const count = tally.beforeDdl.get(note) ?? 0;
+    // Rows that are missing cannot be counted, nor can those that were not read. Only a reload then settles the matter.
+    const isUncounted = note.effect === 'renamed_from' || !isWhole || !fold;
+    const isOpen =
+      isUncounted &&
+      !survey.isReloadedAfter(note.position) &&
+      [...survey.scopes].some((scope) => concerns(note, scope));
+    if (count === 0 && !(isOpen && note.effect !== 'emptied')) continue;
+    const stale = count > 0 ? ` The state has ${rows(count)} from before then.` : '';
+    const cure = note.effect === 'columns' && count > 0 ? sendAgain : reload;
+    doubts.push(`At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note.other)}.${stale} ${cure}`);
+  }
+  return [...new Set(doubts)];
+}
+
+function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
+  const tally = {
+    losses: 0,
+    firstLoss: undefined as Loss | undefined,
+    fillerDeletes: 0,
+    lackingValues: 0,
+    outdated: 0,
+    underFormerName: new Map<string, number>(),
+    beforeDdl: new Map<DdlNote, number>(),
+  };
+  const count = <T>(counts: Map<T, number>, name: T) => counts.set(name, (counts.get(name) ?? 0) + 1);
+  for (const row of fold?.rows() ?? []) {
+    const { loss, columns } = row;
+    if (loss) tally.losses++;
+    if (loss && (loss.loser.changedAt ?? 0) < (tally.firstLoss?.loser.changedAt ?? Infinity)) tally.firstLoss = loss;
+    if (row.deleted) {
+      if (!row.since && fold?.rules.key.columns.some((column) => memberOf(columns, column) === '""'))
+        tally.fillerDeletes++;
+      continue;
+    }
+    if (row.lacksValues) tally.lackingValues++;
+    if (row.isOutdated) tally.outdated++;
+    for (const column of fold?.rules.key.formerNames.keys() ?? []) {
+      if (memberOf(columns, column) === undefined) count(tally.underFormerName, column);
+    }
+    for (const note of ddl) if (predates(row, note)) count(tally.beforeDdl, note);
+  }
+  return tally;
+}
+
+function predates({ since }: StateRow, note: DdlNote): boolean {
+  if (!since || !concerns(note, since.scope)) return false;
+  const time = since.changedAt ?? since.publishedAt;
+  return time < note.at || (time === note.at && note.effect !== 'emptied' && positionOf(since.rank) < note.position);
+}
+
+/** Rows that name no table, as those of a backfill, are concerned by whatever happens to the table that they are in. */
+function concerns({ effect, sourceName }: DdlNote, scope: Scope): boolean {
+  return effect === 'database_dropped' ? scope.db === sourceName : (nameOfScope(scope) ?? sourceName) === sourceName;
+}

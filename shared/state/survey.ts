@@ -1,0 +1,229 @@
+// What must be known of a whole log before any of its rows can be applied. Like the fold it takes only maxima and
+// minima, so the order in which rows arrived cannot change its rules, and its memory does not grow with the log.
+
+import { lists } from '../flags/companions.ts';
+import type { TableFlags } from '../flags/schema.ts';
+import type { JsonObject } from '../json/object.ts';
+import type { Shape } from '../json/shape.ts';
+import { textOf } from '../json/text.ts';
+import type { Resync } from '../log/notes.ts';
+import { COLUMN, ID_TYPE_KEY } from '../model/columns.ts';
+import { POSITION_CLASS, sortable } from '../model/position.ts';
+import { SOURCE_FIELD } from '../model/source.ts';
+import { isSourceKey, memberOf, metaOf, type TableKey } from './keys.ts';
+import { type Scope, scopeFinder } from './scope.ts';
+import {
+  classOfRank,
+  eraOf,
+  hasOrder,
+  higher,
+  isClearlyAfter,
+  isReset,
+  lacksOrder,
+  losesWrongly,
+  positionOf,
+  type Rank,
+  type Stamp,
+  stampOf,
+  tieOf,
+} from './stamp.ts';
+
+/** How one table's rows are applied. The fold and the views both take these. */
+export interface StateRules {
+  readonly key: TableKey;
+  /** The latest first. */
+  readonly resyncs: readonly Resync[];
+  readonly partialUpdates: boolean;
+  /** In lower case. `*` stands for all. */
+  readonly nullMeansUnchanged: readonly string[];
+  /** The stretch of ties in which there are both rows with their producer's order and rows without. */
+  readonly mixedTies: { readonly from: string; readonly to: string } | undefined;
+  /** From this time on, rows without a position lie among rows that have one. */
+  readonly unplacedFrom: number | undefined;
+}
+
+/** The source fields that name a transaction, from the databases that let two rows hold one key inside it. */
+export const TRANSACTION_FIELDS = ['txId', 'txid'];
+
+/** A string that a MongoDB `_id` of another type may be written as. */
+const LOOKALIKE_ID = /^"(?:-?\d|[\da-f]{24}"|[\da-f]{8}-|[{[]|true"|false")/;
+
+interface Extremes {
+  highest: Stamp;
+  /** By the source's clock. */
+  latest: Stamp;
+}
+
+export class Survey {
+  /** Some row is outranked by a clearly older one. Only the fold can tell whether they have one key. */
+  mayHaveLosses = false;
+  /** The positions of one source table went back. */
+  wasReset = false;
+  /** Some row may leave values out of the state. */
+  mayLackValues = false;
+  hasUpdatesOrDeletes = false;
+  hasKeylessRows = false;
+  hasRowsWithoutOrder = false;
+  /** Some transaction shows a row that it deletes or changes, so it may have passed that row's key on to another. */
+  hasDeletesInTransactions = false;
+  readonly scopes = new Set<Scope>();
+  readonly #flags: TableFlags;
+  readonly #resyncs: readonly Resync[];
+  readonly #scopeOf = scopeFinder();
+  /** For each set of key columns, its highest row. Any write is higher than a delete, which may name its key otherwise. */
+  readonly #keys = new Map<string, { readonly order: string; readonly key: Shape; readonly row: Shape }>();
+  /** By era: of all its rows, and of each scope's. */
+  readonly #extremes = new Map<string, Map<Scope | undefined, Extremes>>();
+  #lastUpdate: (Stamp & { readonly unchanged: readonly string[] }) | undefined;
+  #highest: Rank = '';
+  #lastWithoutOrder: Rank = '';
+  #firstWithOrder: Rank | undefined;
+  #firstPlacedAt = Infinity;
+  #lastUnplacedAt = -Infinity;
+  #lastUntypedId: Rank = '';
+  #lastReload: Rank = '';
+  readonly #idKinds = new Set<'lookalike' | 'string' | 'other'>();
+
+  constructor(flags: TableFlags, resyncs: readonly Resync[]) {
+    this.#flags = flags;
+    this.#resyncs = resyncs;
+  }
+
+  /** The sets of columns in `_meta.key`, that of the highest row first. Between equal rows the wider key decides. */
+  get loggedKeys(): (readonly string[])[] {
+    return this.#keysInOrder.map(({ key }) => key.names);
+  }
+
+  /** Whether documents may share a key, because some rows do not say of which type their `_id` is. */
+  get mayMergeIds(): boolean {
+    return this.#hasUntypedIds && this.#idKinds.has('lookalike') && this.#idKinds.has('other');
+  }
+
+  /** Whether an epoch began after this position. A sample may lack the truncate that a reload starts with. */
+  isReloadedAfter(position: string): boolean {
+    return eraOf(positionOf(this.#highest)) > eraOf(position) || positionOf(this.#lastReload) > position;
+  }
+
+  add(row: JsonObject): void {
+    const meta = metaOf(row);
+    const source = meta.object('source');
+    const stamp = stampOf(row, this.#resyncs);
+    const scope = this.#scopeOf(source);
+    if (stamp.rank > this.#highest) this.#highest = stamp.rank;
+    this.#noteOrder(stamp);
+    if (meta.has('truncate')) {
+      if (scope.table === undefined && stamp.rank > this.#lastReload) this.#lastReload = stamp.rank;
+      return;
+    }
+    this.scopes.add(scope);
+    this.#noteClock(stamp, scope);
+    this.#noteKey(row, stamp);
+
+    const op = meta.string('op');
+    this.hasUpdatesOrDeletes ||= op !== 'c';
+    const showsOldRow = op !== 'c' && (meta.has('before') || (op === 'd' && row.get(COLUMN.onlySetDelete) === 'false'));
+    this.hasDeletesInTransactions ||= showsOldRow && TRANSACTION_FIELDS.some((name) => source?.has(name));
+    this.mayLackValues ||=
+      op === 'c' ? meta.has('partial') || meta.has('before') : !!source?.has(SOURCE_FIELD.unapplied);
+    if (op === 'u' && stamp.rank > (this.#lastUpdate?.rank ?? '')) {
+      this.#lastUpdate = { ...stamp, unchanged: source?.array(SOURCE_FIELD.nullMeansUnchanged)?.map(textOf) ?? [] };
+    }
+  }
+
+  /** Undefined if no key is known. One that is given, here or in the flags, replaces that of the log. */
+  rules(given: readonly string[] | undefined = this.#flags.primaryKey): StateRules | undefined {
+    const columns = given ?? this.loggedKeys[0];
+    if (!columns) return undefined;
+    const isTyped = columns.includes('_id') && this.#idKinds.size > 0 && !this.#hasUntypedIds;
+    const [from, to] = [tieOf(this.#firstWithOrder ?? ''), tieOf(this.#lastWithoutOrder)];
+    const unchanged = this.#flags.nullMeansUnchanged ?? this.#lastUpdate?.unchanged ?? [];
+    return {
+      key: { columns: isTyped ? [...columns, ID_TYPE_KEY] : columns, formerNames: this.#formerNames(columns) },
+      resyncs: this.#resyncs,
+      partialUpdates: this.#flags.partialUpdates,
+      nullMeansUnchanged: unchanged.map((name) => name.toLowerCase()),
+      mixedTies: from !== '' && from <= to ? { from, to } : undefined,
+      unplacedFrom: this.#firstPlacedAt <= this.#lastUnplacedAt ? this.#firstPlacedAt : undefined,
+    };
+  }
+
+  get #keysInOrder() {
+    return [...this.#keys.values()].sort((a, b) => (a.order < b.order ? 1 : -1));
+  }
+
+  get #hasUntypedIds(): boolean {
+    return this.#lastUntypedId > this.#lastReload;
+  }
+
+  /** A key column counts as renamed if it is all that tells the log's key from an earlier one, and its old name is gone. */
+  #formerNames(columns: readonly string[]): Map<string, string> {
+    const [newest = [], ...earlier] = this.loggedKeys;
+    const newestRow = this.#keysInOrder[0]?.row.names ?? [];
+    const lacking = (names: readonly string[], others: readonly string[]) =>
+      names.filter((name) => !lists(others, name));
+    const formerNames = new Map<string, string>();
+    if (lacking(columns, newest).length + lacking(newest, columns).length > 0) return formerNames;
+    for (const names of earlier) {
+      const [[column, ...more], [former, ...moreFormer]] = [lacking(columns, names), lacking(names, columns)];
+      if (!column || !former || more.length + moreFormer.length > 0 || lists(newestRow, former)) continue;
+      if (!formerNames.has(column) && !isSourceKey(column) && !isSourceKey(former)) formerNames.set(column, former);
+    }
+    return formerNames;
+  }
+
+  #noteKey(row: JsonObject, stamp: Stamp): void {
+    const meta = metaOf(row);
+    const key = meta.object('key');
+    if (key) {
+      const names = key.shape.labels.join('');
+      const order = `${Number(meta.string('op') !== 'd')}${stamp.rank} ${sortable(String(key.size))}${names}`;
+      if (order > (this.#keys.get(names)?.order ?? ''))
+        this.#keys.set(names, { order, key: key.shape, row: row.shape });
+    } else {
+      this.hasKeylessRows = true;
+    }
+
+    const id = memberOf(key, '_id') ?? row.get('_id');
+    if (id === undefined) return;
+    const type = meta.object('source')?.string(SOURCE_FIELD.idType);
+    if (type !== undefined)
+      this.#idKinds.add(type !== 'string' ? 'other' : LOOKALIKE_ID.test(id) ? 'lookalike' : 'string');
+    else if (stamp.rank > this.#lastUntypedId) this.#lastUntypedId = stamp.rank;
+  }
+
+  #noteOrder({ rank, changedAt }: Stamp): void {
+    if (lacksOrder(rank)) {
+      this.hasRowsWithoutOrder = true;
+      if (rank > this.#lastWithoutOrder) this.#lastWithoutOrder = rank;
+    } else if ((this.#firstWithOrder === undefined || rank < this.#firstWithOrder) && hasOrder(rank)) {
+      this.#firstWithOrder = rank;
+    }
+    if (changedAt === undefined) return;
+    const kind = classOfRank(rank);
+    if (kind === POSITION_CLASS.streamed) this.#firstPlacedAt = Math.min(this.#firstPlacedAt, changedAt);
+    if (kind === POSITION_CLASS.unpositioned) this.#lastUnplacedAt = Math.max(this.#lastUnplacedAt, changedAt);
+  }
+
+  #noteClock(stamp: Stamp, scope: Scope): void {
+    if (stamp.changedAt === undefined) return;
+    const era = eraOf(stamp.rank);
+    const ofEra = this.#extremes.get(era) ?? new Map<Scope | undefined, Extremes>();
+    this.#extremes.set(era, ofEra);
+    for (const within of [undefined, scope]) {
+      const known = ofEra.get(within) ?? { highest: stamp, latest: stamp };
+      ofEra.set(within, known);
+      for (const [loser, winner] of [
+        [stamp, known.highest],
+        [known.latest, stamp],
+      ] as const) {
+        if (!losesWrongly(loser, winner)) continue;
+        this.mayHaveLosses = true;
+        // A long transaction also has an old time at a high position, but it is published last.
+        if (within && isReset(loser, winner) && isClearlyAfter(loser.publishedAt, winner.publishedAt))
+          this.wasReset = true;
+      }
+      known.highest = higher(known.highest, stamp);
+      if (stamp.changedAt > (known.latest.changedAt ?? 0)) known.latest = stamp;
+    }
+  }
+}

@@ -1,0 +1,85 @@
+// Reading one table's log into its state.
+import { isDeepStrictEqual } from 'node:util';
+import type { Flags } from '../flags/schema.ts';
+import type { JsonObject } from '../json/object.ts';
+import { type DdlNote, type Resync, readNotes } from '../log/notes.ts';
+import { listLog, readObjects } from '../log/read.ts';
+import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
+import { collect } from '../model/collections.ts';
+import type { ObjectStore, StoredObject } from '../store/store.ts';
+import { Fold, type FoldOptions } from './fold.ts';
+import { Survey } from './survey.ts';
+
+/** A table's log as it was listed once, so that several readings see the same rows. */
+export interface TableLog {
+  readonly table: LakeTable;
+  /** Where the objects are read from. */
+  readonly store: ObjectStore;
+  /** The oldest first. */
+  readonly objects: readonly StoredObject[];
+  /** The latest first. */
+  readonly resyncs: readonly Resync[];
+  /** The last of each kind, since every row that is older than an earlier one is older than that too. */
+  readonly ddl: readonly DdlNote[];
+}
+
+export async function openLog(store: ObjectStore, flags: Flags, name: string): Promise<TableLog> {
+  const [table, objects, notes] = await Promise.all([
+    resolveLakeTable(store, flags, name),
+    collect(listLog(store, name)),
+    readNotes(store, name),
+  ]);
+  const resyncs = notes
+    .filter((note) => note.kind === 'resync')
+    .sort((a, b) => (a.since + a.clock < b.since + b.clock ? 1 : -1));
+  const inOrder = notes
+    .filter((note) => note.kind === 'ddl')
+    .sort((a, b) => a.at - b.at || (a.position < b.position ? -1 : 1));
+  const ddl = [
+    ...new Map(inOrder.map((note) => [JSON.stringify([note.effect, note.sourceName, note.other]), note])).values(),
+  ];
+  return { table, store, objects, resyncs, ddl };
+}
+
+export async function eachRow({ store, objects }: TableLog, take: (row: JsonObject) => void): Promise<void> {
+  for await (const rows of readObjects(store, objects)) for (const row of rows) take(row);
+}
+
+/** `also` is given every row, for whatever else the caller wants from the same reading. */
+export async function surveyLog(log: TableLog, also?: (row: JsonObject) => void): Promise<Survey> {
+  const survey = new Survey(log.table.flags, log.resyncs);
+  await eachRow(log, (row) => {
+    survey.add(row);
+    also?.(row);
+  });
+  return survey;
+}
+
+export interface FoldLogOptions extends FoldOptions {
+  /** In place of the flags' key and the log's. */
+  readonly key?: readonly string[] | undefined;
+  readonly onRow?: () => void;
+}
+
+/**
+ * The fold is undefined if no key is known. The rules of the newest object are nearly always those of the whole log, so
+ * one reading serves both the survey and the fold. Where they are not, the log is read again.
+ */
+export async function foldLog(
+  log: TableLog,
+  options: FoldLogOptions = {},
+): Promise<{ survey: Survey; fold: Fold | undefined }> {
+  const expected = (await surveyLog({ ...log, objects: log.objects.slice(-1) })).rules(options.key);
+  let fold = expected && new Fold(expected, options);
+  const take = (row: JsonObject): void => {
+    fold?.add(row);
+    options.onRow?.();
+  };
+  const survey = await surveyLog(log, take);
+  const rules = survey.rules(options.key);
+  if (rules && !isDeepStrictEqual(rules, expected)) {
+    fold = new Fold(rules, options);
+    await eachRow(log, take);
+  }
+  return { survey, fold };
+}
