@@ -95,3 +95,9 @@ test.each(PAGES)('the links in %s lead somewhere', (page) => {
     expect(anchors, link).toContain(anchor);
   }
 });
+
+test.for(['postgresql', 'mysql', 'mongodb'])('the settings for %s in the docs are those that are tested', (name) => {
+  const lines = readFileSync(`examples/debezium/${name}.properties`, 'utf8').split('\n');
+  const settings = lines.filter((line) => line !== '' && !line.startsWith('#')).join('\n');
+  expect(readFileSync('docs/debezium.md', 'utf8')).toContain(`properties\n${settings}\n\`\`\``);
+});

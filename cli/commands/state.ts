@@ -56,8 +56,8 @@ export default command(
 
     const lines: string[] = [];
     for (const { columns, deleted } of fold.rows()) {
-      if (includeDeleted) lines.push(columns.with(COLUMN.delete, String(deleted)).text);
-      else if (!deleted) lines.push(columns.text);
+      if (includeDeleted) lines.push(columns().with(COLUMN.delete, String(deleted)).text);
+      else if (!deleted) lines.push(columns().text);
       if (lines.length === LINES_PER_WRITE) await printLines(lines.splice(0));
     }
     await printLines(lines);

@@ -41,6 +41,10 @@ export class Lines {
     return number;
   }
 
+  get(number: number): string {
+    return (this.#chunks[number] as Buffer).toString('utf8', this.#starts[number], (this.#ends[number] as number) - 1);
+  }
+
   set(number: number, line: string): void {
     // A UTF-16 unit is at most three bytes.
     const free = this.#chunk.length - this.#used;

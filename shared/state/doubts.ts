@@ -140,19 +140,19 @@ function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
     beforeDdl: new Map<DdlNote, number>(),
   };
   const count = <T>(counts: Map<T, number>, name: T) => counts.set(name, (counts.get(name) ?? 0) + 1);
-  for (const row of fold?.rows() ?? []) {
+  for (const row of fold?.rows({ sorted: false }) ?? []) {
     const { loss, columns } = row;
     if (loss) tally.losses++;
     if (loss && (loss.loser.changedAt ?? 0) < (tally.firstLoss?.loser.changedAt ?? Infinity)) tally.firstLoss = loss;
     if (row.deleted) {
-      if (!row.since && fold?.rules.key.columns.some((column) => memberOf(columns, column) === '""'))
+      if (!row.since && fold?.rules.key.columns.some((column) => memberOf(columns(), column) === '""'))
         tally.fillerDeletes++;
       continue;
     }
     if (row.lacksValues) tally.lackingValues++;
     if (row.isOutdated) tally.outdated++;
     for (const column of fold?.rules.key.formerNames.keys() ?? []) {
-      if (memberOf(columns, column) === undefined) count(tally.underFormerName, column);
+      if (memberOf(columns(), column) === undefined) count(tally.underFormerName, column);
     }
     for (const note of ddl) if (predates(row, note)) count(tally.beforeDdl, note);
   }

@@ -1,12 +1,14 @@
 // The definition of current state: what each row of the log does to which key. history.ts merges those steps.
+
 import { detach } from '../json/cache.ts';
-import { type JsonObject, objectOf } from '../json/object.ts';
+import { JsonObject, objectOf } from '../json/object.ts';
+import { perShape, Shape } from '../json/shape.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, TAG_KEY } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { SOURCE_FIELD } from '../model/source.ts';
 import { KeyHistory, type StateRow, type Step } from './history.ts';
-import { formerKey, keyFinder, keyValue, memberOf, metaOf, spellingOf } from './keys.ts';
+import { formerKey, hasOwnValues, keyFinder, keyValue, memberOf, metaOf, spellingOf } from './keys.ts';
 import { empties, type Scope, scopeFinder } from './scope.ts';
 import {
   classOfRank,
@@ -81,11 +83,11 @@ export class Fold {
     else this.#place(row, stamp);
   }
 
-  /** One row for each key that was ever seen, in the order of the keys. */
-  *rows(): Iterable<StateRow> {
+  /** One row for each key that was ever seen, in the order of the keys unless that is not wanted. */
+  *rows({ sorted = true } = {}): Iterable<StateRow> {
     this.#applyWaiting();
     const last = new Map<Scope | undefined, Stamp | undefined>();
-    for (const id of [...this.#histories.keys()].sort()) {
+    for (const id of sorted ? [...this.#histories.keys()].sort() : this.#histories.keys()) {
       const history = this.#histories.get(id) as KeyHistory;
       const { scope } = history;
       if (!last.has(scope)) last.set(scope, this.#truncatesOf(scope).reduce<Stamp | undefined>(higher, undefined));
@@ -142,7 +144,7 @@ export class Fold {
     }
 
     const op = meta.string('op');
-    const columns = row.filter((name) => !isMetadataColumn(name));
+    const columns = userColumnsOf(row);
     const key = this.#keyOf(row);
     if (!key) {
       this.keyless[op === 'd' ? 'deletes' : 'others']++;
@@ -159,9 +161,7 @@ export class Fold {
     const before = meta.object('before');
 
     if (op === 'd') {
-      // Inherited values depend on how batches were cut, and the rest of a flag-only delete may be filler.
-      const real = row.get(COLUMN.onlySetDelete) === 'false' && meta.get('inherited') !== 'true';
-      const own = real ? columns.filter((_, value) => value !== 'null') : undefined;
+      const own = hasOwnValues(row) ? columns.filter((_, value) => value !== 'null') : undefined;
       this.#historyOf(key)?.add(step('delete'), {
         columns: own ?? this.#keyIn(columns, key, before),
         image: before ?? own,
@@ -220,6 +220,19 @@ export class Fold {
     }
     return history;
   }
+}
+
+const userPlaces = perShape((names) => {
+  const places = [...names.keys()].filter((at) => !isMetadataColumn(names[at] as string));
+  return { places, shape: Shape.of(places.map((at) => names[at] as string)) };
+});
+
+function userColumnsOf(row: JsonObject): JsonObject {
+  const { places, shape } = userPlaces(row);
+  return new JsonObject(
+    shape,
+    places.map((at) => row.values[at] as Json),
+  );
 }
 
 /** Text that tells keys apart and sorts them as a reader expects, 9 before 10. */

@@ -31,7 +31,7 @@ export interface StepValues {
 
 export interface StateRow {
   /** Without metadata columns. Those of a deleted row are its last known values. */
-  readonly columns: JsonObject;
+  readonly columns: () => JsonObject;
   readonly deleted: boolean;
   /** The row's last whole image, or its last write if it has had none. */
   readonly since: Step | undefined;
@@ -108,33 +108,37 @@ export class KeyHistory {
   /** `truncate` is the last one that concerns this key's row. */
   settle(truncate: Stamp | undefined): StateRow {
     const removal = this.#removesDisplaced() ? undefined : this.#lastDelete;
-    const removals = [removal?.step ?? this.#earlierDelete, truncate].filter((each) => each !== undefined);
-    const lastRemoval = removals.reduce<Stamp | undefined>(higher, undefined);
+    const lastDelete = removal?.step ?? this.#earlierDelete;
+    const lastRemoval = truncate ? higher<Stamp>(lastDelete, truncate) : lastDelete;
     const deleted = (lastRemoval?.rank ?? '') > (this.#lastWrite?.rank ?? '');
     const floor = deleted ? '' : (lastRemoval?.rank ?? '');
     const start = this.#start && this.#start.step.rank > floor ? this.#start : undefined;
-
-    let patches = this.#patches;
-    if (removal && removal.step.rank > (this.#start?.step.rank ?? '')) {
-      patches = patched(new Map(patches), removal.step, parsed(removal.columns));
-    }
-    let columns = overlaid(parsed(start?.columns), patches, ({ step }) => step.rank > floor);
-    const isLeftOut = (name: string): boolean => (columns.get(name) ?? 'null') === 'null';
-    const isLasting = ({ step }: Patch, name: string) =>
-      step.rank > floor && step.rank >= this.#lastCreate && isLeftOut(name);
-    columns = overlaid(columns, this.#lasting, isLasting);
-
-    const known = (name: string): Rank =>
-      [floor, start?.step.rank ?? '', patches?.get(name)?.step.rank ?? ''].sort()[2] as Rank;
     const winner = deleted ? lastRemoval : this.#lastWrite;
+    const columns = (): JsonObject => this.#columnsAfter(floor, start, removal);
     return {
       columns,
       deleted,
       since: start?.step ?? this.#lastWrite,
       lacksValues: start?.step.lacksValues === true,
-      isOutdated: [...(this.#unapplied ?? [])].some(([name, rank]) => rank > known(name)),
+      isOutdated: this.#isOutdated(start?.step.rank ?? floor),
       loss: winner && this.#lossTo(winner, deleted ? undefined : columns),
     };
+  }
+
+  #columnsAfter(floor: Rank, start: Version | undefined, removal: Version | undefined): JsonObject {
+    const addsValues = removal && removal.step.rank > (this.#start?.step.rank ?? '');
+    const patches = addsValues ? patched(new Map(this.#patches), removal.step, parsed(removal.columns)) : this.#patches;
+    const columns = overlaid(parsed(start?.columns), patches, ({ step }) => step.rank > floor);
+    const lasts = ({ step }: Patch, name: string): boolean =>
+      step.rank > floor && step.rank >= this.#lastCreate && (columns.get(name) ?? 'null') === 'null';
+    return overlaid(columns, this.#lasting, lasts);
+  }
+
+  #isOutdated(since: Rank): boolean {
+    for (const [name, rank] of this.#unapplied ?? []) {
+      if (rank > since && rank > (this.#patches?.get(name)?.step.rank ?? '')) return true;
+    }
+    return false;
   }
 
   #replace(step: Step, columns: JsonObject): void {
@@ -202,9 +206,9 @@ export class KeyHistory {
   }
 
   /** A snapshot row that says what the state says has lost nothing. */
-  #lossTo(winner: Stamp, columns: JsonObject | undefined): Loss | undefined {
+  #lossTo(winner: Stamp, columns: (() => JsonObject) | undefined): Loss | undefined {
     if (!this.#latest || !losesWrongly(this.#latest, winner)) return undefined;
-    return this.#latestColumns && columns && shows(parsed(this.#latestColumns), columns)
+    return this.#latestColumns && columns && shows(parsed(this.#latestColumns), columns())
       ? undefined
       : { loser: this.#latest, winner };
   }

@@ -80,6 +80,11 @@ export function keyFinder({ columns, formerNames }: TableKey): (row: JsonObject)
   };
 }
 
+/** Whether a delete's columns are its own. Inherited ones depend on how batches were cut, and others may be filler. */
+export function hasOwnValues(row: JsonObject): boolean {
+  return row.get(COLUMN.onlySetDelete) === 'false' && !metaOf(row).has('inherited');
+}
+
 /** Whether this part of a key lies in `_meta.source`, and is no column. */
 export function isSourceKey(column: string): boolean {
   return column === TAG_KEY || column === ID_TYPE_KEY;

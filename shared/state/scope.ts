@@ -1,3 +1,4 @@
+import { detach } from '../json/cache.ts';
 import type { JsonObject } from '../json/object.ts';
 import { type Json, textOf } from '../json/text.ts';
 
@@ -9,18 +10,21 @@ export interface Scope {
   readonly table: string | undefined;
 }
 
+const FIELDS = ['tag', 'db', 'schema', 'table', 'collection'];
+
 /** Returns what gives the scope of a source block. Equal scopes are one object, which all their rows share. */
 export function scopeFinder(): (source: JsonObject | undefined) => Scope {
   const known = new Map<string, Scope>();
   const text = (value: Json): string | undefined => (value === 'null' || value === '""' ? undefined : textOf(value));
+  let last: { readonly values: readonly Json[]; readonly scope: Scope } | undefined;
   return (source) => {
-    const id = ['tag', 'db', 'schema', 'table', 'collection'].map((name) => source?.get(name) ?? 'null').join('\n');
-    let scope = known.get(id);
-    if (!scope) {
-      const [tag, db, schema, table, collection] = id.split('\n').map(text);
-      scope = { tag, db, schema, table: table ?? collection };
-      known.set(id, scope);
-    }
+    if (last?.values.every((value, at) => value === (source?.get(FIELDS[at] as string) ?? 'null'))) return last.scope;
+    const id = detach(FIELDS.map((name) => source?.get(name) ?? 'null').join('\n'));
+    const values = id.split('\n');
+    const [tag, db, schema, table, collection] = values.map(text);
+    const scope = known.get(id) ?? { tag, db, schema, table: table ?? collection };
+    known.set(id, scope);
+    last = { values, scope };
     return scope;
   };
 }

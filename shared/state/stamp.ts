@@ -1,9 +1,7 @@
-// Where a row stands in its table's order, and when it happened.
-import { detach } from '../json/cache.ts';
 import type { JsonObject } from '../json/object.ts';
 import type { Resync } from '../log/notes.ts';
 import { COLUMN } from '../model/columns.ts';
-import { lastOf } from '../model/memo.ts';
+import { joined, lastOf } from '../model/memo.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import { changedAt } from '../model/source.ts';
 import { metaOf } from './keys.ts';
@@ -44,8 +42,10 @@ const CLEARLY_MS = 60_000;
 
 const parseTime = lastOf((text: string) => Date.parse(text));
 
-/** `resyncs` has the latest first. */
-export function stampOf(row: JsonObject, resyncs: readonly Resync[]): Stamp {
+/** `resyncs` has the latest first. The survey and the fold ask for one row in turn, and it is worked out once. */
+export const stampOf: (row: JsonObject, resyncs: readonly Resync[]) => Stamp = lastOf(readStamp);
+
+function readStamp(row: JsonObject, resyncs: readonly Resync[]): Stamp {
   const meta = metaOf(row);
   const source = meta.object('source');
   const published = row.string(COLUMN.publishedAt) ?? '';
@@ -58,7 +58,7 @@ export function stampOf(row: JsonObject, resyncs: readonly Resync[]): Stamp {
     );
     position = position.replace('-', `.${passed.join('')}-`);
   }
-  return { rank: detach(`${position} ${meta.string('uuid')}`), changedAt: time, publishedAt: parseTime(published) };
+  return { rank: joined(position, ' ', meta.string('uuid') ?? ''), changedAt: time, publishedAt: parseTime(published) };
 }
 
 /** The rank without its resyncs. */

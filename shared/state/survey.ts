@@ -4,13 +4,13 @@
 import { lists } from '../flags/companions.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
-import type { Shape } from '../json/shape.ts';
+import { perShape, type Shape } from '../json/shape.ts';
 import { textOf } from '../json/text.ts';
 import type { Resync } from '../log/notes.ts';
-import { COLUMN, ID_TYPE_KEY } from '../model/columns.ts';
+import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { SOURCE_FIELD } from '../model/source.ts';
-import { isSourceKey, memberOf, metaOf, type TableKey } from './keys.ts';
+import { hasOwnValues, isSourceKey, metaOf, type TableKey } from './keys.ts';
 import { type Scope, scopeFinder } from './scope.ts';
 import {
   classOfRank,
@@ -48,6 +48,15 @@ export const TRANSACTION_FIELDS = ['txId', 'txid'];
 /** A string that a MongoDB `_id` of another type may be written as. */
 const LOOKALIKE_ID = /^"(?:-?\d|[\da-f]{24}"|[\da-f]{8}-|[{[]|true"|false")/;
 
+const namesOf = perShape((names) => JSON.stringify(names));
+
+interface LoggedKey {
+  readonly isWrite: boolean;
+  readonly rank: Rank;
+  readonly key: Shape;
+  readonly row: Shape;
+}
+
 interface Extremes {
   highest: Stamp;
   /** By the source's clock. */
@@ -71,7 +80,7 @@ export class Survey {
   readonly #resyncs: readonly Resync[];
   readonly #scopeOf = scopeFinder();
   /** For each set of key columns, its highest row. Any write is higher than a delete, which may name its key otherwise. */
-  readonly #keys = new Map<string, { readonly order: string; readonly key: Shape; readonly row: Shape }>();
+  readonly #keys = new Map<string, LoggedKey>();
   /** By era: of all its rows, and of each scope's. */
   readonly #extremes = new Map<string, Map<Scope | undefined, Extremes>>();
   #lastUpdate: (Stamp & { readonly unchanged: readonly string[] }) | undefined;
@@ -117,11 +126,11 @@ export class Survey {
     }
     this.scopes.add(scope);
     this.#noteClock(stamp, scope);
-    this.#noteKey(row, stamp);
+    this.#noteKey(row, meta, stamp);
 
     const op = meta.string('op');
     this.hasUpdatesOrDeletes ||= op !== 'c';
-    const showsOldRow = op !== 'c' && (meta.has('before') || (op === 'd' && row.get(COLUMN.onlySetDelete) === 'false'));
+    const showsOldRow = op !== 'c' && (meta.has('before') || (op === 'd' && hasOwnValues(row)));
     this.hasDeletesInTransactions ||= showsOldRow && TRANSACTION_FIELDS.some((name) => source?.has(name));
     this.mayLackValues ||=
       op === 'c' ? meta.has('partial') || meta.has('before') : !!source?.has(SOURCE_FIELD.unapplied);
@@ -147,8 +156,10 @@ export class Survey {
     };
   }
 
-  get #keysInOrder() {
-    return [...this.#keys.values()].sort((a, b) => (a.order < b.order ? 1 : -1));
+  get #keysInOrder(): LoggedKey[] {
+    const order = ({ isWrite, rank, key }: LoggedKey): string =>
+      `${Number(isWrite)}${rank} ${sortable(String(key.names.length))}${key.names}`;
+    return [...this.#keys.values()].sort((a, b) => (order(a) < order(b) ? 1 : -1));
   }
 
   get #hasUntypedIds(): boolean {
@@ -171,19 +182,20 @@ export class Survey {
     return formerNames;
   }
 
-  #noteKey(row: JsonObject, stamp: Stamp): void {
-    const meta = metaOf(row);
+  #noteKey(row: JsonObject, meta: JsonObject, stamp: Stamp): void {
     const key = meta.object('key');
     if (key) {
-      const names = key.shape.labels.join('');
-      const order = `${Number(meta.string('op') !== 'd')}${stamp.rank} ${sortable(String(key.size))}${names}`;
-      if (order > (this.#keys.get(names)?.order ?? ''))
-        this.#keys.set(names, { order, key: key.shape, row: row.shape });
+      const names = namesOf(key);
+      const isWrite = meta.get('op') !== '"d"';
+      const known = this.#keys.get(names);
+      if (!known || (isWrite === known.isWrite ? stamp.rank > known.rank : isWrite)) {
+        this.#keys.set(names, { isWrite, rank: stamp.rank, key: key.shape, row: row.shape });
+      }
     } else {
       this.hasKeylessRows = true;
     }
 
-    const id = memberOf(key, '_id') ?? row.get('_id');
+    const id = row.get('_id');
     if (id === undefined) return;
     const type = meta.object('source')?.string(SOURCE_FIELD.idType);
     if (type !== undefined)
@@ -207,23 +219,28 @@ export class Survey {
   #noteClock(stamp: Stamp, scope: Scope): void {
     if (stamp.changedAt === undefined) return;
     const era = eraOf(stamp.rank);
-    const ofEra = this.#extremes.get(era) ?? new Map<Scope | undefined, Extremes>();
-    this.#extremes.set(era, ofEra);
+    let ofEra = this.#extremes.get(era);
+    if (!ofEra) {
+      ofEra = new Map();
+      this.#extremes.set(era, ofEra);
+    }
     for (const within of [undefined, scope]) {
-      const known = ofEra.get(within) ?? { highest: stamp, latest: stamp };
-      ofEra.set(within, known);
-      for (const [loser, winner] of [
-        [stamp, known.highest],
-        [known.latest, stamp],
-      ] as const) {
-        if (!losesWrongly(loser, winner)) continue;
-        this.mayHaveLosses = true;
-        // A long transaction also has an old time at a high position, but it is published last.
-        if (within && isReset(loser, winner) && isClearlyAfter(loser.publishedAt, winner.publishedAt))
-          this.wasReset = true;
+      let known = ofEra.get(within);
+      if (!known) {
+        known = { highest: stamp, latest: stamp };
+        ofEra.set(within, known);
       }
+      this.#compare(stamp, known.highest, within);
+      this.#compare(known.latest, stamp, within);
       known.highest = higher(known.highest, stamp);
       if (stamp.changedAt > (known.latest.changedAt ?? 0)) known.latest = stamp;
     }
+  }
+
+  #compare(loser: Stamp, winner: Stamp, within: Scope | undefined): void {
+    if (!losesWrongly(loser, winner)) return;
+    this.mayHaveLosses = true;
+    // A long transaction also has an old time at a high position, but it is published last.
+    this.wasReset ||= !!within && isReset(loser, winner) && isClearlyAfter(loser.publishedAt, winner.publishedAt);
   }
 }

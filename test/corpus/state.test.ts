@@ -26,6 +26,6 @@ test.each(cases)('$file through the $handler handler gives $table', async ({ fil
   const lakemark = await DELIVER[handler](file, { primaryKey: [key] });
   const fold = new Fold(new Survey(DEFAULT_FLAGS, []).rules([key]));
   for (const line of (await lakemark.lines()).reverse()) fold.add(scanOwn(line).object);
-  const state = [...fold.rows()].filter(({ deleted }) => !deleted).map(({ columns }) => JSON.parse(columns.text));
+  const state = [...fold.rows()].filter(({ deleted }) => !deleted).map(({ columns }) => JSON.parse(columns().text));
   expect(comparable(state, key)).toEqual(comparable(JSON.parse(textOf(table)), key));
 });

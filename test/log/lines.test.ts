@@ -18,6 +18,7 @@ test('lines of any size come out in order and as last set, though chunks are use
         model[number] = text;
       }
       for (const [lines, model] of pairs) {
+        expect(model.every((text, number) => lines.get(number) === text)).toBe(true);
         const text = await lines.drain((runs) => Buffer.concat(runs).toString());
         expect(text === model.map((each) => `${each}\n`).join('')).toBe(true);
       }

@@ -52,7 +52,7 @@ function checkTable(name: string, uuids: string[], logged: Set<string>): void {
 function checkState(table: string, lines: string[], model): void {
   const fold = new Fold(new Survey(DEFAULT_FLAGS, []).rules(['id']));
   for (const line of lines) fold.add(objectOf(line));
-  const state = [...fold.rows()].filter(({ deleted }) => !deleted).map(({ columns }) => JSON.parse(columns.text));
+  const state = [...fold.rows()].filter(({ deleted }) => !deleted).map(({ columns }) => JSON.parse(columns().text));
   const expected = [...model.values()].sort((a, b) => a.id - b.id);
   assert.deepEqual(
     state,

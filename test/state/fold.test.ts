@@ -18,7 +18,7 @@ function line(at, columns, meta = {}) {
 function fold(lines) {
   const folding = new Fold(BY_ID);
   for (const each of lines) folding.add(objectOf(each));
-  return [...folding.rows()].map(({ columns, deleted }) => [columns.text, deleted]);
+  return [...folding.rows()].map(({ columns, deleted }) => [columns().text, deleted]);
 }
 
 const step = fc.tuple(

@@ -24,7 +24,7 @@ export async function doubtsOf(lake, table, flags = {}) {
 /** The fold's rows as `state --include-deleted` prints them. */
 export async function stateLines(lake, table, flags = {}) {
   const rows = [...(await foldOf(lake, table, flags)).rows()];
-  return rows.map(({ columns, deleted }) => columns.with('__artie_delete', String(deleted)).text);
+  return rows.map(({ columns, deleted }) => columns().with('__artie_delete', String(deleted)).text);
 }
 
 /** For each query its rows, as `query --json` prints them. */

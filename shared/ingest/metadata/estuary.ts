@@ -17,6 +17,13 @@ export function estuaryColumns(row: LogRow): string {
   return `${meta}},"flow_published_at":"${publishedAt}"`;
 }
 
+const BEFORE_POSITION = '"_meta":{"uuid":"","op":"","source":,"position":"'.length;
+
+/** Where the position stands in the text that `estuaryColumns` gives. */
+export function positionOffset({ identity, op, source }: LogRow): number {
+  return BEFORE_POSITION + identity.uuid.length + op.length + source.text.length;
+}
+
 /** `_meta.key`: each value as text, in one spelling, so that `1`, `"1"` and `"\u0031"` are one key. */
 function keyText(key: JsonObject): Json {
   const { labels } = key.shape;

@@ -58,7 +58,10 @@ export class TableBatch {
   add(change: Change, rows: readonly LogRow[]): void {
     for (const row of rows) {
       this.#lines ??= this.#output.linesFor(this.table, row.message.publishTime);
-      const line = this.#lines.add(rowId(row.identity.uuid, row.identity.position), this.#write(row));
+      const line = this.#lines.add(
+        change.uuid === undefined ? row.identity.uuid : rowId(row.identity.uuid, row.identity.position),
+        this.#write(row),
+      );
       if (this.table.flags.softDelete) this.#inheritance.add(line, row);
       this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
       if (row.repairs.length > 0) this.#report.repaired++;
@@ -69,7 +72,7 @@ export class TableBatch {
   finish(): void {
     const lines = this.#lines;
     if (!lines) return;
-    for (const [line, row] of this.#inheritance.settle()) lines.set(line, this.#write(row));
+    for (const [line, row] of this.#inheritance.settle((line) => lines.get(line))) lines.set(line, this.#write(row));
     for (const matters of this.#unapplied.values())
       if (matters) this.#report.warn(this.table.name, 'update_not_applied');
     for (const row of this.#ends) {

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../../json/object.ts';
-import { sourcePosition } from '../../../model/position.ts';
+import { JsonObject } from '../../../json/object.ts';
+import { isWholeNumber, sortable, sourcePosition } from '../../../model/position.ts';
 import { binlogNumber, digits, redoOrder, sqlServerLsn } from '../positions.ts';
 
 export interface Connector {
@@ -63,15 +63,25 @@ function oracle(source: JsonObject): string | undefined {
   return sourcePosition(digits(source, 'commit_scn') ?? scn, scn, ...redoOrder(source));
 }
 
+/** The envelope's times, the finest first: each with its name in a flattened row, and what makes it nanoseconds. */
+const CLOCKS = [
+  ['ts_ns', '__ts_ns', ''],
+  ['ts_us', '__ts_us', '000'],
+  ['ts_ms', '__ts_ms', '000000'],
+] as const;
+
 /**
  * The connector's own order: the change's number in its transaction if that is sent, and else when the connector
- * handled it, in nanoseconds. `prefix` is that of a flattened row's added fields.
+ * handled it, in nanoseconds.
  */
-export function orderOf(event: JsonObject, prefix = ''): string | undefined {
-  const transaction = event.object('transaction');
-  const number = prefix
-    ? digits(event, `${prefix}transaction_total_order`)
-    : transaction && digits(transaction, 'total_order');
-  const time = (unit: string, zeros: string): string | undefined => digits(event, prefix + unit)?.concat(zeros);
-  return sourcePosition(number ?? time('ts_ns', '') ?? time('ts_us', '000') ?? time('ts_ms', '000000'));
+export function orderOf(event: JsonObject, isFlattened = false): string | undefined {
+  const number = isFlattened
+    ? digits(event, '__transaction_total_order')
+    : digits(event.object('transaction') ?? JsonObject.EMPTY, 'total_order');
+  if (number !== undefined) return sourcePosition(number);
+  for (const [field, flattened, zeros] of CLOCKS) {
+    const time = digits(event, isFlattened ? flattened : field);
+    if (time !== undefined) return isWholeNumber(time) ? sortable(time + zeros) : undefined;
+  }
+  return undefined;
 }

@@ -49,7 +49,7 @@ function readFlattened(flattened: JsonObject, schema: Struct | undefined, messag
   const { op, image, source } = unflatten(flattened);
   if (!isRowOp(op)) return broken(debezium, 'its __op is not c, r, u or d');
   const connector = connectorOf(source);
-  const order = orderOf(flattened, '__');
+  const order = orderOf(flattened, true);
   const event = {
     message,
     op,
