@@ -3,7 +3,7 @@
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import { hashSecretFromEnvironment } from '../functions/runtime/world.ts';
-import { Landmarks } from '../shared/ingest/pipeline/landmarks.ts';
+import { LastSeenByTable } from '../shared/ingest/pipeline/last-seen.ts';
 import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
 import type { Output, Pipeline } from '../shared/ingest/pipeline/pipeline.ts';
 import { Report } from '../shared/ingest/pipeline/report.ts';
@@ -23,7 +23,7 @@ export async function openPipeline(options: FlagsOptions, output: () => Output):
   const hashSecret = await hashSecretFromEnvironment(async (arn) =>
     (await import('../functions/runtime/secret.ts')).readSecret(arn),
   );
-  return { flags, hashSecret, now: Date.now, output, report: new Report(), landmarks: new Landmarks() };
+  return { flags, hashSecret, now: Date.now, output, report: new Report(), lastSeen: new LastSeenByTable() };
 }
 
 export interface WriteOptions extends LakeOptions {

@@ -58,7 +58,7 @@ export default command(
     const lake = await storeAt(options.lake);
     const failures = options.failures === undefined ? undefined : await failureStore(options.failures);
     const pipeline = await openPipeline(options, () => new LakeOutput(lake));
-    // Originals have met no column rule.
+    // The events to replay are originals: no column in them has been excluded or hashed yet.
     if (parseS3Uri(options.lake) && options.flags === undefined) {
       throw new UsageError(
         "A replay to S3 needs the deployment's flags, or it could publish an excluded column. Add --flags ssm:/path",

@@ -1,4 +1,4 @@
-import { lists } from '../../shared/flags/companions.ts';
+import { includesColumn } from '../../shared/flags/conflicts.ts';
 import { COLUMN } from '../../shared/model/columns.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { counted, didYouMean } from '../../shared/model/wording.ts';
@@ -39,7 +39,7 @@ export default command(
     }
     const { lake, flags } = await openLake(options, table);
     const log = await openLog(lake, flags, table);
-    const { survey, fold } = await withProgress((show) => {
+    const { facts, fold } = await withProgress((show) => {
       let read = 0;
       const onRow = () => {
         if (++read % ROWS_PER_STEP === 0) show(counted(read, 'change'));
@@ -52,7 +52,7 @@ export default command(
       );
     }
     requireKey(fold, table);
-    warn(await doubtsAbout(log, { survey, fold }));
+    warn(await doubtsAbout(log, { facts, fold }));
 
     const lines: string[] = [];
     for (const { columns, deleted } of fold.rows()) {
@@ -66,7 +66,7 @@ export default command(
 function requireKey({ keys, keyless: { others, example }, rules }: Fold, table: string): void {
   if (!example || keys > 0 || others === 0) return;
   const key = rules.key.columns;
-  const absent = key.find((column) => !isSourceKey(column) && !lists(example.columns, column));
+  const absent = key.find((column) => !isSourceKey(column) && !includesColumn(example.columns, column));
   const hint = (absent && didYouMean(absent, example.columns)) || ` One has the columns ${example.columns.join(', ')}`;
   throw new UsageError(`No row of ${table} has the key ${key.join(', ')}.${hint}`);
 }

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { MissingObjectError } from '../../shared/log/read.ts';
-import { ahead, collect } from '../../shared/model/collections.ts';
+import { collect, mapConcurrently } from '../../shared/model/collections.ts';
 import { SchemaInference } from '../../shared/schema/view-schema.ts';
 import { type Definition, defineTable } from '../../shared/sql/definitions.ts';
 import { DIALECTS, duckdbLinesOf } from '../../shared/sql/dialects.ts';
@@ -108,7 +108,7 @@ async function defineViews(
  */
 async function onDisk(log: TableLog, scratch: FolderStore): Promise<TableLog> {
   if (log.store instanceof FolderStore) return log;
-  await collect(ahead(log.objects, ({ key }) => download(log.store, key, join(scratch.uri, key))));
+  await collect(mapConcurrently(log.objects, ({ key }) => download(log.store, key, join(scratch.uri, key))));
   return { ...log, store: scratch };
 }
 

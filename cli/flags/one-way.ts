@@ -1,4 +1,4 @@
-import { isExcluded, lists } from '../../shared/flags/companions.ts';
+import { includesColumn, isExcluded } from '../../shared/flags/conflicts.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { type ResolvedTable, resolveTable } from '../../shared/flags/tables.ts';
 
@@ -43,7 +43,7 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
 
 /** Without `primaryKey` the events name the key, and the flags cannot tell whether the column is part of it. */
 function forkOfKey({ primaryKey }: ResolvedTable['flags'], column: string): string[] {
-  if (primaryKey && !lists(primaryKey, column)) return [];
+  if (primaryKey && !includesColumn(primaryKey, column)) return [];
   return [
     `${primaryKey ? `"${column}" is a key column, so` : `if "${column}" is a key column,`} the state forks: each row gets a second key, and its old copy is never updated or deleted. To cure that, run "lakemark resync TABLE --reload" and have the table sent again`,
   ];
@@ -51,5 +51,5 @@ function forkOfKey({ primaryKey }: ResolvedTable['flags'], column: string): stri
 
 function treatment(flags: ResolvedTable['flags'], column: string): 'left out' | 'hashed' | 'in the clear' {
   if (isExcluded(flags, column)) return 'left out';
-  return lists(flags.hashColumns, column) ? 'hashed' : 'in the clear';
+  return includesColumn(flags.hashColumns, column) ? 'hashed' : 'in the clear';
 }

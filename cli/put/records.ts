@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { resolveTable } from '../../shared/flags/tables.ts';
-import { Keys, keyColumns } from '../../shared/ingest/changes/key.ts';
+import { Keys, withoutTag } from '../../shared/ingest/changes/key.ts';
 import { readDocument } from '../../shared/ingest/producers/index.ts';
 import { bytesOf } from '../../shared/model/message.ts';
 import { sourceTableName } from '../../shared/model/source.ts';
@@ -38,7 +38,7 @@ export function recordMaker(flags: Flags, stream: string): (each: FileEvent) => 
     const table = (change && sourceTableName(change.source)) ?? flags.defaultTable ?? stream;
     const needsOrder = change !== undefined && change.position === undefined;
     const found = change && keysOf(table).of(change, change.source);
-    const key = found && keyColumns(found);
+    const key = found && withoutTag(found);
     if (!key?.size) return { Data, needsOrder, PartitionKey: fitting(`table ${table}`), keyedBy: 'table' };
     const PartitionKey = fitting(key.text);
     return { Data, needsOrder, PartitionKey, keyedBy: PartitionKey === key.text ? 'key' : 'long key' };

@@ -3,7 +3,7 @@ import { type KinesisClient, PutRecordsCommand, type PutRecordsResultEntry } fro
 import type { StreamRecord } from './records.ts';
 
 const REQUEST = { records: 500, bytes: 4 * 1024 * 1024 };
-/** Of requests in a row in which no record was taken. */
+/** Sending fails after this many requests in a row in which Kinesis took no record. */
 const ATTEMPTS = 8;
 const TRANSIENT = /Throughput|Throttl|InternalFailure/;
 

@@ -20,7 +20,7 @@ export function kafkaHandler(world: World): (event: unknown, context: Invocation
     const messages = kafkaMessages(event);
     await invoke(context, async (pipeline) => {
       let stored = 0;
-      // Only records that expand to several full batches can be cut short. A retry of those would time out again.
+      // Once a batch is stored, what there is no time for is quarantined: a retry would only time out again.
       const isOutOfTime = () => stored > 0 && pipeline.isOutOfTime?.() === true;
       for await (const count of ingestRecords({ ...pipeline, isOutOfTime }, messages)) stored = count;
       const rest = messages.slice(stored).map((message) => reject('record', message, NO_TIME));

@@ -1,7 +1,7 @@
 import type { Context } from 'aws-lambda';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
-import { Landmarks } from '../../shared/ingest/pipeline/landmarks.ts';
+import { LastSeenByTable } from '../../shared/ingest/pipeline/last-seen.ts';
 import type { Pipeline } from '../../shared/ingest/pipeline/pipeline.ts';
 import { Report, type Summary } from '../../shared/ingest/pipeline/report.ts';
 import { prepareLake } from '../../shared/log/version.ts';
@@ -31,7 +31,7 @@ export type Invocation = <T>(context: InvocationContext, work: (pipeline: Pipeli
 /** Returns what runs each invocation of an ingest function: under the current flags, and reported however it ends. */
 export function invocations(world: World): Invocation {
   const ready = onceItWorks(() => prepareLake(world.lake));
-  const landmarks = new Landmarks();
+  const lastSeen = new LastSeenByTable();
   return async (context, work) => {
     const [flags, hashSecret] = await Promise.all([world.flags(), world.hashSecret(), ready()]);
     const report = new Report();
@@ -41,7 +41,7 @@ export function invocations(world: World): Invocation {
         hashSecret,
         now: world.now,
         report,
-        landmarks,
+        lastSeen,
         output: () => new LakeOutput(world.lake),
         isOutOfTime: () => context.getRemainingTimeInMillis() < SECONDS_KEPT_FOR_STORING * 1000,
       });

@@ -5,7 +5,7 @@ import { randomNumber, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 import { dateOf, datesWithReceipts, readReceipt } from './receipts.ts';
 
-/** A writer leaves its marker well within this time. An older object without one shows that there may be more. */
+/** A marker follows its log object within this time. An older object without one starts a search of every date. */
 const MARKER_GRACE_MS = 60_000;
 
 /** More than a scheduled run can take. Listing further would only use up its time. */

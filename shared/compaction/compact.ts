@@ -2,18 +2,18 @@ import type { Flags } from '../flags/schema.ts';
 import type { ResolvedTable } from '../flags/tables.ts';
 import { listTables } from '../log/read.ts';
 import { resolveLakeTable } from '../log/tables.ts';
-import { ahead, collect } from '../model/collections.ts';
+import { collect, mapConcurrently } from '../model/collections.ts';
 import { type TableFormat, tablePrefix } from '../model/paths.ts';
 import { declaredType } from '../schema/evolve.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore } from '../store/store.ts';
 import type { Catalog } from '../tables/catalog/catalog.ts';
-import { BATCH } from '../tables/policy.ts';
+import { COMMIT_LIMITS } from '../tables/policy.ts';
 import { exists, randomNumber, type TableVersion } from '../tables/table.ts';
 import { findBacklog, type Search } from './backlog.ts';
 import { append } from './changes/append.ts';
 import { rebuild } from './changes/rebuild.ts';
-import { type BatchLimits, isRecent, type Job, OPEN_TABLE, type TableReport } from './job.ts';
+import { type CommitLimits, isRecent, type Job, OPEN_TABLE, type TableReport } from './job.ts';
 import { listMarkers, Markers } from './markers.ts';
 import { addReceipts } from './receipts.ts';
 import { mergeSmallFiles } from './upkeep/merge.ts';
@@ -30,7 +30,7 @@ export interface Compaction {
   /** `all` unless given. */
   readonly search?: Search;
   readonly rebuild?: boolean | undefined;
-  readonly batch?: BatchLimits;
+  readonly batch?: CommitLimits;
   /** Called after each commit of new rows, with how many log objects the table still lacks. */
   readonly onProgress?: (report: TableReport, objectsLeft: number) => void;
 }
@@ -59,7 +59,7 @@ export async function compact(run: Compaction): Promise<CompactionReport> {
   const markedAt = now();
   const listed = await listMarkers(store);
   const names = new Set([...(await listTables(store)), ...listed.keys()]);
-  const tables = await collect(ahead(names, (name) => resolveLakeTable(store, flags, name)));
+  const tables = await collect(mapConcurrently(names, (name) => resolveLakeTable(store, flags, name)));
   const tasks = tables.flatMap((table): Task[] => {
     const formats = table.flags.tableFormats;
     const markers = new Markers(store, listed.get(table.name) ?? [], formats);
@@ -114,7 +114,7 @@ async function* keepUp(run: Compaction, task: Task, markedAt: number): AsyncGene
   warnOfOldTypes(job, table);
 }
 
-/** Also when nothing is new: an earlier run may have stopped between its commit and this. */
+/** Updates the version hints and the catalog, even with no new rows: a run may have died just after its commit. */
 async function publish({ catalog }: Compaction, job: Job, before: TableVersion, table: TableVersion): Promise<void> {
   if (!isRecent(job, table.seenAt)) return;
   const entry = await table.publish();
@@ -142,7 +142,7 @@ function warnOfOldTypes({ flags, report }: Job, { schema }: TableVersion): void 
 }
 
 function jobOf(run: Compaction, { name: table, flags }: ResolvedTable, format: TableFormat): Job {
-  const { store, now, randomUuid, batch = BATCH, isOutOfTime = () => false } = run;
+  const { store, now, randomUuid, batch = COMMIT_LIMITS, isOutOfTime = () => false } = run;
   const location = { store, now, randomUuid, prefix: tablePrefix(format, table) };
   const counts = { rows: 0, repeats: 0, rescued: 0, mergedFiles: 0, removedFiles: 0 };
   return {

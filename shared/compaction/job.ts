@@ -26,7 +26,7 @@ export interface TableReport {
   readonly failures: Error[];
 }
 
-export interface BatchLimits {
+export interface CommitLimits {
   readonly bytes: number;
   readonly rows: number;
   readonly objects: number;
@@ -35,7 +35,7 @@ export interface BatchLimits {
 /** The work on one table in one format. */
 export interface Job extends TableLocation {
   readonly flags: TableFlags;
-  readonly batch: BatchLimits;
+  readonly batch: CommitLimits;
   readonly open: () => Promise<TableVersion>;
   readonly isOutOfTime: () => boolean;
   readonly report: TableReport;

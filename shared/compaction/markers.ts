@@ -4,7 +4,7 @@ import { earliest } from '../schema/times.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import type { Waiting } from './backlog.ts';
 
-/** By table. */
+/** The markers in `pending/`, by table. Each stands for a log object that waits for compaction. */
 export async function listMarkers(store: ObjectStore): Promise<Map<string, StoredObject[]>> {
   const markers = (await collect(store.list(LAKE.pending))).filter(({ key }) => isLinesObject(logKeyOfMarker(key)));
   return groupBy(markers, ({ key }) => tableOfKey(key));

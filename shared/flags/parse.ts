@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { scan } from '../json/scan.ts';
 import { UsageError } from '../model/errors.ts';
 import { didYouMean } from '../model/wording.ts';
-import { conflictsIn } from './companions.ts';
+import { conflictsIn } from './conflicts.ts';
 import { DEFAULT_FLAGS, FLAG_NAMES, type Flags, flagsSchema, TABLE_RULE_NAMES } from './schema.ts';
 import { resolveTable } from './tables.ts';
 

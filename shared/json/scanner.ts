@@ -66,7 +66,7 @@ export class Scanner<T extends { readonly text: Json }> {
   readonly #build: Build<T>;
   #at = 0;
   #keys = 0;
-  /** Counts white space and repairs. A container in which it stands still is one span of the input. */
+  /** Counts skipped white space and repairs. An object or array with neither is sliced from the input as it is. */
   #edits = 0;
   #repairs = NO_REPAIRS;
 

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { DDL_EFFECTS } from '../model/change.ts';
-import { ahead, collect } from '../model/collections.ts';
+import { collect, mapConcurrently } from '../model/collections.ts';
 import { messageOf } from '../model/errors.ts';
 import { LAKE, notesPrefix } from '../model/paths.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -59,5 +59,5 @@ export async function readNotes(store: ObjectStore, table: string): Promise<Note
     }
   };
   const ours = keys.filter((key) => /\/_?(?:ddl|resync)-[0-9a-f]+\.json$/.test(key));
-  return (await collect(ahead(ours, read))).flat();
+  return (await collect(mapConcurrently(ours, read))).flat();
 }

@@ -3,7 +3,7 @@ import { createGunzip } from 'node:zlib';
 import { LF } from '../json/ascii.ts';
 import type { JsonObject } from '../json/object.ts';
 import { scanOwn } from '../json/scan.ts';
-import { ahead, collect } from '../model/collections.ts';
+import { collect, mapConcurrently } from '../model/collections.ts';
 import { hasCode, messageOf } from '../model/errors.ts';
 import { isLinesObject, LAKE, logPrefix, unescapeTable } from '../model/paths.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
@@ -79,7 +79,7 @@ export async function* readRows(store: ObjectStore, key: string): AsyncIterable<
  * ones are streamed when their turn comes.
  */
 export async function* readObjects(store: ObjectStore, listed: readonly StoredObject[]): AsyncIterable<JsonObject[]> {
-  const objects = ahead(listed, async ({ key, size }) =>
+  const objects = mapConcurrently(listed, async ({ key, size }) =>
     size <= SMALL_OBJECT_BYTES ? collect(readRows(store, key)) : readRows(store, key),
   );
   for await (const rows of objects) yield* rows;

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Flags } from '../flags/schema.ts';
 import { flagsOfTable, type ResolvedTable, renamedTo, resolveTable, undecidedRules } from '../flags/tables.ts';
 import { JsonObject } from '../json/object.ts';
-import { ahead, collect } from '../model/collections.ts';
+import { collect, mapConcurrently } from '../model/collections.ts';
 import { COLUMN } from '../model/columns.ts';
 import { isLinesObject, logKeyOfMarker, logPrefix, pendingPrefix } from '../model/paths.ts';
 import { SOURCE_FIELD, sourceTableName } from '../model/source.ts';
@@ -13,7 +13,7 @@ import { DamagedObjectError, listLinesObjects, MissingObjectError, readRows } fr
 const NEWEST_OBJECTS = 3;
 
 /** Flags that describe a table as a whole, so that the tables which are merged into one must agree on them. */
-const OF_THE_WHOLE = [
+const WHOLE_TABLE_FLAGS = [
   'primaryKey',
   'partialUpdates',
   'nullMeansUnchanged',
@@ -41,9 +41,9 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
   const own = flagsOfTable(flags, name, sourceNames);
 
   const ingested = (logged.length > 0 ? logged : sourceNames).map((each) => resolveTable(flags, each).flags);
-  const doubts = OF_THE_WHOLE.filter((flag) => ingested.some((each) => !isDeepStrictEqual(each[flag], own[flag]))).map(
-    (flag) => `The tables that are renamed to ${name} differ in ${flag}. Set it in a rule for "${name}".`,
-  );
+  const doubts = WHOLE_TABLE_FLAGS.filter((flag) =>
+    ingested.some((each) => !isDeepStrictEqual(each[flag], own[flag])),
+  ).map((flag) => `The tables that are renamed to ${name} differ in ${flag}. Set it in a rule for "${name}".`);
   if (undecided.length > 0 && logged.length === 0) {
     doubts.push(
       `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${undecided[0]}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
@@ -64,7 +64,7 @@ async function loggedNames(lake: ObjectStore, flags: Flags, table: string): Prom
     }
   }
   // An object that is gone or damaged is reported by whoever reads it for its rows.
-  await collect(ahead(await sampleOf(lake, table), (key) => read(key).catch(unlessOutage)));
+  await collect(mapConcurrently(await sampleOf(lake, table), (key) => read(key).catch(unlessOutage)));
 
   const databases = [flags, ...Object.values(flags.tables)].flatMap(({ sourceDatabase }) => sourceDatabase ?? []);
   return [...names]

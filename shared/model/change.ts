@@ -50,7 +50,7 @@ export interface Change {
   readonly schemaVersion?: number | undefined;
   /** Members of the event that have no place in a row. They are kept in `_meta.shadowed`. */
   readonly shadowed?: JsonObject | undefined;
-  /** Repairs made to values that the format decoded, beyond those made to the document. */
+  /** Repairs made to values that the producer decoded, beyond those made to the document. */
   readonly repairs?: readonly Repair[] | undefined;
 }
 

@@ -23,7 +23,7 @@ export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
  * Works on several items at once, because on S3 the waiting is most of the time. Results and failures come in the order
  * of the items. However the caller's loop ends, no work is still under way after it.
  */
-export async function* ahead<T, R>(
+export async function* mapConcurrently<T, R>(
   items: Iterable<T>,
   work: (item: T) => Promise<R>,
   concurrency = 16,

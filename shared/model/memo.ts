@@ -2,7 +2,7 @@
  * A pure function that skips its work while its arguments are those of the last call. The rows of a batch mostly
  * share their table, their origin and often their time.
  */
-export function lastOf<A, B, C, R>(work: (a: A, b: B, c: C) => R): (a: A, b?: B, c?: C) => R {
+export function memoizeLast<A, B, C, R>(work: (a: A, b: B, c: C) => R): (a: A, b?: B, c?: C) => R {
   let last: { readonly a: A; readonly b: B | undefined; readonly c: C | undefined; readonly result: R } | undefined;
   return (a, b, c) => {
     if (!last || a !== last.a || b !== last.b || c !== last.c) last = { a, b, c, result: work(a, b as B, c as C) };

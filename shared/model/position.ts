@@ -6,12 +6,12 @@
 // again never beats one that release 1 wrote.
 
 import type { JsonObject } from '../json/object.ts';
-import { joined, lastOf } from './memo.ts';
+import { joined, memoizeLast } from './memo.ts';
 
-const MAX_DIGITS = 200;
+const LONGEST_NUMBER = 200;
 const LETTERS = 'abcdefghijklmnopqrstuvwxy';
 
-const LENGTHS = Array.from({ length: MAX_DIGITS }, (_, length) => lengthMark(length));
+const LENGTHS = Array.from({ length: LONGEST_NUMBER }, (_, length) => lengthMark(length));
 
 export const POSITION_CLASS = { snapshot: 0, unpositioned: 1, streamed: 2 } as const;
 
@@ -56,7 +56,7 @@ export function position(epoch: number, kind: PositionClass, source: string, arr
   return `${head(epoch, kind)}${source}-${arrival}`;
 }
 
-const head = lastOf((epoch: number, kind: PositionClass) => joined(sortable(String(epoch)), '-', kind, '-'));
+const head = memoizeLast((epoch: number, kind: PositionClass) => joined(sortable(String(epoch)), '-', kind, '-'));
 
 /** Ends the position of a row that brought its own uuid into an epoch above 0. It is a new row in each such epoch. */
 export const OWN_UUID_MARK = '*';
@@ -87,5 +87,5 @@ export function isWholeNumber(text: string): boolean {
     const char = text.charCodeAt(at);
     if (char < 0x30 || char > 0x39) return false;
   }
-  return text.length > 0 && text.length <= MAX_DIGITS;
+  return text.length > 0 && text.length <= LONGEST_NUMBER;
 }

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import { type Json, kindOf, textOf } from '../json/text.ts';
-import { lastOf } from './memo.ts';
+import { memoizeLast } from './memo.ts';
 import { isKnownTime } from './time.ts';
 
 /** The fields that Lakemark adds to `_meta.source` where they apply, for those who read the log. */
@@ -22,7 +22,7 @@ export function sourceTableName(source: JsonObject): string | undefined {
   return qualified(source.get('db'), source.get('schema'), named);
 }
 
-const qualified = lastOf((db: Json | undefined, schema: Json | undefined, table: Json | undefined) => {
+const qualified = memoizeLast((db: Json | undefined, schema: Json | undefined, table: Json | undefined) => {
   const name = nameIn(table);
   return name ? within(nameIn(db), within(nameIn(schema), name)) : undefined;
 });

@@ -13,7 +13,7 @@ import { NO_REPAIRS } from '../json/repairs.ts';
 import { type Resync, writeNote } from '../log/notes.ts';
 import { firstRows } from '../log/read.ts';
 import { raiseFormat } from '../log/version.ts';
-import { ahead } from '../model/collections.ts';
+import { mapConcurrently } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
 import { FORMAT_VERSION } from '../model/paths.ts';
@@ -28,7 +28,7 @@ export async function raiseEpoch(log: TableLog, source: FlagsSource): Promise<nu
   const { name, flags, sourceNames } = log.table;
   let logged = 0;
   // The rows of an object were written under one set of flags, so its first ones are enough.
-  for await (const rows of ahead(log.objects, ({ key }) => firstRows(log.store, key))) {
+  for await (const rows of mapConcurrently(log.objects, ({ key }) => firstRows(log.store, key))) {
     for (const row of rows) logged = Math.max(logged, epochOf(metaOf(row)));
   }
   // Read only now, since reading the log takes long enough for someone else to have changed a flag.

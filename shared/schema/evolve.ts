@@ -13,7 +13,7 @@ type Nested = 'variant' | 'json';
 const OURS = new Set(Object.values(COLUMN).map(fold));
 
 /** Names that Iceberg or Delta keep for themselves, or would take for a field of `_meta`. One would break reading. */
-const THEIRS =
+const RESERVED_NAMES =
   /^(?:_(?:file|pos|deleted|spec_id|partition|row_id|last_updated_sequence_number|metadata)$|__delta_internal|_meta\.)/;
 
 /** Gathers the columns that rows have and a schema lacks, and gives the schema that holds them. */
@@ -62,7 +62,7 @@ export class Evolution {
     if (this.#schema.fields.length > 0) return withColumns(this.#schema, added);
     return withColumns(this.#schema, [
       ...added.filter(({ name }) => !OPTIONAL_COLUMNS.has(name)),
-      metaColumn(nested),
+      typedMetaColumn(nested),
       { name: COLUMN.publishedAt, type: 'timestamp' },
       ...added.filter(({ name }) => OPTIONAL_COLUMNS.has(name)),
       { name: COLUMN.rescued, type: nested },
@@ -85,7 +85,7 @@ export class Evolution {
     const folded = fold(name);
     if (this.#taken.has(folded) || !this.#mayAddColumn(name)) return false;
     if (OPTIONAL_COLUMNS.has(name)) return true;
-    if (this.#taken.size >= MAX_COLUMNS || OURS.has(folded) || THEIRS.test(folded)) return false;
+    if (this.#taken.size >= MAX_COLUMNS || OURS.has(folded) || RESERVED_NAMES.test(folded)) return false;
     return /^\P{Cc}+$/u.test(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES;
   }
 
@@ -102,12 +102,12 @@ export function declaredType({ columnTypes }: TableFlags, column: string): Colum
   return type?.replace(/\b0(?=\d)/g, '') as ColumnType | undefined;
 }
 
-/** Names that any engine might take for one: they differ on whether they fold case up or down. */
+/** Gives one spelling to column names that some engine takes as equal, whether it folds case up or down. */
 function fold(name: string): string {
   return name.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
 }
 
-function metaColumn(nested: Nested): Column {
+function typedMetaColumn(nested: Nested): Column {
   const of = (type: ValueType, ...names: string[]): Column[] => names.map((name) => ({ name, type }));
   const source = [
     ...of('long', 'ts_ms'),

@@ -23,7 +23,7 @@ export class TypeInference {
     return this.#kind === 'object' || this.#kind === 'array';
   }
 
-  /** The first kind seen decides, except that a nested value does wherever it comes: its column holds any value. */
+  /** The first value that is not null sets the kind, but any object or array overrides it: its column holds all. */
   observe(value: Json): void {
     const kind = kindOf(value);
     if (this.#kind === 'null' || kind === 'object' || kind === 'array') this.#kind = kind;

@@ -1,4 +1,4 @@
-import { lists } from '../flags/companions.ts';
+import { includesColumn } from '../flags/conflicts.ts';
 import type { ColumnType } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import { MAX_DIGITS } from '../json/repairs.ts';
@@ -67,7 +67,8 @@ export class SchemaInference {
       if (isMetadataColumn(name) || UNFIT_NAME.test(name) || commonest.size === MAX_COLUMNS) continue;
       if (!commonest.has(name.toLowerCase())) commonest.set(name.toLowerCase(), name);
     }
-    const chosen = (name: string) => Object.entries(columnTypes).find(([column]) => lists([column], name))?.[1];
+    const chosen = (name: string) =>
+      Object.entries(columnTypes).find(([column]) => includesColumn([column], name))?.[1];
     const columns = [...this.#seen]
       .filter(([name]) => commonest.get(name.toLowerCase()) === name)
       .map(([name, seen]) => ({ name, type: chosen(name) ?? typeOf(seen) }));

@@ -1,7 +1,7 @@
 import { catalogName, logPrefix } from '../model/paths.ts';
 import { SchemaInference } from '../schema/view-schema.ts';
 import { checkLog, doubtsAbout } from '../state/doubts.ts';
-import { surveyLog, type TableLog } from '../state/table-log.ts';
+import { readFacts, type TableLog } from '../state/table-log.ts';
 import { DIALECTS, type Engine } from './dialects.ts';
 import { createView, type Names, type ViewPlan, viewsOf } from './views.ts';
 
@@ -26,22 +26,22 @@ interface DefineOptions {
 export async function defineTable(log: TableLog, { key, alsoInfer, isFixed }: DefineOptions = {}): Promise<Definition> {
   const { name: table, flags } = log.table;
   const inference = new SchemaInference();
-  const survey = await surveyLog(log, (row) => {
+  const facts = await readFacts(log, (row) => {
     inference.add(row);
     alsoInfer?.add(row);
   });
-  const rules = survey.rules(key);
+  const rules = facts.rules(key);
   return {
     table,
     location: `${log.store.uri}/${logPrefix(table)}`,
     schema: inference.schema(flags.columnTypes),
     state: rules && {
       rules,
-      settlesMixedTies: isFixed ? rules.mixedTies !== undefined : survey.hasRowsWithoutOrder,
+      settlesMixedTies: isFixed ? rules.mixedTies !== undefined : facts.hasRowsWithoutOrder,
       anchorsUnplaced: !isFixed || rules.unplacedFrom !== undefined,
-      sparesNewcomers: !isFixed || survey.hasDeletesInTransactions,
+      sparesNewcomers: !isFixed || facts.hasDeletesInTransactions,
     },
-    doubts: async () => (rules ? doubtsAbout(log, { survey, fold: await checkLog(log, survey, rules) }) : []),
+    doubts: async () => (rules ? doubtsAbout(log, { facts, fold: await checkLog(log, facts, rules) }) : []),
   };
 }
 

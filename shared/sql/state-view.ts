@@ -3,14 +3,14 @@
 import { COLUMN, TAG_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import type { ViewSchema } from '../schema/view-schema.ts';
+import { type StateRules, TRANSACTION_FIELDS } from '../state/facts.ts';
 import { isSourceKey } from '../state/keys.ts';
 import { PATTERN } from '../state/stamp.ts';
-import { type StateRules, TRANSACTION_FIELDS } from '../state/survey.ts';
 import { at, isIn, project, selectFrom } from './columns.ts';
 import type { Dialect, SqlField } from './dialects.ts';
 import { type SqlKey, sqlKey } from './state-keys.ts';
 
-/** The rules, and which of the stages that cost a sort are wanted. A view that outlives its survey wants all. */
+/** The rules, and which of the stages that cost a sort are wanted. A view that outlives its facts wants all. */
 export interface StatePlan {
   readonly rules: StateRules;
   readonly settlesMixedTies: boolean;

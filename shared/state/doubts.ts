@@ -1,18 +1,18 @@
 // Why a table's current state may differ from its source, each as a sentence that names the cure. `state`, `status` and
 // the views all warn from here.
-import { lists } from '../flags/companions.ts';
+import { includesColumn } from '../flags/conflicts.ts';
 import type { DdlNote } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import { counted } from '../model/wording.ts';
+import type { LogFacts, StateRules } from './facts.ts';
 import { Fold } from './fold.ts';
 import type { Loss, StateRow } from './history.ts';
 import { isSourceKey, memberOf } from './keys.ts';
 import { cureFor } from './losses.ts';
 import { nameOfScope, type Scope } from './scope.ts';
 import { classOfRank, positionOf } from './stamp.ts';
-import type { StateRules, Survey } from './survey.ts';
 import { eachRow, type TableLog } from './table-log.ts';
 
 /** About 200 MB. */
@@ -29,33 +29,33 @@ const DDL: Readonly<Record<DdlEffect, (other: string | undefined) => string>> = 
 };
 
 export interface Findings {
-  readonly survey: Survey;
-  /** Undefined if no key is known, or the survey shows that there is nothing to find. */
+  readonly facts: LogFacts;
+  /** Undefined if no key is known, or the facts show that there is nothing to find. */
   readonly fold: Fold | undefined;
   /** The log holds only some of the table's objects. */
   readonly isSample?: boolean;
 }
 
-/** For readers that need no fold of their own. It reads the log again only if the survey gives cause, and in bounded memory. */
+/** For readers that need no fold of their own. It reads the log again only if the facts give cause, and in bounded memory. */
 export async function checkLog(
   log: TableLog,
-  survey: Survey,
+  facts: LogFacts,
   rules: StateRules | undefined,
   maxKeys = CHECKED_KEYS,
 ): Promise<Fold | undefined> {
   if (!rules) return undefined;
   const own = rules.key.columns.filter((column) => !isSourceKey(column));
   const mayLackKey =
-    survey.hasKeylessRows || survey.loggedKeys.some((logged) => !own.every((column) => lists(logged, column)));
-  const hasDdl = log.ddl.some((note) => [...survey.scopes].some((scope) => concerns(note, scope)));
-  if (!(survey.mayHaveLosses || survey.mayLackValues || mayLackKey || hasDdl)) return undefined;
+    facts.hasKeylessRows || facts.loggedKeys.some((logged) => !own.every((column) => includesColumn(logged, column)));
+  const hasDdl = log.ddl.some((note) => [...facts.scopes].some((scope) => concerns(note, scope)));
+  if (!(facts.mayHaveLosses || facts.mayLackValues || mayLackKey || hasDdl)) return undefined;
   // Newest first, so that the keys which are checked are those that changed last.
   const fold = new Fold(rules, { maxKeys });
   await eachRow({ ...log, objects: log.objects.toReversed() }, (row) => fold.add(row));
   return fold;
 }
 
-export async function doubtsAbout(log: TableLog, { survey, fold, isSample = false }: Findings): Promise<string[]> {
+export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false }: Findings): Promise<string[]> {
   const { name } = log.table;
   const tally = tallyOf(log, fold);
   const isWhole = !isSample && fold?.isWhole !== false;
@@ -70,7 +70,7 @@ export async function doubtsAbout(log: TableLog, { survey, fold, isSample = fals
     doubts.push(
       `In ${name}, the last change to ${rows(tally.losses)} lost to a clearly older one, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
     );
-  } else if (tally.firstLoss || (survey.wasReset && !isWhole)) {
+  } else if (tally.firstLoss || (facts.wasReset && !isWhole)) {
     const exact = isSample ? 'status --exact' : `state ${name}`;
     doubts.push(
       `In ${name}, changes sort before clearly older ones, as after a failover or a second snapshot. "lakemark ${exact}" gives the time for "lakemark resync --since".`,
@@ -97,7 +97,7 @@ export async function doubtsAbout(log: TableLog, { survey, fold, isSample = fals
       `In ${name}, the key column ${column} took the place of ${fold?.rules.key.formerNames.get(column)}, which ${rows(count)} still ${count === 1 ? 'has' : 'have'}. If it was only renamed, have those rows sent again. If its values changed too, they are stale copies: run "lakemark resync ${name} --reload" first.`,
     );
   }
-  if (survey.mayMergeIds) {
+  if (facts.mayMergeIds) {
     doubts.push(
       `In ${name}, _id has several types that read alike, and some rows do not say which, so documents may be merged. ${reload}`,
     );
@@ -118,9 +118,7 @@ export async function doubtsAbout(log: TableLog, { survey, fold, isSample = fals
     // Rows that are missing cannot be counted, nor can those that were not read. Only a reload then settles the matter.
     const isUncounted = note.effect === 'renamed_from' || !isWhole || !fold;
     const isOpen =
-      isUncounted &&
-      !survey.isReloadedAfter(note.position) &&
-      [...survey.scopes].some((scope) => concerns(note, scope));
+      isUncounted && !facts.isReloadedAfter(note.position) && [...facts.scopes].some((scope) => concerns(note, scope));
     if (count === 0 && !(isOpen && note.effect !== 'emptied')) continue;
     const stale = count > 0 ? ` The state has ${rows(count)} from before then.` : '';
     const cure = note.effect === 'columns' && count > 0 ? sendAgain : reload;

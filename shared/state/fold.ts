@@ -7,6 +7,7 @@ import { arrayOf, type Json, textOf } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, TAG_KEY } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { SOURCE_FIELD } from '../model/source.ts';
+import { type StateRules, TRANSACTION_FIELDS } from './facts.ts';
 import { KeyHistory, type StateRow, type Step } from './history.ts';
 import { formerKey, hasOwnValues, keyFinder, keyValue, memberOf, metaOf, spellingOf } from './keys.ts';
 import { empties, type Scope, scopeFinder } from './scope.ts';
@@ -22,7 +23,6 @@ import {
   tieOf,
   withoutOrder,
 } from './stamp.ts';
-import { type StateRules, TRANSACTION_FIELDS } from './survey.ts';
 
 export interface FoldOptions {
   /** In the form of `flow_published_at`; inclusive. */

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../json/object.ts';
 import type { Resync } from '../log/notes.ts';
 import { COLUMN } from '../model/columns.ts';
-import { joined, lastOf } from '../model/memo.ts';
+import { joined, memoizeLast } from '../model/memo.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import { changedAt } from '../model/source.ts';
 import { metaOf } from './keys.ts';
@@ -40,10 +40,10 @@ const NO_LAST_COMMIT = new RegExp(PATTERN.noLastCommit);
 /** More than clocks drift, and than MySQL lets a statement wait for a lock. */
 const CLEARLY_MS = 60_000;
 
-const parseTime = lastOf((text: string) => Date.parse(text));
+const parseTime = memoizeLast((text: string) => Date.parse(text));
 
-/** `resyncs` has the latest first. The survey and the fold ask for one row in turn, and it is worked out once. */
-export const stampOf: (row: JsonObject, resyncs: readonly Resync[]) => Stamp = lastOf(readStamp);
+/** `resyncs` has the latest first. The facts and the fold ask for one row in turn, and it is worked out once. */
+export const stampOf: (row: JsonObject, resyncs: readonly Resync[]) => Stamp = memoizeLast(readStamp);
 
 function readStamp(row: JsonObject, resyncs: readonly Resync[]): Stamp {
   const meta = metaOf(row);

@@ -7,8 +7,8 @@ import { listLog, readObjects } from '../log/read.ts';
 import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect } from '../model/collections.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
+import { LogFacts } from './facts.ts';
 import { Fold, type FoldOptions } from './fold.ts';
-import { Survey } from './survey.ts';
 
 /** A table's log as it was listed once, so that several readings see the same rows. */
 export interface TableLog {
@@ -46,13 +46,13 @@ export async function eachRow({ store, objects }: TableLog, take: (row: JsonObje
 }
 
 /** `also` is given every row, for whatever else the caller wants from the same reading. */
-export async function surveyLog(log: TableLog, also?: (row: JsonObject) => void): Promise<Survey> {
-  const survey = new Survey(log.table.flags, log.resyncs);
+export async function readFacts(log: TableLog, also?: (row: JsonObject) => void): Promise<LogFacts> {
+  const facts = new LogFacts(log.table.flags, log.resyncs);
   await eachRow(log, (row) => {
-    survey.add(row);
+    facts.add(row);
     also?.(row);
   });
-  return survey;
+  return facts;
 }
 
 export interface FoldLogOptions extends FoldOptions {
@@ -63,23 +63,23 @@ export interface FoldLogOptions extends FoldOptions {
 
 /**
  * The fold is undefined if no key is known. The rules of the newest object are nearly always those of the whole log, so
- * one reading serves both the survey and the fold. Where they are not, the log is read again.
+ * one reading serves both the facts and the fold. Where they are not, the log is read again.
  */
 export async function foldLog(
   log: TableLog,
   options: FoldLogOptions = {},
-): Promise<{ survey: Survey; fold: Fold | undefined }> {
-  const expected = (await surveyLog({ ...log, objects: log.objects.slice(-1) })).rules(options.key);
+): Promise<{ facts: LogFacts; fold: Fold | undefined }> {
+  const expected = (await readFacts({ ...log, objects: log.objects.slice(-1) })).rules(options.key);
   let fold = expected && new Fold(expected, options);
   const take = (row: JsonObject): void => {
     fold?.add(row);
     options.onRow?.();
   };
-  const survey = await surveyLog(log, take);
-  const rules = survey.rules(options.key);
+  const facts = await readFacts(log, take);
+  const rules = facts.rules(options.key);
   if (rules && !isDeepStrictEqual(rules, expected)) {
     fold = new Fold(rules, options);
     await eachRow(log, take);
   }
-  return { survey, fold };
+  return { facts, fold };
 }

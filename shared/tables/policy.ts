@@ -3,7 +3,7 @@ import { DAY_MS } from '../schema/times.ts';
 const MIB = 1024 * 1024;
 
 /** One commit takes whole log objects until it has passed one of these. They bound a compactor's memory. */
-export const BATCH = { bytes: 256 * MIB, rows: 500_000, objects: 2000 } as const;
+export const COMMIT_LIMITS = { bytes: 256 * MIB, rows: 500_000, objects: 2000 } as const;
 
 /** A batch that brings new columns is read twice, so it ends here. That is plenty to choose their types by. */
 export const INFERENCE_BYTES = 32 * MIB;
@@ -22,5 +22,5 @@ export const SAFE_DELAY_MS = DAY_MS;
  */
 export const LONGEST_WRITE_MS = SAFE_DELAY_MS / 2;
 
-/** The table property that holds `Table.generation`. */
+/** The table property that holds `TableVersion.generation`. */
 export const GENERATION_PROPERTY = 'lakemark.generation';

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { BATCH } from '../../shared/tables/policy.ts';
+import { COMMIT_LIMITS } from '../../shared/tables/policy.ts';
 import { estuary } from '../support/events.ts';
 import { tableUuids } from '../support/tables.ts';
 import { DAY, FORMATS, ids, intercepted, lakeWith, MINUTE } from './lake.ts';
 
-const ONE_OBJECT = { ...BATCH, objects: 1 };
+const ONE_OBJECT = { ...COMMIT_LIMITS, objects: 1 };
 
 async function expectCaughtUp(lake, rows) {
   expect(await lake.tableUuids()).toEqual(await lake.logUuids());

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { BATCH } from '../../shared/tables/policy.ts';
+import { COMMIT_LIMITS } from '../../shared/tables/policy.ts';
 import { FORMATS, ids, intercepted, isCommit, isWrite, lakeWith } from './lake.ts';
 
 describe.each(FORMATS)('%s', (format) => {
@@ -30,7 +30,7 @@ describe.each(FORMATS)('%s', (format) => {
       if (isWrite(method)) seen.add(String(await totals(lake)));
       return result;
     });
-    await lake.compact({ store, rebuild: true, batch: { ...BATCH, objects: 1 } });
+    await lake.compact({ store, rebuild: true, batch: { ...COMMIT_LIMITS, objects: 1 } });
     expect([...seen]).toEqual(['10,', '10,10.5']);
   });
 

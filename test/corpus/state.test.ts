@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { scanOwn } from '../../shared/json/scan.ts';
+import { LogFacts } from '../../shared/state/facts.ts';
 import { Fold } from '../../shared/state/fold.ts';
-import { Survey } from '../../shared/state/survey.ts';
 import { DELIVER } from './deliver.ts';
 import { finalTables, textOf } from './files.ts';
 
@@ -24,7 +24,7 @@ const cases = finalTables().flatMap((each) => Object.keys(DELIVER).map((handler)
 
 test.each(cases)('$file through the $handler handler gives $table', async ({ file, key, table, handler }) => {
   const lakemark = await DELIVER[handler](file, { primaryKey: [key] });
-  const fold = new Fold(new Survey(DEFAULT_FLAGS, []).rules([key]));
+  const fold = new Fold(new LogFacts(DEFAULT_FLAGS, []).rules([key]));
   for (const line of (await lakemark.lines()).reverse()) fold.add(scanOwn(line).object);
   const state = [...fold.rows()].filter(({ deleted }) => !deleted).map(({ columns }) => JSON.parse(columns().text));
   expect(comparable(state, key)).toEqual(comparable(JSON.parse(textOf(table)), key));

@@ -1,6 +1,6 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { ahead, collect } from '../../shared/model/collections.ts';
+import { collect, mapConcurrently } from '../../shared/model/collections.ts';
 
 function worker(fails = -1) {
   const counts = { underWay: 0, most: 0 };
@@ -18,12 +18,12 @@ const ITEMS = [...Array(12).keys()];
 
 test('later items that finish first still come in order, and no more than asked are under way', async () => {
   const { counts, work } = worker();
-  expect(await collect(ahead(ITEMS, work, 4))).toEqual(ITEMS);
+  expect(await collect(mapConcurrently(ITEMS, work, 4))).toEqual(ITEMS);
   expect(counts.most).toBe(4);
 });
 
 test('a failure is thrown only once nothing is under way', async () => {
   const { counts, work } = worker(0);
-  await expect(collect(ahead(ITEMS, work, 4))).rejects.toThrow('0 failed');
+  await expect(collect(mapConcurrently(ITEMS, work, 4))).rejects.toThrow('0 failed');
   expect(counts.underWay).toBe(0);
 });

@@ -3,8 +3,8 @@ import { gunzipSync } from 'node:zlib';
 import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { isGzip } from '../../shared/ingest/decode/gzip.ts';
 import { objectOf } from '../../shared/json/object.ts';
+import { LogFacts } from '../../shared/state/facts.ts';
 import { Fold } from '../../shared/state/fold.ts';
-import { Survey } from '../../shared/state/survey.ts';
 import { logLines, quarantined } from '../support/lake.ts';
 import { tableUuids } from '../support/tables.ts';
 import { SECRET, type SourceEvent, TABLES } from './database.ts';
@@ -50,7 +50,7 @@ function checkTable(name: string, uuids: string[], logged: Set<string>): void {
 }
 
 function checkState(table: string, lines: string[], model): void {
-  const fold = new Fold(new Survey(DEFAULT_FLAGS, []).rules(['id']));
+  const fold = new Fold(new LogFacts(DEFAULT_FLAGS, []).rules(['id']));
   for (const line of lines) fold.add(objectOf(line));
   const state = [...fold.rows()].filter(({ deleted }) => !deleted).map(({ columns }) => JSON.parse(columns().text));
   const expected = [...model.values()].sort((a, b) => a.id - b.id);

@@ -5,10 +5,10 @@ import { expect, test } from 'vitest';
 import { DEFAULT_FLAGS } from '../../shared/flags/schema.ts';
 import { objectOf } from '../../shared/json/object.ts';
 import { sortable } from '../../shared/model/position.ts';
+import { LogFacts } from '../../shared/state/facts.ts';
 import { Fold } from '../../shared/state/fold.ts';
-import { Survey } from '../../shared/state/survey.ts';
 
-const BY_ID = new Survey(DEFAULT_FLAGS, []).rules(['id']);
+const BY_ID = new LogFacts(DEFAULT_FLAGS, []).rules(['id']);
 
 function line(at, columns, meta = {}) {
   const _meta = { uuid: 'u', op: 'u', position: sortable(String(at)), ...meta };

@@ -25,7 +25,7 @@ test('the footer of every data file of the first release is written again byte f
   const names = readdirSync(TABLES, { recursive: true }).filter((name) => /data[\\/][^\\/]*\.parquet$/.test(name));
   expect(names.length).toBeGreaterThan(20);
   for (const name of names) {
-    const file = readFileSync(TABLES + name);
+    const file = readFileSync(`${TABLES}/${name}`);
     const fields = parquetSchema(metadataOf(file)).children.map(fieldOf);
     const groups = decodeFooter(footerOf(file)).map(({ rows, chunks }) => ({
       rows,

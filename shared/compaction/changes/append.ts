@@ -1,6 +1,6 @@
 import { exists, type TableVersion } from '../../tables/table.ts';
 import { type Job, tryCommit } from '../job.ts';
-import { settle, writeDraft } from './draft.ts';
+import { reportDraft, writeDraft } from './draft.ts';
 
 /** Each lost race is another compactor's progress, so this many in a row means that something else is wrong. */
 export const MAX_ATTEMPTS = 20;
@@ -28,7 +28,7 @@ export async function append(job: Job, opened: TableVersion, keys: readonly stri
     const next = isNeeded
       ? await tryCommit(job, table, { kind: 'append', generation, schema, added: file ? [file] : [], removed: [] })
       : table;
-    if (next) return { table: next, length, settled: settle(job, draft, keys) };
+    if (next) return { table: next, length, settled: reportDraft(job, draft, keys) };
     if (job.isOutOfTime()) return { table, length: 0, settled: [] };
     table = await job.open();
   }

@@ -10,7 +10,7 @@ import { Deduplicator } from './deduplicator.ts';
 import { alreadyStored, type FileFinder } from './ledger.ts';
 import { readAhead } from './read-ahead.ts';
 
-/** What the rows are to join. */
+/** The table that the new rows will be added to. */
 export interface Target {
   readonly schema: Schema;
   readonly files: FileFinder;
@@ -64,8 +64,8 @@ export async function writeDraft(job: Job, target: Target, keys: readonly string
   };
 }
 
-/** Reports a batch that will not be done over, and returns the keys of the objects that no longer wait for the table. */
-export function settle({ report }: Job, draft: Draft, keys: readonly string[]): string[] {
+/** Adds a final draft's counts to the report, and returns the keys of its objects that need no further attempt. */
+export function reportDraft({ report }: Job, draft: Draft, keys: readonly string[]): string[] {
   report.rows += draft.file?.rows ?? 0;
   report.repeats += draft.repeats;
   report.rescued += draft.rescued;

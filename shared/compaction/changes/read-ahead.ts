@@ -1,5 +1,5 @@
 import { readBlocks, readRows } from '../../log/read.ts';
-import { ahead } from '../../model/collections.ts';
+import { mapConcurrently } from '../../model/collections.ts';
 import type { ObjectStore } from '../../store/store.ts';
 
 /** Most log objects are small, and the time goes in waiting for them. */
@@ -24,7 +24,7 @@ export async function* readAhead(
   }
 
   try {
-    for await (const object of ahead(keys, start, READ_AHEAD)) {
+    for await (const object of mapConcurrently(keys, start, READ_AHEAD)) {
       yield [object.key, resumed(object)];
       await object.blocks.return();
       opened.delete(object.blocks);

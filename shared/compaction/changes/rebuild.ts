@@ -7,7 +7,7 @@ import type { DataFile, NewFile, TableVersion } from '../../tables/table.ts';
 import { isRecent, type Job, tryCommit } from '../job.ts';
 import { addReceipts } from '../receipts.ts';
 import { busy, MAX_ATTEMPTS } from './append.ts';
-import { type Draft, settle, writeDraft } from './draft.ts';
+import { type Draft, reportDraft, writeDraft } from './draft.ts';
 import type { FileFinder } from './ledger.ts';
 
 /**
@@ -49,7 +49,7 @@ export async function rebuild(job: Job, opened: TableVersion): Promise<TableVers
       await addReceipts(
         job,
         table,
-        drafts.flatMap(([draft, read]) => settle(job, draft, read)),
+        drafts.flatMap(([draft, read]) => reportDraft(job, draft, read)),
       );
       return table;
     }

@@ -14,7 +14,7 @@ const QUOTING_FIELDS = ['query', 'redo_sql', 'sql', 'comment', 'partition-key-va
 /** Properties in which Debezium and CloudEvents repeat a key. */
 const KEY_PROPERTIES = ['__debezium.oldkey', '__debezium.newkey', 'partitionkey', 'ce_partitionkey'];
 
-/** How DMS names the earlier value of a column. One whose twin is now null cannot be told from a column of its own. */
+/** DMS sends the earlier value of `x` as `BI_x`, and omits `x` if it is null. So a rule for `x` covers `BI_x` too. */
 const EARLIER_VALUE = /^bi_/;
 
 type Treatment = 'keep' | 'hash' | 'exclude';

@@ -119,7 +119,7 @@ function sourceTime(change: Change): string {
   return time === undefined ? '' : sortable(`${time}000`);
 }
 
-/** Without its trailing zeros, a path is the same whether or not the first thing in a container had company. */
+/** Drops a path's trailing zeros, so that a container's first event has one path whether or not others follow it. */
 function significant(path: readonly number[]): readonly number[] {
   let length = path.length;
   while (length > 0 && path[length - 1] === 0) length--;

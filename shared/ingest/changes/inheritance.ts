@@ -5,7 +5,7 @@ import type { LogRow } from '../../model/row.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
 import { keyValue } from '../../state/keys.ts';
 import { positionStart } from '../metadata/line.ts';
-import { keyColumns } from './key.ts';
+import { withoutTag } from './key.ts';
 
 /**
  * What a key's history needs of a row. Its columns and position are named by their place in its line: keeping them as
@@ -60,7 +60,7 @@ export class Inheritance {
         };
       });
       // Two keys may share a hash.
-      const key = keyColumns(alike.map(({ line }) => this.#deletes.get(line)?.key).find(Boolean) ?? JsonObject.EMPTY);
+      const key = withoutTag(alike.map(({ line }) => this.#deletes.get(line)?.key).find(Boolean) ?? JsonObject.EMPTY);
       const keyIn = (columns: JsonObject): Json => key.map((name) => keyValue(columns.get(name) ?? 'null')).text;
       for (const history of groupBy(rows, ({ columns }) => keyIn(columns)).values()) {
         yield* this.#inherit(history.sort((a, b) => (a.position < b.position ? -1 : 1)));

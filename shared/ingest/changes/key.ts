@@ -50,14 +50,14 @@ export class Keys {
 }
 
 /** The part of a key that is made of columns. */
-export function keyColumns(key: JsonObject): JsonObject {
+export function withoutTag(key: JsonObject): JsonObject {
   return key.without(TAG_KEY);
 }
 
 /** The columns, with those of the key that only the message key or the earlier image held. */
 export function withKey(columns: JsonObject, key: JsonObject): JsonObject {
   const whole = key.names.every((name) => columns.has(name) || name === TAG_KEY);
-  return whole ? columns : keyColumns(key).merge(columns);
+  return whole ? columns : withoutTag(key).merge(columns);
 }
 
 function unchanged(change: Change, name: string): Json | undefined {

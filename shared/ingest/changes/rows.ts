@@ -1,4 +1,4 @@
-import { keyExcluded } from '../../flags/companions.ts';
+import { keyExcluded } from '../../flags/conflicts.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
 import { joinRepairs, NO_REPAIRS, type Repair } from '../../json/repairs.ts';
@@ -13,7 +13,7 @@ import { changedAt, SOURCE_FIELD, sourceTableName } from '../../model/source.ts'
 import { formerKey } from '../../state/keys.ts';
 import { ColumnRules } from './column-rules.ts';
 import { splitIdentity } from './identity.ts';
-import { Keys, keyColumns, withKey } from './key.ts';
+import { Keys, withKey, withoutTag } from './key.ts';
 
 /** The event that a change came in. */
 export interface SourceEvent {
@@ -54,7 +54,7 @@ export class RowMaker {
     const row: LogRow = {
       identity,
       op: change.op,
-      columns: !key ? change.columns : keyAlone ? keyColumns(key) : withKey(change.columns, key),
+      columns: !key ? change.columns : keyAlone ? withoutTag(key) : withKey(change.columns, key),
       source,
       sourceTable:
         sourceDatabase !== undefined && lacks(change.source, 'db') ? `${sourceDatabase}.${this.#name}` : this.#name,
@@ -107,7 +107,7 @@ function splitKeyChange(update: LogRow, former: JsonObject): LogRow[] {
       ...whole,
       identity: removal,
       op: 'd',
-      columns: keyColumns(former),
+      columns: withoutTag(former),
       key: former,
       before: update.before && hasMoreThan(update.before, former) ? update.before : undefined,
       shadowed: undefined,
@@ -132,7 +132,7 @@ function carriesValues({ columns, filler }: Change, key: JsonObject): boolean {
   return columns.names.some((name, at) => columns.values[at] !== 'null' && !key.has(name) && !standIns?.has(name));
 }
 
-/** A delete that holds only filler beside its message key, as that key. A `primaryKey` of other columns would else name the row 0. */
+/** Cuts a delete down to its message key if the rest is filler, or `primaryKey` could take a filler 0 for a key. */
 function withoutFiller(change: Change): Change {
   const { op, messageKey, keyUnmatched } = change;
   return op === 'd' && messageKey && !keyUnmatched && !carriesValues(change, messageKey)

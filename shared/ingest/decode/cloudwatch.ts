@@ -4,7 +4,7 @@ import type { Json } from '../../json/text.ts';
 import { type Message, partOf } from '../../model/message.ts';
 import type { Refusal } from '../../model/outcome.ts';
 import { type Allowance, RECORD_TOO_LARGE } from './allowance.ts';
-import { described } from './wrapper.ts';
+import { withWrapperFields } from './wrapper.ts';
 
 const CONTEXT = ['owner', 'logGroup', 'logStream'];
 
@@ -35,7 +35,7 @@ export function logEvents(
     const properties: Member[] = [...context, ['id', event.get('id') ?? 'null']];
     const part = partOf(container, index, event.string('message') ?? '');
     return {
-      message: described(part, { properties, eventTime: event.integer('timestamp') }),
+      message: withWrapperFields(part, { properties, eventTime: event.integer('timestamp') }),
       asRow: () => JsonObject.from([...event.members(), ...context]).text,
     };
   });

@@ -12,7 +12,7 @@ import { scanWithKnownSchema } from './connect.ts';
 import { utf8Of } from './encoding.ts';
 import { pulsarExpanded, pulsarMessage } from './pulsar.ts';
 import { unpack } from './unpack.ts';
-import { described, type Wrapper } from './wrapper.ts';
+import { type Wrapper, withWrapperFields } from './wrapper.ts';
 
 const NOT_UTF8 = refuse('invalid_encoding', 'The text is not valid UTF-8. Have it written as UTF-8');
 export const NOT_AN_OBJECT = refuse(
@@ -104,7 +104,7 @@ function unwrap(document: Document, allowance: Allowance, layers: number): Decod
 
 /** The message keeps the wrapper's bytes as its data, so that the quarantine holds the whole original. */
 function openWrapper(outer: Document, wrapper: Wrapper, allowance: Allowance, layers: number): Decoded[] {
-  const message = described(outer.message, wrapper);
+  const message = withWrapperFields(outer.message, wrapper);
   if (wrapper.content === outer.object) return [{ ...outer, message }];
   const content = Buffer.isBuffer(wrapper.content) ? unpack(wrapper.content, allowance) : wrapper.content;
   if ('kind' in content) return [reject('event', message, content)];

@@ -38,20 +38,20 @@ const SIGNATURES: readonly (readonly [signature: RegExp, name: string, remedy: s
 const CONTROL = /[\0-\x08\x0e-\x1a\x1c-\x1f]/g;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: end of the signatures
 
-const HEAD_BYTES = 4096;
+const SIGNATURE_BYTES = 4096;
 
 export const BINARY = unsupported('binary data, perhaps Protobuf or Avro', AS_TEXT);
 
 /** Names a format that Lakemark does not read, if the bytes start with its signature. */
 export function foreignFormat(bytes: Buffer): Refusal | undefined {
-  const head = bytes.toString('latin1', 0, HEAD_BYTES);
+  const head = bytes.toString('latin1', 0, SIGNATURE_BYTES);
   const found = SIGNATURES.find(([signature]) => signature.test(head));
   return found && unsupported(found[1], found[2]);
 }
 
 /** Protobuf and bare Avro have no signature, but are full of control characters. Text may hold a stray one. */
 export function looksBinary(bytes: Buffer): boolean {
-  const head = bytes.toString('latin1', 0, HEAD_BYTES);
+  const head = bytes.toString('latin1', 0, SIGNATURE_BYTES);
   return (head.match(CONTROL)?.length ?? 0) > head.length / 32;
 }
 

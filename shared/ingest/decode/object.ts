@@ -26,7 +26,7 @@ export interface Bookmark {
 }
 
 export interface ObjectOptions extends CsvOptions {
-  /** The latest one that this was given lies before every event that is yielded after it. */
+  /** Gets each new bookmark. Resuming from the latest one misses no event that is yielded after the call. */
   readonly onBookmark?: (bookmark: Bookmark) => void;
   /** The start of `body` is still read, since it decides the format and holds any header. */
   readonly resume?: { readonly bookmark: Bookmark; readonly reopen: Reopen } | undefined;

@@ -38,7 +38,7 @@ export function pulsarExpanded(sent: JsonObject): Wrapper | undefined {
   const topic = sent.string('topicName');
   if (topic === undefined) return undefined;
   const object = regroup(regroup(sent, 'payload'), 'properties');
-  // A row might have columns called topicName and payload. Without a topic in Pulsar's form, it takes a third.
+  // A plain row may have columns topicName and payload. Unless the topic is in Pulsar's form, require a third member.
   const convincing = QUALIFIED_TOPIC.test(topic) ? object.size > 1 : object.size > 2 && object.object('payload');
   if (!convincing || !fits(object, EXPANDED)) return undefined;
   return {

@@ -15,8 +15,8 @@ export interface Wrapper {
 
 const NOT_BASE64 = refuse('corrupt_wrapper', "The wrapper's payload is not valid base64. Check the producer");
 
-/** The wrapper's word replaces the transport's. Doing this twice changes nothing, so a replay may. */
-export function described(message: Message, wrapper: Omit<Wrapper, 'content'>): Message {
+/** Sets the wrapper's key, topic, time and properties on the message. A replay may safely do so again. */
+export function withWrapperFields(message: Message, wrapper: Omit<Wrapper, 'content'>): Message {
   const properties = wrapper.properties
     .filter(([, value]) => value !== 'null')
     .map(([name, value]): Member => [name, quote(textOf(value))]);

@@ -1,6 +1,6 @@
 import type { TableFlags } from '../../flags/schema.ts';
 import { quote } from '../../json/text.ts';
-import { joined, lastOf } from '../../model/memo.ts';
+import { joined, memoizeLast } from '../../model/memo.ts';
 import type { LogRow } from '../../model/row.ts';
 import { formatTime } from '../../model/time.ts';
 
@@ -23,7 +23,7 @@ export function artieColumns(flags: TableFlags, processedAt: number): (row: LogR
         : '',
     );
   }
-  const fixed = { c: lastOf(fixedColumns), u: lastOf(fixedColumns), d: lastOf(fixedColumns) };
+  const fixed = { c: memoizeLast(fixedColumns), u: memoizeLast(fixedColumns), d: memoizeLast(fixedColumns) };
 
   return (row) => {
     let text = fixed[row.op](row.op, row.onlySetDelete, row.sourceTable);

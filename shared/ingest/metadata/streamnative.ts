@@ -1,13 +1,13 @@
 import { integerOf, type Json, quote, textOf } from '../../json/text.ts';
-import { joined, lastOf } from '../../model/memo.ts';
+import { joined, memoizeLast } from '../../model/memo.ts';
 import { bytesOf, type Origin, offsetOf } from '../../model/message.ts';
 import { isWholeNumber } from '../../model/position.ts';
 import type { LogRow } from '../../model/row.ts';
 
 const NOT_ASCII = /[^ -~]/;
 
-const sourceMember = lastOf((origin: Origin) => joined('","__source":', quote(origin.label), ',"__publishTime":'));
-const publishTime = lastOf((time: number) => joined(time, ',"__eventTime":'));
+const sourceMember = memoizeLast((origin: Origin) => joined('","__source":', quote(origin.label), ',"__publishTime":'));
+const publishTime = memoizeLast((time: number) => joined(time, ',"__eventTime":'));
 
 /** `__meta`, with a comma before it. */
 export function metaColumn(row: LogRow): string {

@@ -10,8 +10,8 @@ import { type Document, type Refusal, type Rejection, refuse, reject, type Skip,
 import { escapeTable } from '../../model/paths.ts';
 import type { LogRow } from '../../model/row.ts';
 import { sourceTableName } from '../../model/source.ts';
+import { bareKeyDelete, objectChange, underFlags } from '../changes/by-flags.ts';
 import { Identities } from '../changes/identity.ts';
-import { bareKeyDelete, objectChange, underFlags } from '../changes/plain.ts';
 import type { SourceEvent } from '../changes/rows.ts';
 import { readDocument, readTombstone } from '../producers/index.ts';
 import type { Reading } from '../producers/producer.ts';

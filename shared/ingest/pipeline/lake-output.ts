@@ -3,7 +3,7 @@ import { Lines } from '../../log/lines.ts';
 import { type Note, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { writeLog, writeQuarantine } from '../../log/write.ts';
-import { ahead, collect } from '../../model/collections.ts';
+import { collect, mapConcurrently } from '../../model/collections.ts';
 import type { Rejection } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import type { Output } from './pipeline.ts';
@@ -46,7 +46,7 @@ export class LakeOutput implements Output {
     const rejected = this.#rejected;
     if (rejected) uploads.push(async () => void (await writeQuarantine(this.#lake, rejected)));
     for (const [table, note] of this.#notes) uploads.push(() => writeNote(this.#lake, table, note));
-    await collect(ahead(uploads, (upload) => upload()));
+    await collect(mapConcurrently(uploads, (upload) => upload()));
   }
 }
 

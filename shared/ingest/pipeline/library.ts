@@ -8,7 +8,7 @@ import type { RefusalCode } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { objectMessage } from '../sources/object.ts';
 import { LakeOutput } from './lake-output.ts';
-import { Landmarks } from './landmarks.ts';
+import { LastSeenByTable } from './last-seen.ts';
 import { ingestObject } from './objects.ts';
 import { orderedOutput } from './ordered-output.ts';
 import type { Output } from './pipeline.ts';
@@ -72,7 +72,7 @@ async function run(input: string | Uint8Array, options: EnrichOptions, output: (
     now: Date.now,
     output,
     report,
-    landmarks: new Landmarks(),
+    lastSeen: new LastSeenByTable(),
   };
   await ingestObject(pipeline, message, Readable.from([bytes]));
   return report.summary();

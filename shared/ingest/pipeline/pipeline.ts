@@ -3,7 +3,7 @@ import type { ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
 import type { Note } from '../../log/notes.ts';
 import type { Rejection } from '../../model/outcome.ts';
-import type { Landmarks } from './landmarks.ts';
+import type { LastSeenByTable } from './last-seen.ts';
 import type { Report } from './report.ts';
 
 /** All that an ingest needs from the world, and where it counts what it did. */
@@ -17,7 +17,7 @@ export interface Pipeline {
   readonly output: () => Output;
   readonly report: Report;
   /** It outlives a batch, and in a function an invocation. Without one, no position is seen to go back. */
-  readonly landmarks?: Landmarks | undefined;
+  readonly lastSeen?: LastSeenByTable | undefined;
   /** Asked between batches, once some progress is stored. */
   readonly isOutOfTime?: (() => boolean) | undefined;
 }

@@ -8,7 +8,7 @@ import { Inheritance } from '../changes/inheritance.ts';
 import { Restarts } from '../changes/restarts.ts';
 import { RowMaker } from '../changes/rows.ts';
 import { lineWriter } from '../metadata/line.ts';
-import type { Landmarks } from './landmarks.ts';
+import type { LastSeenByTable } from './last-seen.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import type { Report } from './report.ts';
 
@@ -22,12 +22,12 @@ export class TableBatch {
   readonly #inheritance = new Inheritance();
   readonly #nearlyRuled: boolean;
   readonly #sourceName: string;
-  readonly #landmarks: Landmarks | undefined;
+  readonly #lastSeen: LastSeenByTable | undefined;
   readonly #restarts = new Restarts();
-  /** For documents with an update that cannot be applied: whether that matters, as it does not once they are deleted. */
+  /** By MongoDB key: true if an update could not be applied, false if the batch deletes the document anyway. */
   readonly #unapplied = new Map<string, boolean>();
   #lines: Lines | undefined;
-  /** The first and the last row stand for the batch: what goes back in between is still behind at its end. */
+  /** The batch's first and last rows. Only these are checked for a position that went back or a changed key. */
   readonly #ends: LogRow[] = [];
 
   constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
@@ -36,7 +36,7 @@ export class TableBatch {
     this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret, rulesNeedName);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
     this.#sourceName = sourceName;
-    this.#landmarks = pipeline.landmarks;
+    this.#lastSeen = pipeline.lastSeen;
     this.#output = output;
     this.#report = pipeline.report;
     this.#write = lineWriter(table.flags, pipeline.now());
@@ -76,8 +76,8 @@ export class TableBatch {
     for (const matters of this.#unapplied.values())
       if (matters) this.#report.warn(this.table.name, 'update_not_applied');
     for (const row of this.#ends) {
-      if (this.#landmarks?.wentBack(this.#sourceName, row)) this.#report.warn(this.table.name, 'position_went_back');
-      if (this.#landmarks?.hasNewKey(this.#sourceName, row)) this.#report.warn(this.table.name, 'key_changed');
+      if (this.#lastSeen?.wentBack(this.#sourceName, row)) this.#report.warn(this.table.name, 'position_went_back');
+      if (this.#lastSeen?.hasNewKey(this.#sourceName, row)) this.#report.warn(this.table.name, 'key_changed');
     }
     const { ruleColumns } = this.#report;
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {

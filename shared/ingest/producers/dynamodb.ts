@@ -5,9 +5,9 @@ import { arrayOf, type Json, textOf } from '../../json/text.ts';
 import type { Op } from '../../model/change.ts';
 import type { Document } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
-import { Decoding } from './decoding.ts';
 import { digits } from './positions.ts';
 import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
+import { ValueRepairer } from './repairer.ts';
 
 export const dynamodb: Producer = { name: 'dynamodb', noun: 'a DynamoDB record', read };
 
@@ -27,9 +27,9 @@ function read({ object }: Document): Reading | undefined {
   const op = OPS.get(object.string('eventName'));
   if (!op) return broken(dynamodb, 'its eventName is not INSERT, MODIFY or REMOVE');
 
-  const decoding = new Decoding();
+  const repairer = new ValueRepairer();
   const sent = IMAGES.map((name) => record.object(name));
-  const images = sent.map((item) => item && plainItem(item, decoding, 0));
+  const images = sent.map((item) => item && plainItem(item, repairer, 0));
   if (sent.some((item, at) => item && !images[at])) {
     return broken(dynamodb, `an attribute is not a typed value, or is nested past ${MAX_DEPTH} levels`);
   }
@@ -56,7 +56,7 @@ function read({ object }: Document): Reading | undefined {
       micros,
       keyColumns: keys.names,
       messageKey: keys,
-      repairs: decoding.repairs,
+      repairs: repairer.repairs,
     },
   ];
 }
@@ -71,12 +71,12 @@ function microsOf(record: JsonObject): number | undefined {
   return Number.isSafeInteger(micros) && micros >= 0 ? micros : undefined;
 }
 
-function plainItem(item: JsonObject, decoding: Decoding, depth: number): JsonObject | undefined {
-  const plain = item.map((name) => plainValue(item.object(name), decoding, depth));
+function plainItem(item: JsonObject, repairer: ValueRepairer, depth: number): JsonObject | undefined {
+  const plain = item.map((name) => plainValue(item.object(name), repairer, depth));
   return plain.size === item.size ? plain : undefined;
 }
 
-function plainValue(typed: JsonObject | undefined, decoding: Decoding, depth: number): Json | undefined {
+function plainValue(typed: JsonObject | undefined, repairer: ValueRepairer, depth: number): Json | undefined {
   if (typed?.size !== 1 || depth > MAX_DEPTH) return undefined;
   const [type, value] = typed.members()[0] as Member;
   if (value === 'null') return value;
@@ -90,14 +90,14 @@ function plainValue(typed: JsonObject | undefined, decoding: Decoding, depth: nu
     case 'NULL':
       return 'null';
     case 'N':
-      return decoding.number(textOf(value));
+      return repairer.number(textOf(value));
     case 'NS':
-      return plainList(value, (element) => decoding.number(textOf(element)));
+      return plainList(value, (element) => repairer.number(textOf(element)));
     case 'L':
-      return plainList(value, (element) => plainValue(objectOf(element), decoding, depth + 1));
+      return plainList(value, (element) => plainValue(objectOf(element), repairer, depth + 1));
     case 'M': {
       const map = typed.object('M');
-      return map && plainItem(map, decoding, depth + 1)?.text;
+      return map && plainItem(map, repairer, depth + 1)?.text;
     }
     default:
       return undefined;

@@ -7,13 +7,13 @@ import { type Refusal, refuse } from '../../model/outcome.ts';
 import { canal } from './canal.ts';
 import { debezium } from './debezium/index.ts';
 import { readKey } from './debezium/key.ts';
-import { Decoding } from './decoding.ts';
 import { dms } from './dms.ts';
 import { dynamodb } from './dynamodb.ts';
 import { estuary } from './estuary.ts';
 import { maxwell } from './maxwell.ts';
 import { keyColumnsIn } from './message-key.ts';
 import type { Producer, Reading } from './producer.ts';
+import { ValueRepairer } from './repairer.ts';
 
 const PRODUCERS: readonly Producer[] = [estuary, debezium, dms, dynamodb, canal, maxwell];
 /** Of all producers only DMS writes CSV. */
@@ -32,10 +32,10 @@ export function readDocument(document: Document, inputFormat: InputFormat): Read
 
 /** The delete that an empty message stands for, if its key names its columns. */
 export function readTombstone(message: Message): Change | undefined {
-  const decoding = new Decoding();
-  const key = readKey(message, undefined, decoding);
+  const repairer = new ValueRepairer();
+  const key = readKey(message, undefined, repairer);
   if (!key) return undefined;
-  const { repairs } = decoding;
+  const { repairs } = repairer;
   return {
     op: 'd',
     columns: key,

@@ -1,4 +1,4 @@
-import { lists } from '../../flags/companions.ts';
+import { includesColumn } from '../../flags/conflicts.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
 import { matchesTable } from '../../flags/tables.ts';
 import type { LakeTable } from '../../log/tables.ts';
@@ -34,7 +34,7 @@ function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: read
     nullMeansUnchanged: rule.nullMeansUnchanged?.filter((column) => column !== '*'),
     columnTypes: Object.keys(rule.columnTypes ?? {}),
   };
-  const absent = (columns: readonly string[] = []) => columns.filter((column) => !lists(logged, column));
+  const absent = (columns: readonly string[] = []) => columns.filter((column) => !includesColumn(logged, column));
   const hint = (column: string) =>
     didYouMean(
       column,

@@ -1,6 +1,6 @@
 import type { Flags } from '../../flags/schema.ts';
 import { listTables } from '../../log/read.ts';
-import { ahead, collect } from '../../model/collections.ts';
+import { collect, mapConcurrently } from '../../model/collections.ts';
 import { checkLog, doubtsAbout } from '../../state/doubts.ts';
 import { openLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -25,22 +25,22 @@ export interface LakeStatus {
 
 export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspection): Promise<LakeStatus> {
   const tables = await collect(
-    ahead(await listTables(lake), async (name) => {
+    mapConcurrently(await listTables(lake), async (name) => {
       const log = await openLog(lake, flags, name);
       return { table: log.table, ...(await tableStatus(log, options.exact ? undefined : SAMPLE)) };
     }),
   );
   // One at a time, since each may take a fold's memory.
   const ofState: string[] = [];
-  for (const { status, survey, read } of tables) {
-    const rules = survey.rules();
-    if (!rules && survey.hasUpdatesOrDeletes) {
+  for (const { status, facts, read } of tables) {
+    const rules = facts.rules();
+    if (!rules && facts.hasUpdatesOrDeletes) {
       ofState.push(
         `${status.name} has updates or deletes but no known key, so it has no current state. Set primaryKey for it.`,
       );
     }
-    const fold = await checkLog(read, survey, rules, options.exact ? Infinity : undefined);
-    ofState.push(...(await doubtsAbout(read, { survey, fold, isSample: status.sampled })));
+    const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
+    ofState.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
   }
   const behind = tables.filter(({ table, status }) => options.ofWriters && table.flags.epoch < status.epoch);
   const warnings = [

@@ -1,10 +1,10 @@
 import { firstRows } from '../../log/read.ts';
-import { ahead, collect } from '../../model/collections.ts';
+import { collect, mapConcurrently } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { pendingPrefix } from '../../model/paths.ts';
 import { epochOf } from '../../model/position.ts';
+import { LogFacts } from '../../state/facts.ts';
 import { metaOf } from '../../state/keys.ts';
-import { Survey } from '../../state/survey.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
 
 export interface TableStatus {
@@ -25,7 +25,7 @@ export interface TableStatus {
   readonly pendingSince: string | null;
 }
 
-export interface Sample {
+export interface SampledObjects {
   readonly bytes: number;
   readonly objects: number;
 }
@@ -36,8 +36,8 @@ const OLDER_OBJECTS = 16;
 /** Reads a table's newest objects, up to so many of them or of their stored bytes. */
 export async function tableStatus(
   log: TableLog,
-  sample: Sample = { bytes: Infinity, objects: Infinity },
-): Promise<{ status: TableStatus; survey: Survey; read: TableLog }> {
+  sample: SampledObjects = { bytes: Infinity, objects: Infinity },
+): Promise<{ status: TableStatus; facts: LogFacts; read: TableLog }> {
   const { store, objects, table } = log;
   const { name } = table;
   const markers = await collect(store.list(pendingPrefix(name)));
@@ -46,16 +46,17 @@ export async function tableStatus(
   while (first > 0 && bytesRead < sample.bytes && objects.length - first < sample.objects)
     bytesRead += objects[--first]?.size ?? 0;
 
-  const survey = new Survey(table.flags, log.resyncs);
+  const facts = new LogFacts(table.flags, log.resyncs);
   const older = objects.slice(0, first).filter((_, at) => at % Math.ceil(first / OLDER_OBJECTS) === 0);
-  for await (const rows of ahead(older, ({ key }) => firstRows(store, key))) for (const row of rows) survey.add(row);
+  for await (const rows of mapConcurrently(older, ({ key }) => firstRows(store, key)))
+    for (const row of rows) facts.add(row);
 
   const read = { ...log, objects: objects.slice(first) };
   const columns = new Set<string>();
   let [rowsRead, epoch, published] = [0, 0, ''];
   await eachRow(read, (row) => {
     rowsRead++;
-    survey.add(row);
+    facts.add(row);
     const meta = metaOf(row);
     for (const column of [...row.names, ...(meta.object('shadowed')?.names ?? [])]) columns.add(column);
     epoch = Math.max(epoch, epochOf(meta));
@@ -75,7 +76,7 @@ export async function tableStatus(
     pending: markers.length,
     pendingSince: extremeTime(markers, Math.min),
   };
-  return { status, survey, read };
+  return { status, facts, read };
 }
 
 function extremeTime(

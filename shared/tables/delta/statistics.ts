@@ -55,7 +55,7 @@ function boundOf(leaf: Leaf, bound: Buffer, end: End): Json | undefined {
   }
 }
 
-/** None past the year 9999, where a common stand-in for "never" is rounded to, and which RFC 3339 cannot write. */
+/** Undefined past the year 9999, which RFC 3339 cannot write. Rounding up 9999-12-31 ("never") can get there. */
 function timeOf(ms: number): Json | undefined {
   const text = new Date(ms).toISOString();
   return /^\d/.test(text) ? quote(text) : undefined;

@@ -55,7 +55,7 @@ const snapshot = z.object({
   'added-rows': count.optional(),
 });
 
-/** The part of the table metadata that is not derived from this part. */
+/** The fields of Iceberg's table metadata that are read back. The others are derived from them on writing. */
 const metadata = z.object({
   'format-version': z.literal([2, 3]),
   'table-uuid': z.string(),

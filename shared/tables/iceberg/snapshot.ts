@@ -22,7 +22,7 @@ const FILES_TO_SEAL = 32;
 
 export interface Contents {
   readonly manifests: readonly ManifestFile[];
-  /** The live entries of the first. */
+  /** The live entries of the first manifest, the open one. */
   readonly open: readonly ManifestEntry[];
 }
 

@@ -27,7 +27,7 @@ interface Group {
   readonly sinksInOrder: (Sink | undefined)[];
 }
 
-/** By the path of their struct. `_meta` has none, and passes its strays on to `_rescued`. */
+/** By a struct's path, its column for members that fit no other. `_meta` has none, and uses the row's `_rescued`. */
 const REST_COLUMNS: Readonly<Record<string, string>> = { '': COLUMN.rescued, [`${COLUMN.meta}.source`]: 'extra' };
 
 /** Turns rows of the log into one Parquet file of a given schema. */

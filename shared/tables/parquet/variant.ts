@@ -114,8 +114,8 @@ export class VariantEncoder {
     // Readers search the members by name. Their values may stay in the order in which they came.
     sortByName(members);
     const size = this.#out.length - start;
-    const idWidth = widthOf(this.#count);
-    const offsetWidth = widthOf(size);
+    const idWidth = offsetSizeFor(this.#count);
+    const offsetWidth = offsetSizeFor(size);
     const large = members.length > 0xff ? 1 : 0;
     const header = BASIC.object | (((large << 4) | ((idWidth - 1) << 2) | (offsetWidth - 1)) << 2);
     let at = this.#prepend(start, header, members.length, members.length * (idWidth + offsetWidth) + offsetWidth);
@@ -132,7 +132,7 @@ export class VariantEncoder {
       this.#value();
       offsets.push(this.#out.length - start);
     }
-    const width = widthOf(this.#out.length - start);
+    const width = offsetSizeFor(this.#out.length - start);
     const count = offsets.length - 1;
     const header = BASIC.array | ((((count > 0xff ? 1 : 0) << 2) | (width - 1)) << 2);
     let at = this.#prepend(start, header, count, offsets.length * width);
@@ -216,7 +216,7 @@ export class VariantEncoder {
 
 function metadataOf(names: readonly string[]): Buffer {
   const strings = Buffer.from(names.join(''));
-  const width = widthOf(Math.max(strings.length, names.length));
+  const width = offsetSizeFor(Math.max(strings.length, names.length));
   const head = Buffer.alloc(1 + width * (names.length + 2));
   head[0] = VERSION | ((width - 1) << 6);
   let at = putUnsigned(head, 1, names.length, width) + width;
@@ -250,7 +250,7 @@ function compareNames(a: string, b: string): number {
   return a.length - b.length;
 }
 
-function widthOf(largest: number): number {
+function offsetSizeFor(largest: number): number {
   return largest <= 0xff ? 1 : largest <= 0xffff ? 2 : largest <= 0xffffff ? 3 : 4;
 }
 

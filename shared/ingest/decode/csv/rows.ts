@@ -43,7 +43,7 @@ export class RowReader {
   /** Once a file has shown itself to be Unicode, other bytes are damage, not Windows-1252. */
   #unicode: boolean;
   #inOversizedLine = false;
-  /** Up to here a quote stayed open in vain. Not to follow another across those lines keeps the work linear. */
+  /** Where the last badly quoted row ended. Before it, no quoted cell may span lines, which keeps the work linear. */
   #quoteFailedUntil = 0;
 
   constructor(window: Window, dialect: CsvDialect, unicode: boolean) {

@@ -2,20 +2,20 @@
 
 import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json, kindOf, textOf } from '../../../json/text.ts';
-import type { Decoding } from '../decoding.ts';
+import type { ValueRepairer } from '../repairer.ts';
 
-export function plainDocument(document: JsonObject, decoding: Decoding): JsonObject {
-  return document.map((name, value) => plainValue(value, decoding, document.object(name)));
+export function plainDocument(document: JsonObject, repairer: ValueRepairer): JsonObject {
+  return document.map((name, value) => plainValue(value, repairer, document.object(name)));
 }
 
-export function plainValue(value: Json, decoding: Decoding, object = objectOf(value)): Json {
-  if (object) return typed(object, decoding) ?? plainDocument(object, decoding).text;
+export function plainValue(value: Json, repairer: ValueRepairer, object = objectOf(value)): Json {
+  if (object) return typed(object, repairer) ?? plainDocument(object, repairer).text;
   const elements = value.includes('"$') ? elementsOf(value) : undefined;
-  return elements ? arrayOf(elements.map((element) => plainValue(element, decoding))) : value;
+  return elements ? arrayOf(elements.map((element) => plainValue(element, repairer))) : value;
 }
 
 /** Undefined for a subdocument, and for the types that have no plain form, such as `$minKey`. */
-function typed(object: JsonObject, decoding: Decoding): Json | undefined {
+function typed(object: JsonObject, repairer: ValueRepairer): Json | undefined {
   const [value = 'null'] = object.values;
   if (object.size > 2 || !object.names[0]?.startsWith('$')) return undefined;
   switch (object.names.join()) {
@@ -30,7 +30,7 @@ function typed(object: JsonObject, decoding: Decoding): Json | undefined {
     case '$numberLong':
     case '$numberDouble':
     case '$numberDecimal':
-      return decoding.number(textOf(value));
+      return repairer.number(textOf(value));
     case '$date':
       return date(objectOf(value)?.get('$numberLong') ?? value);
     case '$binary':

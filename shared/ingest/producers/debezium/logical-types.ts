@@ -4,10 +4,10 @@
 import type { JsonObject } from '../../../json/object.ts';
 import { objectOf } from '../../../json/object.ts';
 import { type Json, kindOf, textOf } from '../../../json/text.ts';
-import type { Decoding } from '../decoding.ts';
 import { digits } from '../positions.ts';
+import type { ValueRepairer } from '../repairer.ts';
 
-export type Converter = (value: Json, decoding: Decoding) => Json;
+export type Converter = (value: Json, repairer: ValueRepairer) => Json;
 
 const CONNECT = 'org.apache.kafka.connect.data';
 const DEBEZIUM = 'io.debezium';
@@ -32,7 +32,7 @@ export function logicalType(field: JsonObject): Converter | undefined {
   if (name !== `${CONNECT}.Decimal`) return CONVERTERS.get(name);
   const parameters = field.object('parameters');
   const scale = parameters && digits(parameters, 'scale');
-  return (value, decoding) => decimal(value, scale, decoding) ?? value;
+  return (value, repairer) => decimal(value, scale, repairer) ?? value;
 }
 
 const INTEGER = /^-?\d{1,19}$/;
@@ -41,20 +41,20 @@ const UNSCALED = /^[A-Za-z0-9+/]{2,100000}={0,2}$/;
 const SCALE = /^(?:-\d{1,3}|-1000|\d{1,4}|1[0-6]\d{3})$/;
 
 /** The value is base64 of a big-endian two's-complement integer. */
-function decimal(value: Json | undefined, scale: string | undefined, decoding: Decoding): Json | undefined {
+function decimal(value: Json | undefined, scale: string | undefined, repairer: ValueRepairer): Json | undefined {
   const base64 = value !== undefined && kindOf(value) === 'string' ? textOf(value) : '';
   if (!UNSCALED.test(base64) || !SCALE.test(scale ?? '')) return undefined;
   const hex = Buffer.from(base64, 'base64').toString('hex');
   const unscaled = BigInt.asIntN(hex.length * 4, BigInt(`0x${hex}`));
   const places = Number(scale);
-  if (places <= 0) return decoding.number(String(unscaled * 10n ** BigInt(-places)));
+  if (places <= 0) return repairer.number(String(unscaled * 10n ** BigInt(-places)));
   const { sign, whole, fraction } = split(unscaled, places);
-  return decoding.number(`${sign}${whole}.${fraction}`);
+  return repairer.number(`${sign}${whole}.${fraction}`);
 }
 
-function variableScaleDecimal(value: Json, decoding: Decoding): Json {
+function variableScaleDecimal(value: Json, repairer: ValueRepairer): Json {
   const parts = objectOf(value);
-  return (parts && decimal(parts.get('value'), parts.get('scale'), decoding)) ?? value;
+  return (parts && decimal(parts.get('value'), parts.get('scale'), repairer)) ?? value;
 }
 
 function date(days: Json): Json {

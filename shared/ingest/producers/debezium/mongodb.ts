@@ -5,8 +5,8 @@ import type { Scanned } from '../../../json/scan.ts';
 import { arrayOf, type Json, kindOf, quote, textOf } from '../../../json/text.ts';
 import { groupBy } from '../../../model/collections.ts';
 import { SOURCE_FIELD } from '../../../model/source.ts';
-import { Decoding } from '../decoding.ts';
 import { namesIn } from '../producer.ts';
+import { ValueRepairer } from '../repairer.ts';
 import type { Images, RowEvent } from './event.ts';
 import { plainDocument } from './extended-json.ts';
 import { readKey } from './key.ts';
@@ -19,23 +19,23 @@ const STRING_OR_NO_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g;
 
 /** Undefined when the event does not tell which document changed, or how. */
 export function mongodbRow(event: RowEvent, envelope: JsonObject): Images | undefined {
-  const decoding = new Decoding();
-  const sentKey = idIn(readKey(event.message, undefined, decoding), decoding);
-  const before = documentIn(envelope, 'before', decoding);
+  const repairer = new ValueRepairer();
+  const sentKey = idIn(readKey(event.message, undefined, repairer), repairer);
+  const before = documentIn(envelope, 'before', repairer);
   // Before 2.0 the oplog's own filter stood in place of a deleted document.
   const whole =
     event.op === 'd'
-      ? (before ?? documentIn(envelope, 'filter', decoding) ?? sentKey)
-      : documentIn(envelope, 'after', decoding);
+      ? (before ?? documentIn(envelope, 'filter', repairer) ?? sentKey)
+      : documentIn(envelope, 'after', repairer);
   const id = (whole ?? sentKey ?? before)?.get('_id') ?? sentKey?.get('_id');
-  const update = whole || event.op === 'd' || id === undefined ? undefined : describedUpdate(envelope, id, decoding);
+  const update = whole || event.op === 'd' || id === undefined ? undefined : describedUpdate(envelope, id, repairer);
   const columns = whole ?? update?.columns;
   if (!columns) return undefined;
 
-  const plain = (document: JsonObject | undefined) => document && plainDocument(document, decoding);
+  const plain = (document: JsonObject | undefined) => document && plainDocument(document, repairer);
   const unapplied = update?.unapplied.size ? update.unapplied : undefined;
   return {
-    columns: plainDocument(columns, decoding),
+    columns: plainDocument(columns, repairer),
     before: event.op === 'd' ? undefined : plain(before),
     keyColumns: KEY,
     messageKey: plain(sentKey),
@@ -45,7 +45,7 @@ export function mongodbRow(event: RowEvent, envelope: JsonObject): Images | unde
       [SOURCE_FIELD.idType, id && quote(typeOf(id))],
       [SOURCE_FIELD.unapplied, unapplied && arrayOf(unapplied.names.map(quote))],
     ]),
-    repairs: decoding.repairs,
+    repairs: repairer.repairs,
   };
 }
 
@@ -53,30 +53,30 @@ export function mongodbRow(event: RowEvent, envelope: JsonObject): Images | unde
 export function flattenedDocument({ message, struct }: RowEvent, image: JsonObject): Images | undefined {
   const own = image.get('_id');
   if (own === undefined) return undefined;
-  const decoding = new Decoding();
-  const key = readKey(message, undefined, decoding);
+  const repairer = new ValueRepairer();
+  const key = readKey(message, undefined, repairer);
   const id = key?.size === 1 ? key.get('id') : undefined;
   if (id === undefined || image.has('id') || textOf(own) !== textOf(id)) return undefined;
   const messageKey = JsonObject.from([['_id', own]]);
-  return { columns: convert(image, struct, decoding), keyColumns: KEY, messageKey, repairs: decoding.repairs };
+  return { columns: convert(image, struct, repairer), keyColumns: KEY, messageKey, repairs: repairer.repairs };
 }
 
 /** Still in extended JSON. */
-function documentIn(holder: JsonObject, name: string, decoding: Decoding): JsonObject | undefined {
+function documentIn(holder: JsonObject, name: string, repairer: ValueRepairer): JsonObject | undefined {
   const text = holder.string(name);
-  const value = text === undefined ? undefined : scanned(text, decoding);
+  const value = text === undefined ? undefined : scanned(text, repairer);
   return value ? value.object : holder.object(name);
 }
 
-function idIn(key: JsonObject | undefined, decoding: Decoding): JsonObject | undefined {
+function idIn(key: JsonObject | undefined, repairer: ValueRepairer): JsonObject | undefined {
   const text = key?.string('id');
-  return text === undefined ? undefined : JsonObject.from([['_id', scanned(text, decoding)?.text ?? quote(text)]]);
+  return text === undefined ? undefined : JsonObject.from([['_id', scanned(text, repairer)?.text ?? quote(text)]]);
 }
 
-function scanned(text: string, decoding: Decoding): Scanned | undefined {
-  let result = decoding.scan(text);
+function scanned(text: string, repairer: ValueRepairer): Scanned | undefined {
+  let result = repairer.scan(text);
   if (!result.ok) {
-    result = decoding.scan(
+    result = repairer.scan(
       text.replace(STRING_OR_NO_NUMBER, (all, bare) => (bare ? `{"$numberDouble":"${bare}"}` : all)),
     );
   }
@@ -95,9 +95,9 @@ function typeOf(id: Json): string {
  * An update without its document, as when it was deleted before the connector could look it up. The fields that it sets
  * or removes whole make a partial row. What it does inside a field cannot be applied, and is kept under that field's name.
  */
-function describedUpdate(envelope: JsonObject, id: Json, decoding: Decoding) {
+function describedUpdate(envelope: JsonObject, id: Json, repairer: ValueRepairer) {
   const description = envelope.object('updateDescription');
-  const updated = description && documentIn(description, 'updatedFields', decoding);
+  const updated = description && documentIn(description, 'updatedFields', repairer);
   if (!description || (!updated && description.string('updatedFields') !== undefined)) return undefined;
   const removed = (namesIn(description, 'removedFields') ?? []).map((name): Member => [name, 'null']);
   const shortened = (description.array('truncatedArrays') ?? [])

@@ -3,7 +3,7 @@
 import { Cache, detach } from '../../../json/cache.ts';
 import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json } from '../../../json/text.ts';
-import type { Decoding } from '../decoding.ts';
+import type { ValueRepairer } from '../repairer.ts';
 import { type Converter, logicalType } from './logical-types.ts';
 
 /** What a struct's schema says of its fields. */
@@ -33,9 +33,9 @@ export function unwrap(object: JsonObject): Unwrapped {
   return { payload, schema: schema?.string('type') === 'struct' && schema.has('fields') ? recall(schema) : undefined };
 }
 
-export function convert(row: JsonObject, struct: Struct | undefined, decoding: Decoding): JsonObject {
+export function convert(row: JsonObject, struct: Struct | undefined, repairer: ValueRepairer): JsonObject {
   if (!struct?.converters.size) return row;
-  return row.map((name, value) => struct.converters.get(name)?.(value, decoding) ?? value);
+  return row.map((name, value) => struct.converters.get(name)?.(value, repairer) ?? value);
 }
 
 const remembered = new Cache<string, Struct>(4_000_000);
@@ -71,16 +71,16 @@ function converterOf(field: JsonObject, struct: Struct | undefined): Converter |
   const logical = logicalType(field);
   if (logical) return logical;
   if (struct?.converters.size) {
-    return (value, decoding) => {
+    return (value, repairer) => {
       const members = objectOf(value);
-      return members ? convert(members, struct, decoding).text : value;
+      return members ? convert(members, struct, repairer).text : value;
     };
   }
   const items = field.object('items');
   const item = items && converterOf(items, items.has('fields') ? structOf(items) : undefined);
   if (!item) return undefined;
-  return (value, decoding) => {
+  return (value, repairer) => {
     const elements = elementsOf(value);
-    return elements ? arrayOf(elements.map((element) => item(element, decoding))) : value;
+    return elements ? arrayOf(elements.map((element) => item(element, repairer))) : value;
   };
 }

@@ -7,13 +7,13 @@ import { foldOf } from '../../../state/read.ts';
 import { deployment } from '../../../support/lake.ts';
 import { change } from '../read.ts';
 
-const FIXTURES = new URL('../../../fixtures/placeholders/', import.meta.url);
+const FIXTURES = new URL('../../../fixtures/placeholders', import.meta.url);
 
 async function stateAfter(events, table) {
   const lakemark = deployment({ flags: { primaryKey: ['id'] } });
   await lakemark.send(events);
   const fold = await foldOf(lakemark.lake, table, lakemark.flags);
-  return [...fold.rows()].map(({ columns }) => Object.fromEntries(columns.members()));
+  return [...fold.rows()].map(({ columns }) => Object.fromEntries(columns().members()));
 }
 
 describe.each(readdirSync(FIXTURES))('in %s', (name) => {

@@ -2,11 +2,11 @@ import { detach } from '../../json/cache.ts';
 import type { LogRow } from '../../model/row.ts';
 import { isReset, type Stamp } from '../../state/stamp.ts';
 
-/** Names that never repeat must not fill a function's memory. */
+/** Past this many tables all are forgotten, so that ever-new table names cannot fill a function's memory. */
 const MAX_TABLES = 10_000;
 
 /** What ingest remembers of each source table, to notice at once what readers of the log would find later. */
-export class Landmarks {
+export class LastSeenByTable {
   readonly #highest = new Map<string, Stamp>();
   readonly #keys = new Map<string, string>();
 

@@ -1,4 +1,4 @@
-// What flags make of events that do not say all that there is to say.
+// Applies the flags that supply what an event does not say: that it is partial, a snapshot row or a delete.
 import { isUtf8 } from 'node:buffer';
 import type { TableFlags } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';

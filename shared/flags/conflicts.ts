@@ -20,7 +20,7 @@ export function conflictsIn(flags: TableFlags): string[] {
   if (!flags.variantTypeEnabled && Object.values(flags.columnTypes).includes('variant')) {
     conflicts.push('a variant in columnTypes needs variantTypeEnabled: set variantTypeEnabled to true');
   }
-  if (flags.objectsAsRows && lists(flags.hashColumns, OBJECT_COLUMN)) {
+  if (flags.objectsAsRows && includesColumn(flags.hashColumns, OBJECT_COLUMN)) {
     conflicts.push(
       `an object's name also shows in _meta.position, so it cannot be hashed: take ${OBJECT_COLUMN} out of hashColumns`,
     );
@@ -39,14 +39,17 @@ export function conflictsIn(flags: TableFlags): string[] {
     ['primaryKey', flags.primaryKey ?? []],
     ['csvColumns', flags.csvColumns ?? []],
   ] as const) {
-    const repeated = columns.find((column, at) => lists(columns.slice(0, at), column));
+    const repeated = columns.find((column, at) => includesColumn(columns.slice(0, at), column));
     if (repeated !== undefined) conflicts.push(`${flag} names "${repeated}" twice: remove one`);
   }
   return conflicts;
 }
 
 export function isExcluded(flags: TableFlags, column: string): boolean {
-  return lists(flags.excludeColumns, column) || (!!flags.includeColumns && !lists(flags.includeColumns, column));
+  return (
+    includesColumn(flags.excludeColumns, column) ||
+    (!!flags.includeColumns && !includesColumn(flags.includeColumns, column))
+  );
 }
 
 export function keyExcluded(column: string): string {
@@ -54,7 +57,7 @@ export function keyExcluded(column: string): string {
 }
 
 /** Column names in flags ignore case. */
-export function lists(columns: readonly string[], column: string): boolean {
+export function includesColumn(columns: readonly string[], column: string): boolean {
   const wanted = column.toLowerCase();
   return columns.some((each) => each.toLowerCase() === wanted);
 }

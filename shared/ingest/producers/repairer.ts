@@ -4,7 +4,7 @@ import type { JsonFault } from '../../json/scanner.ts';
 import { type Json, quote } from '../../json/text.ts';
 
 /** Makes one event's decoded values Variant-ready, as the scanner made the event, and lists what that took. */
-export class Decoding {
+export class ValueRepairer {
   repairs: readonly Repair[] = NO_REPAIRS;
 
   /** JSON that was sent inside a string. */

@@ -1,7 +1,7 @@
 // What must be known of a whole log before any of its rows can be applied. Like the fold it takes only maxima and
 // minima, so the order in which rows arrived cannot change its rules, and its memory does not grow with the log.
 
-import { lists } from '../flags/companions.ts';
+import { includesColumn } from '../flags/conflicts.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import { perShape, type Shape } from '../json/shape.ts';
@@ -63,7 +63,7 @@ interface Extremes {
   latest: Stamp;
 }
 
-export class Survey {
+export class LogFacts {
   /** Some row is outranked by a clearly older one. Only the fold can tell whether they have one key. */
   mayHaveLosses = false;
   /** The positions of one source table went back. */
@@ -171,12 +171,12 @@ export class Survey {
     const [newest = [], ...earlier] = this.loggedKeys;
     const newestRow = this.#keysInOrder[0]?.row.names ?? [];
     const lacking = (names: readonly string[], others: readonly string[]) =>
-      names.filter((name) => !lists(others, name));
+      names.filter((name) => !includesColumn(others, name));
     const formerNames = new Map<string, string>();
     if (lacking(columns, newest).length + lacking(newest, columns).length > 0) return formerNames;
     for (const names of earlier) {
       const [[column, ...more], [former, ...moreFormer]] = [lacking(columns, names), lacking(names, columns)];
-      if (!column || !former || more.length + moreFormer.length > 0 || lists(newestRow, former)) continue;
+      if (!column || !former || more.length + moreFormer.length > 0 || includesColumn(newestRow, former)) continue;
       if (!formerNames.has(column) && !isSourceKey(column) && !isSourceKey(former)) formerNames.set(column, former);
     }
     return formerNames;
