@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { record } from '../support/lake.ts';
 
-const FIXTURES = new URL('../fixtures', import.meta.url);
+const FIXTURES = new URL('../fixtures/', import.meta.url);
 
 const linesIn = (url) => readFileSync(url, 'utf8').trim().split('\n');
 

@@ -7,7 +7,7 @@ import { foldOf } from '../../../state/read.ts';
 import { deployment } from '../../../support/lake.ts';
 import { change } from '../read.ts';
 
-const FIXTURES = new URL('../../../fixtures/placeholders', import.meta.url);
+const FIXTURES = new URL('../../../fixtures/placeholders/', import.meta.url);
 
 async function stateAfter(events, table) {
   const lakemark = deployment({ flags: { primaryKey: ['id'] } });
