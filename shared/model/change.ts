@@ -44,6 +44,8 @@ export interface Change {
   readonly partial?: boolean | undefined;
   /** A keyless `d` that removes every earlier row. */
   readonly truncate?: boolean | undefined;
+  /** The truncate was read from a DDL statement. */
+  readonly fromDdl?: boolean | undefined;
   /** A valid version 1 uuid that came with the event. */
   readonly uuid?: string | undefined;
   /** The version of the attached schema. */

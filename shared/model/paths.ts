@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { COLUMN } from './columns.ts';
 
 /** A lake keeps the first version until it holds something that release 1 would misread. */
-export const FORMAT_VERSION = { first: 1, withResyncs: 2, newest: 2 } as const;
+export const FORMAT_VERSION = { first: 1, second: 2, newest: 2 } as const;
 
 /** Keys and prefixes inside a lake. */
 export const LAKE = {

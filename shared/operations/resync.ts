@@ -19,7 +19,7 @@ import { messageFrom, type Origin } from '../model/message.ts';
 import { FORMAT_VERSION } from '../model/paths.ts';
 import { epochOf } from '../model/position.ts';
 import { metaOf } from '../state/keys.ts';
-import { eraOf, stampOf } from '../state/stamp.ts';
+import { isSince } from '../state/stamp.ts';
 import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
 
@@ -53,7 +53,7 @@ export async function resyncSince(log: TableLog, resync: Resync, reload: boolean
   const { store, table } = log;
   let [before, after, epoch] = [0, 0, 0];
   await eachRow(log, (row) => {
-    const isAfter = eraOf(stampOf(row, [resync]).rank).endsWith('1');
+    const isAfter = isSince(row, resync);
     if (isAfter) after++;
     else before++;
     if (isAfter) epoch = Math.max(epoch, epochOf(metaOf(row)));
@@ -65,7 +65,7 @@ export async function resyncSince(log: TableLog, resync: Resync, reload: boolean
       `No row of ${table.name} ${clock} ${before === 0 ? 'before' : 'at or after'} that time, so nothing would change.${hint} "lakemark status" gives the time to use`,
     );
   }
-  const hasRaisedFormat = await raiseFormat(store, FORMAT_VERSION.withResyncs);
+  const hasRaisedFormat = await raiseFormat(store, FORMAT_VERSION.second);
   await writeNote(store, table.name, resync);
   // Rounded up, so that the truncate is itself on the later side.
   const time = Date.parse(resync.since) + Number(!resync.since.endsWith('0000Z'));

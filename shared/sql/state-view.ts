@@ -53,7 +53,7 @@ function chain(source: string, stages: readonly Stage[]): string[] {
   return stages.map(([name, select], n) => `${name} AS (\n  ${select(stages[n - 1]?.[0] ?? source)}\n)`);
 }
 
-/** As `stampOf` does, and the fold for mixed ties. */
+/** As `stampOf` does, and the fold's `settleTies`. */
 function ranking(d: Dialect, { rules, settlesMixedTies }: StatePlan, prefix: string): Stage[] {
   const position = at(d, 'meta', 'position');
   const passed = rules.resyncs.map(({ since, clock }) => {
@@ -64,7 +64,13 @@ function ranking(d: Dialect, { rules, settlesMixedTies }: StatePlan, prefix: str
     passed.length > 0
       ? [d.extract('pos', '^([^-]*)'), "'.'", ...passed, d.extract('pos', '^[^-]*(.*)$')].join(' || ')
       : 'pos';
-  const isMixed = `bool_or(${d.matches('pos', PATTERN.lacksOrder)}) OVER (PARTITION BY ${d.extract('pos', PATTERN.tie)})`;
+  const [tie, lacksOrder] = [d.extract('pos', PATTERN.tie), d.matches('pos', PATTERN.lacksOrder)];
+  const hasTwin = `bool_or(${d.matches('pos', PATTERN.hasOrder)}) OVER (PARTITION BY ${tie}, ${at(d, 'meta', 'uuid')})`;
+  const twins: Stage[] = [
+    ['twinned', (from) => `SELECT *, ${lacksOrder} AND ${hasTwin} AS is_replaced FROM ${from}`],
+    ['single', (from) => `SELECT * FROM ${from} WHERE NOT coalesce(is_replaced, false)`],
+  ];
+  const isMixed = `bool_or(${lacksOrder}) OVER (PARTITION BY ${tie})`;
   const settled = `CASE WHEN ${d.matches('pos', PATTERN.hasOrder)} AND ${isMixed} THEN ${d.replace('pos', PATTERN.order, '$1')} ELSE pos END`;
   const time = `try_cast(${at(d, 'src', 'ts_ms')} AS bigint)`;
   const named = (name: string) => `nullif(${at(d, 'src', name)}, '')`;
@@ -79,6 +85,7 @@ function ranking(d: Dialect, { rules, settlesMixedTies }: StatePlan, prefix: str
   FROM ${from}`,
     ],
     ['resynced', (from) => `SELECT f, meta, src, ts, ${withResyncs} AS pos FROM ${from}`],
+    ...(settlesMixedTies ? twins : []),
     [
       'ranked',
       (
@@ -118,7 +125,8 @@ function stepping(d: Dialect, { parts, names }: SqlKey, rules: StateRules): Stag
     ? `(op = 'u' OR ${is(d, 'meta', 'partial', 'true')})`
     : is(d, 'meta', 'partial', 'true');
   const isReal = `${is(d, 'f', COLUMN.onlySetDelete, 'false')} AND NOT ${is(d, 'meta', 'inherited', 'true')}`;
-  const agrees = (part: string) => `coalesce(of_${part} = in_${part}, true)`;
+  const table = rules.assumedTable === undefined ? 'in_table' : `coalesce(in_table, ${d.literal(rules.assumedTable)})`;
+  const agrees = (part: string) => `coalesce(of_${part} = ${part === 'table' ? table : `in_${part}`}, true)`;
   return [
     [
       'events',

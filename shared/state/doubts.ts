@@ -6,12 +6,13 @@ import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import { counted } from '../model/wording.ts';
+import { cureFor } from './cure.ts';
 import type { LogFacts, StateRules } from './facts.ts';
 import { Fold } from './fold.ts';
-import type { Loss, StateRow } from './history.ts';
+import type { StateRow } from './history.ts';
 import { isSourceKey, memberOf } from './keys.ts';
-import { cureFor } from './losses.ts';
-import { nameOfScope, type Scope } from './scope.ts';
+import { earlierLoss, type Loss } from './losses.ts';
+import { nameOfScope, type Scope, SEVERAL_TABLES, soleTable } from './scope.ts';
 import { classOfRank, positionOf } from './stamp.ts';
 import { eachRow, type TableLog } from './table-log.ts';
 
@@ -48,7 +49,8 @@ export async function checkLog(
   const mayLackKey =
     facts.hasKeylessRows || facts.loggedKeys.some((logged) => !own.every((column) => includesColumn(logged, column)));
   const hasDdl = log.ddl.some((note) => [...facts.scopes].some((scope) => concerns(note, scope)));
-  if (!(facts.mayHaveLosses || facts.mayLackValues || mayLackKey || hasDdl)) return undefined;
+  if (!(facts.mayHaveLosses || facts.mayRestartRowNumbers || facts.mayLackValues || mayLackKey || hasDdl))
+    return undefined;
   // Newest first, so that the keys which are checked are those that changed last.
   const fold = new Fold(rules, { maxKeys });
   await eachRow({ ...log, objects: log.objects.toReversed() }, (row) => fold.add(row));
@@ -64,16 +66,31 @@ export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false
   const reload = `Run "lakemark resync ${name} --reload", and then have the table sent again.`;
   const doubts: string[] = [];
 
-  if (tally.firstLoss && !isSample) {
-    const { since, clock } = await cureFor(log, tally.firstLoss);
-    const isSnapshot = classOfRank(tally.firstLoss.loser.rank) === POSITION_CLASS.snapshot;
+  const loss = tally.firstLoss ?? facts.reset;
+  if (loss && isSample) {
     doubts.push(
-      `In ${name}, the last change to ${rows(tally.losses)} lost to a clearly older one, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
+      `In ${name}, changes sort before clearly older ones, as after a failover or a second snapshot. "lakemark status --exact" gives the time for "lakemark resync --since".`,
     );
-  } else if (tally.firstLoss || (facts.wasReset && !isWhole)) {
-    const exact = isSample ? 'status --exact' : `state ${name}`;
+  } else if (loss) {
+    const { since, clock } = await cureFor(log, loss);
+    const isSnapshot = classOfRank(loss.loser.rank) === POSITION_CLASS.snapshot;
+    const found = tally.firstLoss
+      ? `the last change to ${rows(tally.losses)} lost to a clearly older one`
+      : 'changes sort before clearly older ones';
     doubts.push(
-      `In ${name}, changes sort before clearly older ones, as after a failover or a second snapshot. "lakemark ${exact}" gives the time for "lakemark resync --since".`,
+      `In ${name}, ${found}, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
+    );
+  }
+  if (tally.unsure > 0) {
+    doubts.push(
+      `In ${name}, the last change to ${rows(tally.unsure)} lost by its row number alone, which starts again with each statement of a compressed MySQL transaction. Set provide.transaction.metadata in Debezium. ${reload}`,
+    );
+  }
+  const assumed = soleTable(facts.scopes);
+  const isGuessed = assumed === SEVERAL_TABLES || (assumed === undefined && log.table.sourceNames.length > 0);
+  if (isGuessed && facts.truncatesNameless) {
+    doubts.push(
+      `In ${name}, one of the merged tables was truncated or dropped, and earlier rows that name no table may have been its own or not. They ${assumed === undefined ? 'are gone' : 'stay'}. ${reload}`,
     );
   }
 
@@ -104,7 +121,7 @@ export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false
   }
   if (tally.lackingValues > 0) {
     doubts.push(
-      `In ${name}, ${rows(tally.lackingValues)} got a key without all values, since the source does not send unchanged large ones. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
+      `In ${name}, ${rows(tally.lackingValues)} got a key without all values, since the source does not send unchanged ones. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
     );
   }
   if (tally.outdated > 0) {
@@ -130,6 +147,7 @@ export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false
 function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
   const tally = {
     losses: 0,
+    unsure: 0,
     firstLoss: undefined as Loss | undefined,
     fillerDeletes: 0,
     lackingValues: 0,
@@ -141,7 +159,8 @@ function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
   for (const row of fold?.rows({ sorted: false }) ?? []) {
     const { loss, columns } = row;
     if (loss) tally.losses++;
-    if (loss && (loss.loser.changedAt ?? 0) < (tally.firstLoss?.loser.changedAt ?? Infinity)) tally.firstLoss = loss;
+    if (row.isOrderUnsure) tally.unsure++;
+    if (loss) tally.firstLoss = earlierLoss(tally.firstLoss, loss);
     if (row.deleted) {
       if (!row.since && fold?.rules.key.columns.some((column) => memberOf(columns(), column) === '""'))
         tally.fillerDeletes++;

@@ -11,16 +11,15 @@ import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { SOURCE_FIELD } from '../model/source.ts';
 import { hasOwnValues, isSourceKey, metaOf, type TableKey } from './keys.ts';
-import { type Scope, scopeFinder } from './scope.ts';
+import { earlierLoss, isReset, type Loss, losesWrongly } from './losses.ts';
+import { type Scope, scopeFinder, soleTable } from './scope.ts';
 import {
   classOfRank,
   eraOf,
+  goByRowNumber,
   hasOrder,
   higher,
-  isClearlyAfter,
-  isReset,
   lacksOrder,
-  losesWrongly,
   positionOf,
   type Rank,
   type Stamp,
@@ -40,6 +39,8 @@ export interface StateRules {
   readonly mixedTies: { readonly from: string; readonly to: string } | undefined;
   /** From this time on, rows without a position lie among rows that have one. */
   readonly unplacedFrom: number | undefined;
+  /** The source table of the rows that name none. */
+  readonly assumedTable: string | undefined;
 }
 
 /** The source fields that name a transaction, from the databases that let two rows hold one key inside it. */
@@ -66,8 +67,8 @@ interface Extremes {
 export class LogFacts {
   /** Some row is outranked by a clearly older one. Only the fold can tell whether they have one key. */
   mayHaveLosses = false;
-  /** The positions of one source table went back. */
-  wasReset = false;
+  /** Some row has a lower row number than the one before it. */
+  mayRestartRowNumbers = false;
   /** Some row may leave values out of the state. */
   mayLackValues = false;
   hasUpdatesOrDeletes = false;
@@ -83,6 +84,11 @@ export class LogFacts {
   readonly #keys = new Map<string, LoggedKey>();
   /** By era: of all its rows, and of each scope's. */
   readonly #extremes = new Map<string, Map<Scope | undefined, Extremes>>();
+  /** By era, the first time that the positions of one source table went back. */
+  readonly #resets = new Map<string, Loss>();
+  #previous: Stamp | undefined;
+  #lastNamedTruncate: Rank = '';
+  #nameless: { first: Rank; last: Rank } | undefined;
   #lastUpdate: (Stamp & { readonly unchanged: readonly string[] }) | undefined;
   #highest: Rank = '';
   #lastWithoutOrder: Rank = '';
@@ -108,6 +114,18 @@ export class LogFacts {
     return this.#hasUntypedIds && this.#idKinds.has('lookalike') && this.#idKinds.has('other');
   }
 
+  /** The first that no reload has made harmless. */
+  get reset(): Loss | undefined {
+    const open = [...this.#resets.values()].filter(({ winner }) => winner.rank > this.#lastReload);
+    return open.reduce<Loss | undefined>(earlierLoss, undefined);
+  }
+
+  /** Whether rows that name no table are older than a truncate that names one, both since the last reload. */
+  get truncatesNameless(): boolean {
+    if (!this.#nameless || this.#nameless.last < this.#lastReload) return false;
+    return this.#lastNamedTruncate > this.#nameless.first && this.#lastNamedTruncate > this.#lastReload;
+  }
+
   /** Whether an epoch began after this position. A sample may lack the truncate that a reload starts with. */
   isReloadedAfter(position: string): boolean {
     return eraOf(positionOf(this.#highest)) > eraOf(position) || positionOf(this.#lastReload) > position;
@@ -120,20 +138,25 @@ export class LogFacts {
     const scope = this.#scopeOf(source);
     if (stamp.rank > this.#highest) this.#highest = stamp.rank;
     this.#noteOrder(stamp);
+    this.#noteClock(stamp, scope);
     if (meta.has('truncate')) {
       if (scope.table === undefined && stamp.rank > this.#lastReload) this.#lastReload = stamp.rank;
+      if (scope.table !== undefined && stamp.rank > this.#lastNamedTruncate) this.#lastNamedTruncate = stamp.rank;
       return;
     }
     this.scopes.add(scope);
-    this.#noteClock(stamp, scope);
+    if (scope.table === undefined) this.#noteNameless(stamp);
     this.#noteKey(row, meta, stamp);
 
     const op = meta.string('op');
     this.hasUpdatesOrDeletes ||= op !== 'c';
     const showsOldRow = op !== 'c' && (meta.has('before') || (op === 'd' && hasOwnValues(row)));
     this.hasDeletesInTransactions ||= showsOldRow && TRANSACTION_FIELDS.some((name) => source?.has(name));
+    const isPartial = meta.has('partial') || (this.#flags.partialUpdates && meta.has('before'));
     this.mayLackValues ||=
-      op === 'c' ? meta.has('partial') || meta.has('before') : !!source?.has(SOURCE_FIELD.unapplied);
+      op === 'c'
+        ? isPartial || meta.has('before')
+        : (isPartial && meta.has('before')) || !!source?.has(SOURCE_FIELD.unapplied);
     if (op === 'u' && stamp.rank > (this.#lastUpdate?.rank ?? '')) {
       this.#lastUpdate = { ...stamp, unchanged: source?.array(SOURCE_FIELD.nullMeansUnchanged)?.map(textOf) ?? [] };
     }
@@ -153,6 +176,7 @@ export class LogFacts {
       nullMeansUnchanged: unchanged.map((name) => name.toLowerCase()),
       mixedTies: from !== '' && from <= to ? { from, to } : undefined,
       unplacedFrom: this.#firstPlacedAt <= this.#lastUnplacedAt ? this.#firstPlacedAt : undefined,
+      assumedTable: soleTable(this.scopes),
     };
   }
 
@@ -203,7 +227,17 @@ export class LogFacts {
     else if (stamp.rank > this.#lastUntypedId) this.#lastUntypedId = stamp.rank;
   }
 
-  #noteOrder({ rank, changedAt }: Stamp): void {
+  #noteNameless({ rank }: Stamp): void {
+    this.#nameless ??= { first: rank, last: rank };
+    if (rank < this.#nameless.first) this.#nameless.first = rank;
+    if (rank > this.#nameless.last) this.#nameless.last = rank;
+  }
+
+  #noteOrder(stamp: Stamp): void {
+    const { rank, changedAt } = stamp;
+    const previous = this.#previous;
+    this.#previous = stamp;
+    if (previous && rank < previous.rank && goByRowNumber(stamp, previous)) this.mayRestartRowNumbers = true;
     if (lacksOrder(rank)) {
       this.hasRowsWithoutOrder = true;
       if (rank > this.#lastWithoutOrder) this.#lastWithoutOrder = rank;
@@ -240,7 +274,8 @@ export class LogFacts {
   #compare(loser: Stamp, winner: Stamp, within: Scope | undefined): void {
     if (!losesWrongly(loser, winner)) return;
     this.mayHaveLosses = true;
-    // A long transaction also has an old time at a high position, but it is published last.
-    this.wasReset ||= !!within && isReset(loser, winner) && isClearlyAfter(loser.publishedAt, winner.publishedAt);
+    if (!within || !isReset(loser, winner)) return;
+    const era = eraOf(loser.rank);
+    this.#resets.set(era, earlierLoss(this.#resets.get(era), { loser, winner }));
   }
 }

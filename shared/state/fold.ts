@@ -33,16 +33,20 @@ export interface FoldOptions {
   readonly maxKeys?: number;
 }
 
+export function isWithin(row: JsonObject, { notBefore, notAfter }: FoldOptions): boolean {
+  const published = row.string(COLUMN.publishedAt) ?? '';
+  return !(notBefore && published < notBefore) && !(notAfter && published >= notAfter);
+}
+
 /** The rows that could not be applied because they lack the key. */
 export interface Keyless {
   deletes: number;
   others: number;
-  example?: { readonly uuid: string; readonly columns: readonly string[] };
+  example?: { readonly uuid: string; readonly columns: readonly string[] } | undefined;
 }
 
 export class Fold {
   readonly rules: StateRules;
-  readonly keyless: Keyless = { deletes: 0, others: 0 };
   /** False once `maxKeys` has left a key out. */
   isWhole = true;
   readonly #options: FoldOptions;
@@ -50,10 +54,10 @@ export class Fold {
   readonly #scopeOf = scopeFinder();
   readonly #histories = new Map<string, KeyHistory>();
   readonly #truncates = new Map<Scope, Stamp>();
-  /** The ties among `rules.mixedTies` that have a row without its producer's order. */
-  readonly #tiesWithoutOrder = new Set<string>();
+  /** By scope and era, with the highest rank among them, since a truncate may yet make them harmless. */
+  readonly #keyless = new Map<Scope, Map<string, Keyless & { last: Rank }>>();
   /** Rows whose rank depends on other rows, as text, until all of those are known. */
-  readonly #tied: Json[] = [];
+  readonly #tied: [row: Json, stamp: Stamp][] = [];
   readonly #unplaced: [row: Json, stamp: Stamp][] = [];
 
   constructor(rules: StateRules, options: FoldOptions = {}) {
@@ -68,18 +72,29 @@ export class Fold {
     return this.#histories.size;
   }
 
+  get keyless(): Keyless {
+    this.#applyWaiting();
+    const sum: Keyless = { deletes: 0, others: 0 };
+    for (const [scope, byEra] of this.#keyless) {
+      const truncates = this.#truncatesOf(scope);
+      for (const { deletes, others, example, last } of byEra.values()) {
+        if (truncates.some(({ rank }) => rank > last)) continue;
+        sum.deletes += deletes;
+        sum.others += others;
+        sum.example ??= example;
+      }
+    }
+    return sum;
+  }
+
   /** Takes one row of the log. All come before the first result is asked for. */
   add(row: JsonObject): void {
-    const { notBefore, notAfter } = this.#options;
-    const published = row.string(COLUMN.publishedAt) ?? '';
-    if ((notBefore && published < notBefore) || (notAfter && published >= notAfter)) return;
-
+    if (!isWithin(row, this.#options)) return;
     const stamp = stampOf(row, this.rules.resyncs);
     const { mixedTies } = this.rules;
     const tie = mixedTies ? tieOf(stamp.rank) : '';
     const mayBeMixed = mixedTies !== undefined && tie >= mixedTies.from && tie <= mixedTies.to;
-    if (mayBeMixed && lacksOrder(stamp.rank)) this.#tiesWithoutOrder.add(detach(tie));
-    if (mayBeMixed && hasOrder(stamp.rank)) this.#tied.push(detach(row.text));
+    if (mayBeMixed && (hasOrder(stamp.rank) || lacksOrder(stamp.rank))) this.#tied.push([detach(row.text), stamp]);
     else this.#place(row, stamp);
   }
 
@@ -104,24 +119,18 @@ export class Fold {
   }
 
   #applyWaiting(): void {
-    // Release 1's rows have nothing but their arrival to compare by, so a tie that has one is settled as it was then.
-    for (const row of this.#tied.splice(0).map((text) => objectOf(text) as JsonObject)) {
-      const stamp = stampOf(row, this.rules.resyncs);
-      this.#place(
-        row,
-        this.#tiesWithoutOrder.has(tieOf(stamp.rank)) ? { ...stamp, rank: withoutOrder(stamp.rank) } : stamp,
-      );
-    }
+    for (const [text, stamp] of settleTies(this.#tied.splice(0))) this.#place(objectOf(text) as JsonObject, stamp);
     const anchored = this.#unplaced.splice(0).map(([text, stamp]) => {
       const row = objectOf(text) as JsonObject;
-      return [row, { ...stamp, rank: this.#anchored(row, stamp) }] as const;
+      const key = this.#keyOf(row);
+      const [rank, formerRank] = [key, key && formerKeyOf(row, key)].map((each) => this.#anchored(row, each, stamp));
+      return [row, { ...stamp, rank: rank as Rank }, formerRank] as const;
     });
-    for (const [row, stamp] of anchored) this.#apply(row, stamp);
+    for (const [row, stamp, formerRank] of anchored) this.#apply(row, stamp, formerRank);
   }
 
   /** A row without a position follows the last change to its key that has one and is no later by the source's clock. */
-  #anchored(row: JsonObject, { rank, changedAt = 0 }: Stamp): Rank {
-    const key = this.#keyOf(row);
+  #anchored(row: JsonObject, key: JsonObject | undefined, { rank, changedAt = 0 }: Stamp): Rank {
     const steps = (key && this.#histories.get(idOf(key))?.steps) ?? [];
     const anchor = [...steps, ...this.#truncatesOf(this.#scopeOf(metaOf(row).object('source')))]
       .filter((each) => classOfRank(each.rank) === POSITION_CLASS.streamed && (each.changedAt ?? Infinity) <= changedAt)
@@ -131,15 +140,19 @@ export class Fold {
 
   #truncatesOf(scope: Scope | undefined): Stamp[] {
     const byTag = this.rules.key.columns.includes(TAG_KEY);
-    return [...this.#truncates].flatMap(([own, stamp]) => (scope && empties(own, scope, byTag) ? stamp : []));
+    return [...this.#truncates].flatMap(([own, stamp]) =>
+      scope && empties(own, scope, byTag, this.rules.assumedTable) ? stamp : [],
+    );
   }
 
-  #apply(row: JsonObject, { rank, changedAt, publishedAt }: Stamp): void {
+  /** `formerRank` is that of the delete of the old key, if the row changes its key. */
+  #apply(row: JsonObject, stamp: Stamp, formerRank = stamp.rank): void {
+    const { rank, changedAt, publishedAt, server } = stamp;
     const meta = metaOf(row);
     const source = meta.object('source');
     const scope = this.#scopeOf(source);
     if (meta.get('truncate') === 'true') {
-      this.#truncates.set(scope, higher(this.#truncates.get(scope), { rank, changedAt, publishedAt }));
+      this.#truncates.set(scope, higher(this.#truncates.get(scope), stamp));
       return;
     }
 
@@ -147,8 +160,9 @@ export class Fold {
     const columns = userColumnsOf(row);
     const key = this.#keyOf(row);
     if (!key) {
-      this.keyless[op === 'd' ? 'deletes' : 'others']++;
-      this.keyless.example ??= { uuid: meta.string('uuid') ?? '', columns: columns.names };
+      const keyless = this.#keylessAt(scope, rank);
+      keyless[op === 'd' ? 'deletes' : 'others']++;
+      keyless.example ??= { uuid: meta.string('uuid') ?? '', columns: columns.names };
       return;
     }
     const step = (effect: Step['effect'], lacksValues = false): Step => {
@@ -156,7 +170,16 @@ export class Fold {
         effect === 'create' || effect === 'delete'
           ? TRANSACTION_FIELDS.map((name) => source?.get(name) ?? 'null').find((value) => value !== 'null')
           : undefined;
-      return { rank, changedAt, publishedAt, effect, scope, transaction: id && detach(textOf(id)), lacksValues };
+      return {
+        rank,
+        changedAt,
+        publishedAt,
+        server,
+        effect,
+        scope,
+        transaction: id && detach(textOf(id)),
+        lacksValues,
+      };
     };
     const before = meta.object('before');
 
@@ -169,18 +192,21 @@ export class Fold {
       return;
     }
 
-    // A row that was written while the key was unknown may still hold a change of key.
-    const former = op === 'u' && before ? formerKey(key, before) : undefined;
-    if (former)
-      this.#historyOf(former)?.add(step('delete'), { columns: this.#keyIn(columns, former, before), image: before });
+    const former = formerKeyOf(row, key);
+    if (former) {
+      const values = { columns: this.#keyIn(columns, former, before), image: before };
+      this.#historyOf(former)?.add({ ...step('delete'), rank: formerRank }, values);
+    }
 
-    const isPartial = meta.get('partial') === 'true' || (op === 'u' && this.rules.partialUpdates);
+    // A create with an earlier image stands for an update that changed its key.
+    const wasUpdate = op === 'u' || before !== undefined;
+    const isPartial = meta.get('partial') === 'true' || (wasUpdate && this.rules.partialUpdates);
     // Under a new key there is nothing to merge with but the row's own earlier image.
     const earlier =
       former && isPartial ? before?.filter((name, value) => value !== 'null' && !isMetadataColumn(name)) : undefined;
     const effect = op === 'c' || former ? 'create' : isPartial ? 'patch' : 'replace';
     const isUnsent = (name: string, value: Json): boolean => value === 'null' && this.#nullMeansUnchanged(name);
-    const lacksValues = op === 'c' && (isPartial || (before !== undefined && columns.filter(isUnsent).size > 0));
+    const lacksValues = effect === 'create' && (isPartial || (wasUpdate && columns.filter(isUnsent).size > 0));
     const hasLasting = this.rules.nullMeansUnchanged.length > 0;
     const values = earlier?.merge(columns) ?? columns;
     this.#historyOf(key)?.add(step(effect, lacksValues), {
@@ -190,6 +216,14 @@ export class Fold {
         : undefined,
       unapplied: source?.array(SOURCE_FIELD.unapplied)?.map(textOf),
     });
+  }
+
+  #keylessAt(scope: Scope, rank: Rank): Keyless {
+    const byEra = this.#keyless.get(scope) ?? new Map<string, Keyless & { last: Rank }>();
+    const keyless = byEra.get(eraOf(rank)) ?? { deletes: 0, others: 0, last: rank };
+    this.#keyless.set(scope, byEra.set(eraOf(rank), keyless));
+    if (rank > keyless.last) keyless.last = rank;
+    return keyless;
   }
 
   #nullMeansUnchanged(column: string): boolean {
@@ -220,6 +254,28 @@ export class Fold {
     }
     return history;
   }
+}
+
+/**
+ * Release 1's rows have nothing but their row number and arrival to compare by, so a tie that has one is settled as it
+ * was then. A row that has also come with its producer's order does not count as one.
+ */
+function settleTies(rows: readonly [Json, Stamp][]): [Json, Stamp][] {
+  const nameOf = (rank: Rank): string => tieOf(rank) + rank.slice(rank.lastIndexOf(' '));
+  const ordered = new Set(rows.flatMap(([, { rank }]) => (hasOrder(rank) ? nameOf(rank) : [])));
+  const kept = rows.filter(([, { rank }]) => hasOrder(rank) || !ordered.has(nameOf(rank)));
+  const mixed = new Set(kept.flatMap(([, { rank }]) => (hasOrder(rank) ? [] : tieOf(rank))));
+  return kept.map(([text, stamp]) => {
+    const dropsOrder = hasOrder(stamp.rank) && mixed.has(tieOf(stamp.rank));
+    return [text, dropsOrder ? { ...stamp, rank: withoutOrder(stamp.rank) } : stamp];
+  });
+}
+
+/** A row that was written while the key was unknown may still hold a change of key. */
+function formerKeyOf(row: JsonObject, key: JsonObject): JsonObject | undefined {
+  const meta = metaOf(row);
+  const before = meta.string('op') === 'u' ? meta.object('before') : undefined;
+  return before && formerKey(key, before);
 }
 
 const userPlaces = perShape((names) => {

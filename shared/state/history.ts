@@ -5,8 +5,9 @@ import { JsonObject, objectOf } from '../json/object.ts';
 import type { Json } from '../json/text.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import { keyValue } from './keys.ts';
+import { type Loss, losesWrongly } from './losses.ts';
 import type { Scope } from './scope.ts';
-import { classOfRank, higher, losesWrongly, type Rank, type Stamp, tieOf } from './stamp.ts';
+import { arrivedBefore, classOfRank, goByRowNumber, higher, type Rank, type Stamp, tieOf } from './stamp.ts';
 
 /** What one row of the log does to one key. */
 export interface Step extends Stamp {
@@ -38,12 +39,8 @@ export interface StateRow {
   readonly lacksValues: boolean;
   readonly isOutdated: boolean;
   readonly loss: Loss | undefined;
-}
-
-/** A change that lost to a clearly older one. */
-export interface Loss {
-  readonly loser: Stamp;
-  readonly winner: Stamp;
+  /** The change that arrived last lost by nothing but its row number. */
+  readonly isOrderUnsure: boolean;
 }
 
 interface Version {
@@ -76,6 +73,8 @@ export class KeyHistory {
   /** The last step by the source's clock, and its columns if it is of a snapshot. */
   #latest: Step | undefined;
   #latestColumns: Json | undefined;
+  /** Of MySQL's steps. */
+  #lastArrived: Step | undefined;
 
   get scope(): Scope | undefined {
     return this.#lastWrite?.scope;
@@ -103,6 +102,8 @@ export class KeyHistory {
       if (step.rank > (this.#unapplied.get(name) ?? '')) this.#unapplied.set(detach(name), step.rank);
     }
     this.#noteTime(step, columns);
+    if (step.server !== undefined && !(this.#lastArrived && arrivedBefore(step, this.#lastArrived)))
+      this.#lastArrived = step;
   }
 
   /** `truncate` is the last one that concerns this key's row. */
@@ -114,6 +115,7 @@ export class KeyHistory {
     const floor = deleted ? '' : (lastRemoval?.rank ?? '');
     const start = this.#start && this.#start.step.rank > floor ? this.#start : undefined;
     const winner = deleted ? lastRemoval : this.#lastWrite;
+    const arrived = this.#lastArrived;
     const columns = (): JsonObject => this.#columnsAfter(floor, start, removal);
     return {
       columns,
@@ -122,6 +124,7 @@ export class KeyHistory {
       lacksValues: start?.step.lacksValues === true,
       isOutdated: this.#isOutdated(start?.step.rank ?? floor),
       loss: winner && this.#lossTo(winner, deleted ? undefined : columns),
+      isOrderUnsure: !!winner && !!arrived && arrived.rank < winner.rank && goByRowNumber(arrived, winner),
     };
   }
 

@@ -1,39 +1,57 @@
-// Finds the time for `resync --since`, once some change has lost to a clearly older one.
-
-import type { Resync } from '../log/notes.ts';
+// When the order of positions contradicts the source's clock, as after a failover or a second snapshot.
 import { POSITION_CLASS } from '../model/position.ts';
-import type { Loss } from './history.ts';
-import { metaOf } from './keys.ts';
-import { classOfRank, eraOf, higher, placeOf, type Stamp, stampOf, startsAfter } from './stamp.ts';
-import { eachRow, type TableLog } from './table-log.ts';
+import { arrivedBefore, classOfRank, eraOf, placeOf, type Stamp } from './stamp.ts';
 
-/** The resync that puts all that followed the break above all that came before it. The loss is the earliest one. */
-export async function cureFor(log: TableLog, { loser, winner }: Loss): Promise<Omit<Resync, 'kind'>> {
-  const eachStamp = (take: (stamp: Stamp, time: number) => void): Promise<void> =>
-    eachRow(log, (row) => {
-      const stamp = stampOf(row, log.resyncs);
-      const isRelevant = eraOf(stamp.rank) === eraOf(loser.rank) && !metaOf(row).has('truncate');
-      if (isRelevant && stamp.changedAt !== undefined) take(stamp, stamp.changedAt);
-    });
+/** More than clocks drift. */
+const CLEARLY_MS = 60_000;
 
-  // The last change before the break. One that was made while a snapshot ran is older than the snapshot's rows by the
-  // clock, but comes after them.
-  const hasStart =
-    classOfRank(loser.rank) === POSITION_CLASS.snapshot && placeOf(loser.rank) !== '' && startsAfter(loser, winner);
-  let last = winner;
-  await eachStamp((stamp, time) => {
-    const isBefore = hasStart ? startsAfter(loser, stamp) : stamp.publishedAt <= loser.publishedAt;
-    if (isBefore && time < (loser.changedAt ?? 0)) last = higher(last, stamp);
-  });
+/** A change that is outranked by a clearly older one. */
+export interface Loss {
+  readonly loser: Stamp;
+  readonly winner: Stamp;
+}
 
-  const breakAt = last.changedAt ?? 0;
-  let [lastBefore, firstAfter] = [-Infinity, Infinity];
-  await eachStamp(({ rank, publishedAt }, time) => {
-    if (time <= breakAt) lastBefore = Math.max(lastBefore, publishedAt);
-    else if (rank < last.rank) firstAfter = Math.min(firstAfter, publishedAt);
-  });
-  // One file may hold both sides of the break, and a slow shard may publish the old side late.
-  return lastBefore < firstAfter
-    ? { since: new Date(firstAfter).toISOString(), clock: 'publish' }
-    : { since: new Date(breakAt + 1).toISOString(), clock: 'source' };
+/**
+ * The clock alone is no proof. MySQL's is that of a statement's start, however long it ran, and a snapshot's rows have the
+ * time of their reading. Such rows are sent in the order of their positions, though, and come from one server.
+ */
+export function losesWrongly(loser: Stamp, winner: Stamp): boolean {
+  if (!isClearlyAfter(loser.changedAt, winner.changedAt) || loser.rank >= winner.rank) return false;
+  if (eraOf(loser.rank) !== eraOf(winner.rank)) return false;
+  switch (classOfRank(loser.rank)) {
+    case POSITION_CLASS.snapshot:
+      return isClearlyAfter(loser.publishedAt, winner.publishedAt) || startsAfter(loser, winner);
+    case POSITION_CLASS.streamed:
+      return areFromTwoServers(loser, winner) || arrivedBefore(winner, loser);
+    default:
+      return true;
+  }
+}
+
+/**
+ * The same between rows of different keys, which travel on different shards, so that their arrival proves less. Nor is a
+ * snapshot without a position proof: it may be a table's first, taken beside a stream that has long been running.
+ */
+export function isReset(loser: Stamp, winner: Stamp): boolean {
+  if (!losesWrongly(loser, winner)) return false;
+  const kind = classOfRank(loser.rank);
+  if (kind === POSITION_CLASS.snapshot) return startsAfter(loser, winner);
+  const isSure = areFromTwoServers(loser, winner) || isClearlyAfter(loser.publishedAt, winner.publishedAt);
+  return kind === POSITION_CLASS.streamed && isSure;
+}
+
+export function startsAfter(snapshot: Stamp, change: Stamp): boolean {
+  return classOfRank(change.rank) === POSITION_CLASS.streamed && placeOf(snapshot.rank) > placeOf(change.rank);
+}
+
+export function areFromTwoServers(a: Stamp, b: Stamp): boolean {
+  return a.server !== undefined && b.server !== undefined && a.server !== b.server;
+}
+
+export function earlierLoss(a: Loss | undefined, b: Loss): Loss {
+  return a && (a.loser.changedAt ?? 0) <= (b.loser.changedAt ?? 0) ? a : b;
+}
+
+function isClearlyAfter(time: number | undefined, other: number | undefined): boolean {
+  return time !== undefined && other !== undefined && time > other + CLEARLY_MS;
 }

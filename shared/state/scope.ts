@@ -30,13 +30,24 @@ export function scopeFinder(): (source: JsonObject | undefined) => Scope {
 }
 
 /**
- * Whether a truncate removes a row. It spares one that names another table, as a sibling partition or shard does, but
- * not one that names less, as a backfill does. Tags count only when they are part of the key.
+ * Whether a truncate removes a row. It spares one that names another table, as a sibling partition or shard does. A row
+ * that names none, as a backfill does, counts as one of `assumedTable`. Tags count only when they are part of the key.
  */
-export function empties(truncate: Scope, row: Scope, byTag: boolean): boolean {
+export function empties(truncate: Scope, row: Scope, byTag: boolean, assumedTable: string | undefined): boolean {
   if (byTag && truncate.tag !== undefined && truncate.tag !== row.tag) return false;
-  const agrees = (part: keyof Scope): boolean => (truncate[part] ?? row[part]) === (row[part] ?? truncate[part]);
+  const own = { ...row, table: row.table ?? assumedTable };
+  const agrees = (part: keyof Scope): boolean => (truncate[part] ?? own[part]) === (own[part] ?? truncate[part]);
   return truncate.table === undefined || (agrees('db') && agrees('schema') && agrees('table'));
+}
+
+/** No table has this name, so no table's truncate removes the rows that are assumed to be of it. */
+export const SEVERAL_TABLES = '';
+
+/** The one table that these scopes name, if they name any. */
+export function soleTable(scopes: Iterable<Scope>): string | undefined {
+  const named = [...scopes].filter(({ table }) => table !== undefined);
+  const differ = (part: keyof Scope): boolean => new Set(named.flatMap((scope) => scope[part] ?? [])).size > 1;
+  return differ('db') || differ('schema') || differ('table') ? SEVERAL_TABLES : named[0]?.table;
 }
 
 export function nameOfScope({ db, schema, table }: Scope): string | undefined {

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../json/object.ts';
+import { JsonObject } from '../json/object.ts';
 import type { Resync } from '../log/notes.ts';
 import { COLUMN } from '../model/columns.ts';
 import { joined, memoizeLast } from '../model/memo.ts';
@@ -17,6 +17,8 @@ export interface Stamp {
   /** Epoch milliseconds by the source's clock. */
   readonly changedAt: number | undefined;
   readonly publishedAt: number;
+  /** The MySQL server that logged the change. */
+  readonly server: number | undefined;
 }
 
 /** The views use these too, so they keep to what every engine's regular expressions know. */
@@ -37,9 +39,6 @@ const LACKS_ORDER = new RegExp(PATTERN.lacksOrder);
 const ORDER = new RegExp(PATTERN.order);
 const NO_LAST_COMMIT = new RegExp(PATTERN.noLastCommit);
 
-/** More than clocks drift, and than MySQL lets a statement wait for a lock. */
-const CLEARLY_MS = 60_000;
-
 const parseTime = memoizeLast((text: string) => Date.parse(text));
 
 /** `resyncs` has the latest first. The facts and the fold ask for one row in turn, and it is worked out once. */
@@ -48,17 +47,27 @@ export const stampOf: (row: JsonObject, resyncs: readonly Resync[]) => Stamp = m
 function readStamp(row: JsonObject, resyncs: readonly Resync[]): Stamp {
   const meta = metaOf(row);
   const source = meta.object('source');
-  const published = row.string(COLUMN.publishedAt) ?? '';
-  const time = source && changedAt(source);
   let position = meta.string('position') ?? '';
   if (source?.get('sequence')?.startsWith('"[null')) position = position.replace(NO_LAST_COMMIT, '$1$2$2-');
   if (resyncs.length > 0) {
-    const passed = resyncs.map(({ since, clock }) =>
-      Number(clock === 'source' && time !== undefined ? time >= Date.parse(since) : published >= since),
-    );
-    position = position.replace('-', `.${passed.join('')}-`);
+    position = position.replace('-', `.${resyncs.map((resync) => Number(isSince(row, resync))).join('')}-`);
   }
-  return { rank: joined(position, ' ', meta.string('uuid') ?? ''), changedAt: time, publishedAt: parseTime(published) };
+  return {
+    rank: joined(position, ' ', meta.string('uuid') ?? ''),
+    changedAt: source && changedAt(source),
+    publishedAt: parseTime(row.string(COLUMN.publishedAt) ?? ''),
+    server: source && serverOf(source),
+  };
+}
+
+/** Snapshot rows have 0, which is no server's. */
+export function serverOf(source: JsonObject): number | undefined {
+  return source.integer('server_id') || undefined;
+}
+
+export function isSince(row: JsonObject, { since, clock }: Resync): boolean {
+  const time = clock === 'source' ? changedAt(metaOf(row).object('source') ?? JsonObject.EMPTY) : undefined;
+  return time === undefined ? (row.string(COLUMN.publishedAt) ?? '') >= since : time >= Date.parse(since);
 }
 
 /** The rank without its resyncs. */
@@ -98,33 +107,17 @@ export function placeOf(rank: Rank): string {
   return rank.slice(start, rank.indexOf('-', start)).replace(/^a0(?=[a-y]\d+(?:$|\+))/, '');
 }
 
-/**
- * Whether `winner` outranks `loser` though it is clearly older by the source's clock. A first snapshot's rows are often
- * newer than the changes that rightly beat them, but it is sent before those, and starts at an earlier position.
- */
-export function losesWrongly(loser: Stamp, winner: Stamp): boolean {
-  if (!isClearlyAfter(loser.changedAt, winner.changedAt) || loser.rank >= winner.rank) return false;
-  if (eraOf(loser.rank) !== eraOf(winner.rank)) return false;
-  if (classOfRank(loser.rank) !== POSITION_CLASS.snapshot) return true;
-  return isClearlyAfter(loser.publishedAt, winner.publishedAt) || startsAfter(loser, winner);
+export function arrivedBefore(a: Stamp, b: Stamp): boolean {
+  const arrival = ({ rank }: Stamp): string => rank.slice(rank.indexOf('-', rank.indexOf('-') + 3));
+  return a.publishedAt === b.publishedAt ? arrival(a) < arrival(b) : a.publishedAt < b.publishedAt;
 }
 
-/**
- * The same, where that is sure to be a fault even between rows of different keys. A snapshot without a position is no
- * proof: it may be a table's first, taken beside a stream that has long been running.
- */
-export function isReset(loser: Stamp, winner: Stamp): boolean {
-  if (!losesWrongly(loser, winner)) return false;
-  const kind = classOfRank(loser.rank);
-  return kind === POSITION_CLASS.snapshot ? startsAfter(loser, winner) : kind === POSITION_CLASS.streamed;
-}
-
-export function startsAfter(snapshot: Stamp, change: Stamp): boolean {
-  return classOfRank(change.rank) === POSITION_CLASS.streamed && placeOf(snapshot.rank) > placeOf(change.rank);
-}
-
-export function isClearlyAfter(time: number | undefined, other: number | undefined): boolean {
-  return time !== undefined && other !== undefined && time > other + CLEARLY_MS;
+/** Whether only MySQL's row numbers order these two. In a compressed transaction those start again with each statement. */
+export function goByRowNumber(a: Stamp, b: Stamp): boolean {
+  if (a.server === undefined || tieOf(a.rank) !== tieOf(b.rank) || classOfRank(a.rank) !== POSITION_CLASS.streamed)
+    return false;
+  const orderOf = ({ rank }: Stamp): string | undefined => ORDER.exec(rank)?.[2];
+  return orderOf(a) === orderOf(b) && placeOf(a.rank) !== placeOf(b.rank);
 }
 
 export function higher<T extends Stamp>(a: T | undefined, b: T): T {

@@ -1,4 +1,5 @@
 // Reading one table's log into its state.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Flags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
@@ -8,7 +9,8 @@ import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect } from '../model/collections.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import { LogFacts } from './facts.ts';
-import { Fold, type FoldOptions } from './fold.ts';
+import { Fold, type FoldOptions, isWithin } from './fold.ts';
+import { metaOf } from './keys.ts';
 
 /** A table's log as it was listed once, so that several readings see the same rows. */
 export interface TableLog {
@@ -75,7 +77,12 @@ export async function foldLog(
     fold?.add(row);
     options.onRow?.();
   };
-  const facts = await readFacts(log, take);
+  const facts = new LogFacts(log.table.flags, log.resyncs);
+  await eachRow(log, (row) => {
+    // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
+    if (!metaOf(row).has('truncate') || isWithin(row, options)) facts.add(row);
+    take(row);
+  });
   const rules = facts.rules(options.key);
   if (rules && !isDeepStrictEqual(rules, expected)) {
     fold = new Fold(rules, options);

@@ -20,7 +20,8 @@ export async function startGlue(database) {
     UpdateTable(input) {
       const old = tables.get(input.TableInput.Name);
       if (!old) return 'EntityNotFoundException';
-      return input.VersionId === old.VersionId ? store(input) : 'ConcurrentModificationException';
+      // The version is optional, and Trino sends none.
+      return (input.VersionId ?? old.VersionId) === old.VersionId ? store(input) : 'ConcurrentModificationException';
     },
   };
   const server = createServer(async (request, response) => {

@@ -7,6 +7,7 @@ import { deployment } from '../support/lake.ts';
 export function asRelease1(line) {
   let old = line.replace(/("position":"a\d-\d-[^-+"]+)\+[^+"]*\+/, '$1').replace(/,"idType":"\w+"/, '');
   if (line.includes('"sequence":"[null')) old = old.replace(/("position":"a\d-2-)([a-y]\d+)\2-/, '$1a0$2-');
+  if (/"position":"[^"]*\."/.test(line)) old = old.replace(',"partial":true', '');
   return line.includes('"op":"d"') ? old.replace(/,"before":\{[^}]*\}/, '') : old;
 }
 

@@ -12,7 +12,7 @@ const HOUR = 3_600_000;
 const TABLE = 'shop.t';
 
 /** A change at `minute` by the source's clock, published a second later unless `published` gives another minute. */
-function mysql(op, minute, [file, pos], row, published = minute) {
+function mysql(op, minute, [file, pos, server_id], row, published = minute) {
   const ts_ms = PUBLISHED + minute * 60_000;
   const source = {
     connector: 'mysql',
@@ -21,10 +21,11 @@ function mysql(op, minute, [file, pos], row, published = minute) {
     ts_ms,
     file: `binlog.${file}`,
     pos,
+    server_id,
     row: 0,
     snapshot: String(op === 'r'),
   };
-  const event = { op, before: op === 'd' ? row : null, after: op === 'd' ? null : row, source, ts_ms };
+  const event = { op, before: op === 'd' ? row : null, after: 'dt'.includes(op) ? null : row, source, ts_ms };
   return record(event, { key: `{"id":${row.id}}`, time: PUBLISHED + published * 60_000 + 1000 });
 }
 
@@ -88,6 +89,65 @@ test('two failovers take two cures, the earlier first', async () => {
   ]);
   for (let round = 0; round < 2; round++) await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0]);
   expect(await agreedState(lakemark.lake, TABLE)).toMatchObject({ rows: [{ id: 1, v: 'third' }, {}, {}], doubts: [] });
+});
+
+test('a failover that has touched no old row yet, or within a minute, is named and cured', async () => {
+  for (const id of [3, 9]) {
+    const lakemark = await delivered([
+      mysql('c', 3, [420, 3, 1], { id: 3, v: 'old' }),
+      mysql('u', 3.5, [3, 1, 2], { id, v: 'new' }),
+      mysql('c', 60, [3, 2, 2], { id: 10, v: 'new' }),
+    ]);
+    const { doubts } = await agreedState(lakemark.lake, TABLE);
+    expect(doubts).toEqual([expect.stringContaining('as after a failover')]);
+    await cure(lakemark, doubts[0]);
+    const cured = await agreedState(lakemark.lake, TABLE);
+    expect(cured.rows).toContainEqual({ id, v: 'new' });
+    expect(cured.doubts).toEqual([]);
+  }
+});
+
+test('a long statement, which has the time of its start, is no failover', async () => {
+  const lakemark = await delivered([
+    mysql('c', 0, [1, 1, 1], { id: 1, v: 'first' }),
+    mysql('u', 5, [1, 2, 1], { id: 1, v: 'short' }),
+    mysql('u', 1, [1, 3, 1], { id: 1, v: 'long' }, 6),
+  ]);
+  expect(await agreedState(lakemark.lake, TABLE)).toEqual({ rows: [{ id: 1, v: 'long' }], doubts: [] });
+  expect(alarms(lakemark)).toBe(0);
+});
+
+test("a cure by the source's clock keeps all of the old server's changes on one side", async () => {
+  const lakemark = await delivered([
+    mysql('c', 0, [420, 1, 1], { id: 1, v: 'old' }, 90),
+    mysql('c', 2.5, [420, 3, 1], { id: 2, v: 'x' }, 90),
+    mysql('u', 2, [420, 4, 1], { id: 2, v: 'y' }, 90),
+    mysql('u', 80, [3, 1, 2], { id: 1, v: 'new' }, 90),
+  ]);
+  expect(await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0])).toBe('source');
+  expect(await agreedState(lakemark.lake, TABLE)).toEqual({
+    rows: [
+      { id: 1, v: 'new' },
+      { id: 2, v: 'y' },
+    ],
+    doubts: [],
+  });
+});
+
+test('a row that loses to a truncate from before a failover is named', async () => {
+  const lakemark = await delivered([
+    mysql('r', 0, [420, 1], { id: 1, v: 'old' }),
+    mysql('t', 1, [420, 2], { id: 1 }),
+    mysql('c', 60, [3, 1], { id: 2, v: 'new' }),
+  ]);
+  await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0]);
+  expect(await agreedState(lakemark.lake, TABLE)).toEqual({ rows: [{ id: 2, v: 'new' }], doubts: [] });
+});
+
+test('a second snapshot is named even if it changes no row, since it may lack some', async () => {
+  const lakemark = await delivered([...BEFORE, mysql('r', 65, [500, 1], { id: 1, v: 'old' })]);
+  await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0], true);
+  expect(await agreedState(lakemark.lake, TABLE)).toEqual({ rows: [{ id: 1, v: 'old' }], doubts: [] });
 });
 
 test('a second snapshot is cured with a reload, and still loses to the changes that were made while it ran', async () => {

@@ -50,9 +50,11 @@ test.for(Object.keys(PRODUCERS).filter((name) => !PRODUCERS[name].restarts))(
         for (const [old, upgraded] of [parts, parts.toReversed()]) {
           const sourceTag = String(models.push(model) - 1);
           const lakemark = deployment({ flags: { ...flagsFor(producer), sourceTag } });
-          await sendAsRelease1(lakemark, old);
-          await lakemark.send(upgraded);
-          for (const each of replayed.slice(0, 4)) await lakemark.send([each]);
+          // Each run has a stream of its own, or the runs would share uuids.
+          const stream = { name: `run${sourceTag}` };
+          await sendAsRelease1(lakemark, old, stream);
+          await lakemark.send(upgraded, stream);
+          for (const each of replayed.slice(0, 4)) await lakemark.send([each], stream);
           expect(comparable(await stateLines(lakemark.lake, 't'))).toEqual(model);
           for (const key of await lakemark.keys('log/')) {
             await together.put(
@@ -95,6 +97,16 @@ test("a compressed transaction is right beside release 1's earlier and later row
   const lakemark = deployment();
   await sendAsRelease1(lakemark, [at(1), at(999_999_999)]);
   await lakemark.send(records.toReversed());
+  expect(await agreedState(lakemark.lake, table)).toEqual({ rows, doubts: [] });
+});
+
+test('a compressed transaction is right once all that release 1 wrote of it has come again, and named until then', async () => {
+  const { records, tables } = capture('mysql-compressed-transaction');
+  const [[table, rows]] = Object.entries(tables);
+  const lakemark = deployment();
+  await sendAsRelease1(lakemark, inOrder(records));
+  expect((await agreedState(lakemark.lake, table)).doubts).toEqual([expect.stringMatching(/row number.*--reload/)]);
+  await lakemark.send(inOrder(records).toReversed());
   expect(await agreedState(lakemark.lake, table)).toEqual({ rows, doubts: [] });
 });
 

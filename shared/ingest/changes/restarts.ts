@@ -20,18 +20,16 @@ export class Restarts {
     const last = this.#last;
     if (row === undefined || change.snapshot) return change;
     this.#last = change;
-    if (!last || last.order !== change.order || last.position !== change.position) {
+    if (!last || last.position !== change.position) {
       if (this.#seen.size > 0) this.#seen.clear();
       this.#restarted = false;
       return change;
     }
-    if (!this.#restarted) {
-      const lastRow = last.row as string;
-      // Two, because a change of key is a delete and a create under one number.
-      this.#seen.set(lastRow, [...(this.#seen.get(lastRow)?.slice(-1) ?? []), last]);
-      const earlier = row < lastRow ? this.#seen.get(row) : undefined;
-      this.#restarted = earlier?.every((each) => differ(each, change)) ?? false;
-    }
+    const lastRow = last.row as string;
+    // Two, because a change of key is a delete and a create under one number.
+    this.#seen.set(lastRow, [...(this.#seen.get(lastRow)?.slice(-1) ?? []), last]);
+    const goesBack = row < lastRow && this.#seen.get(row)?.every((each) => differ(each, change)) === true;
+    this.#restarted = last.order === change.order && (this.#restarted || goesBack);
     return this.#restarted ? { ...change, row: AFTER_RESTART } : change;
   }
 }

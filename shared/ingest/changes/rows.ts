@@ -101,10 +101,10 @@ export class RowMaker {
 function splitKeyChange(update: LogRow, former: JsonObject): LogRow[] {
   const [removal, creation] = splitIdentity(update.identity);
   const kept = (update.partial && update.before?.filter((_, value) => value !== 'null')) || JsonObject.EMPTY;
-  const whole = { ...update, partial: false };
   return [
     {
-      ...whole,
+      ...update,
+      partial: false,
       identity: removal,
       op: 'd',
       columns: withoutTag(former),
@@ -113,7 +113,7 @@ function splitKeyChange(update: LogRow, former: JsonObject): LogRow[] {
       shadowed: undefined,
       onlySetDelete: true,
     },
-    { ...whole, identity: creation, op: 'c', columns: kept.merge(update.columns) },
+    { ...update, identity: creation, op: 'c', columns: kept.merge(update.columns) },
   ];
 }
 

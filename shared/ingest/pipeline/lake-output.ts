@@ -2,6 +2,7 @@ import type { ResolvedTable } from '../../flags/tables.ts';
 import { Lines } from '../../log/lines.ts';
 import { type Note, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
+import { raiseFormat } from '../../log/version.ts';
 import { writeLog, writeQuarantine } from '../../log/write.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
 import type { Rejection } from '../../model/outcome.ts';
@@ -15,6 +16,7 @@ export class LakeOutput implements Output {
   readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
   readonly #notes: [table: string, note: Note][] = [];
   #rejected: Lines | undefined;
+  #format: number | undefined;
 
   constructor(lake: ObjectStore) {
     this.#lake = lake;
@@ -33,11 +35,16 @@ export class LakeOutput implements Output {
     this.#rejected.add(rejectionId(rejection), quarantineLine(rejection));
   }
 
+  needsFormat(version: number): void {
+    this.#format = version;
+  }
+
   note(table: string, note: Note): void {
     this.#notes.push([table, note]);
   }
 
   async store(report: Report): Promise<void> {
+    if (this.#format !== undefined) await raiseFormat(this.#lake, this.#format);
     const uploads = [...this.#tables.values()].map(({ table, lines }) => async () => {
       const { created } = await writeLog(this.#lake, table, lines);
       report[created ? 'written' : 'alreadyPresent'] += lines.count;

@@ -27,6 +27,8 @@ export interface Output {
   /** Asked at the first row of each table. */
   linesFor(table: ResolvedTable, publishTime: number): Lines;
   reject(rejection: Rejection): void;
+  /** Says that the batch holds what earlier formats do not allow. */
+  needsFormat?(version: number): void;
   /** Only a lake keeps notes. */
   note?(table: string, note: Note): void;
   /** The batch may be acknowledged once this resolves, and not before. */

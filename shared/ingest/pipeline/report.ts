@@ -38,7 +38,7 @@ const WARNINGS: Record<WarningCode, string> = {
   update_not_applied:
     'MongoDB updates changed part of a field and came without their document. That is harmless if it was deleted just after. Otherwise "lakemark status" names the cure',
   ddl_not_applied:
-    'DDL changed rows at the source, and no change is sent for them. "lakemark status" names it and the cure',
+    'DDL changed rows at the source, and no change is sent for them. If the lake has such rows, "lakemark status" names it and the cure',
 };
 
 export interface Warning {

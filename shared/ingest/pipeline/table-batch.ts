@@ -1,6 +1,7 @@
-import { isNearlyRuled, type ResolvedTable, undecidedRules } from '../../flags/tables.ts';
+import { isNearlyRuled, type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
 import type { Alteration, Change } from '../../model/change.ts';
+import { FORMAT_VERSION } from '../../model/paths.ts';
 import { rowId } from '../../model/position.ts';
 import type { Identity, LogRow } from '../../model/row.ts';
 import { changedAt, SOURCE_FIELD } from '../../model/source.ts';
@@ -22,6 +23,7 @@ export class TableBatch {
   readonly #inheritance = new Inheritance();
   readonly #nearlyRuled: boolean;
   readonly #sourceName: string;
+  readonly #mayBeMerged: boolean;
   readonly #lastSeen: LastSeenByTable | undefined;
   readonly #restarts = new Restarts();
   /** By MongoDB key: true if an update could not be applied, false if the batch deletes the document anyway. */
@@ -36,6 +38,7 @@ export class TableBatch {
     this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret, rulesNeedName);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
     this.#sourceName = sourceName;
+    this.#mayBeMerged = renamedTo(pipeline.flags, table.name).length > 0;
     this.#lastSeen = pipeline.lastSeen;
     this.#output = output;
     this.#report = pipeline.report;
@@ -66,6 +69,8 @@ export class TableBatch {
       this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
       if (row.repairs.length > 0) this.#report.repaired++;
     }
+    // Release 1 would take the drop of one merged table for that of them all.
+    if (change.fromDdl && this.#mayBeMerged) this.#output.needsFormat?.(FORMAT_VERSION.second);
     this.#warn(change, rows);
   }
 

@@ -60,7 +60,7 @@ export function readDdl(sql: string, here: Change): Reading {
   ) {
     words.take('IF', 'EXISTS');
     const emptied = list(table);
-    return emptied.length > 0 ? emptied : altered([]);
+    return emptied.length > 0 ? emptied.map((change) => ({ ...change, fromDdl: true })) : altered([]);
   }
   if (words.take('DROP', 'DATABASE') || words.take('DROP', 'SCHEMA')) {
     words.take('IF', 'EXISTS');

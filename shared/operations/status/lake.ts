@@ -39,6 +39,12 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
         `${status.name} has updates or deletes but no known key, so it has no current state. Set primaryKey for it.`,
       );
     }
+    const namesake = facts.scopes.size === 0 && tables.find((other) => status.name.endsWith(`.${other.status.name}`));
+    if (namesake && !status.sampled) {
+      ofState.push(
+        `${status.name} has DDL or truncates but no rows. If those of ${namesake.status.name} are its rows, rename one table to the other with a rule, and reload it.`,
+      );
+    }
     const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
     ofState.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
   }
@@ -55,5 +61,6 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
       tables.map(({ table, status }) => ({ ...table, ...status })),
     ),
   ];
-  return { tables: tables.map(({ status }) => status), warnings };
+  // A producer may send the DDL of tables that it does not capture.
+  return { tables: tables.flatMap(({ status }) => (status.objects > 0 ? status : [])), warnings };
 }
