@@ -32,6 +32,7 @@ export type Invocation = <T>(context: InvocationContext, work: (pipeline: Pipeli
 export function invocations(world: World): Invocation {
   const ready = onceItWorks(() => prepareLake(world.lake));
   const lastSeen = new LastSeenByTable();
+  const notedSources = new Set<string>();
   return async (context, work) => {
     const [flags, hashSecret] = await Promise.all([world.flags(), world.hashSecret(), ready()]);
     const report = new Report();
@@ -42,7 +43,7 @@ export function invocations(world: World): Invocation {
         now: world.now,
         report,
         lastSeen,
-        output: () => new LakeOutput(world.lake),
+        output: () => new LakeOutput(world.lake, notedSources),
         isOutOfTime: () => context.getRemainingTimeInMillis() < SECONDS_KEPT_FOR_STORING * 1000,
       });
     } finally {

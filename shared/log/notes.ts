@@ -1,4 +1,5 @@
-// Small facts about a table that are no rows, kept beside its log: DDL that could not be applied, and resyncs.
+// Small facts about a table that are no rows, kept beside its log: DDL that could not be applied, resyncs, and
+// the names of its sources.
 
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
@@ -32,11 +33,14 @@ const resyncNote = z.object({
   clock: z.enum(['publish', 'source']),
 });
 
-const note = z.discriminatedUnion('kind', [ddlNote, resyncNote]);
+/** What events called a renamed table, where the flags alone cannot tell which rules apply to it. */
+const sourceNote = z.object({ kind: z.literal('source'), name: z.string() });
+
+const note = z.discriminatedUnion('kind', [ddlNote, resyncNote, sourceNote]);
 
 export type DdlNote = z.output<typeof ddlNote>;
 export type Resync = z.output<typeof resyncNote>;
-export type Note = DdlNote | Resync;
+export type Note = z.output<typeof note>;
 
 /** Its name comes from its content, so writing it again adds nothing. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
@@ -46,8 +50,12 @@ export async function writeNote(store: ObjectStore, table: string, content: Note
   await store.putIfAbsent(`${prefix}${content.kind}-${hash}.json`, Buffer.from(`${text}\n`));
 }
 
-/** The table's own, and those that may concern any table. */
-export async function readNotes(store: ObjectStore, table: string): Promise<Note[]> {
+/** Those of these kinds: the table's own, and those that may concern any table. */
+export async function readNotes(
+  store: ObjectStore,
+  table: string,
+  kinds: readonly Note['kind'][] = ['ddl', 'resync'],
+): Promise<Note[]> {
   const listed = await Promise.all([notesPrefix(table), OF_ALL_TABLES].map((prefix) => collect(store.list(prefix))));
   const keys = listed.flat().map(({ key }) => key);
   const read = async (key: string): Promise<Note[]> => {
@@ -58,6 +66,6 @@ export async function readNotes(store: ObjectStore, table: string): Promise<Note
       throw new DamagedObjectError(store, key, error instanceof z.ZodError ? 'it is no note' : messageOf(error));
     }
   };
-  const ours = keys.filter((key) => /\/_?(?:ddl|resync)-[0-9a-f]+\.json$/.test(key));
+  const ours = keys.filter((key) => kinds.some((kind) => kind === /\/_?([a-z]+)-[0-9a-f]+\.json$/.exec(key)?.[1]));
   return (await collect(mapConcurrently(ours, read))).flat();
 }

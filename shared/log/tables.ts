@@ -5,12 +5,13 @@ import { flagsOfTable, type ResolvedTable, renamedTo, resolveTable, undecidedRul
 import { JsonObject } from '../json/object.ts';
 import { collect, mapConcurrently } from '../model/collections.ts';
 import { COLUMN } from '../model/columns.ts';
-import { isLinesObject, logKeyOfMarker, logPrefix, pendingPrefix } from '../model/paths.ts';
-import { SOURCE_FIELD, sourceTableName } from '../model/source.ts';
+import { sourceTableName } from '../model/source.ts';
 import type { ObjectStore } from '../store/store.ts';
-import { DamagedObjectError, listLinesObjects, MissingObjectError, readRows } from './read.ts';
+import { readNotes } from './notes.ts';
+import { DamagedObjectError, listLog, MissingObjectError, readRows } from './read.ts';
 
-const NEWEST_OBJECTS = 3;
+/** How much of the log's start is read for the names of sources that have no note. */
+const OLDEST = { bytes: 1024 * 1024, objects: 32 };
 
 /** Flags that describe a table as a whole, so that the tables which are merged into one must agree on them. */
 const WHOLE_TABLE_FLAGS = [
@@ -33,10 +34,10 @@ export interface LakeTable extends ResolvedTable {
   readonly doubts: readonly string[];
 }
 
-/** It reads the log only where the flags leave open which rules apply, and then only a few objects. */
+/** It reads the lake only where the flags leave open which rules apply, and then only notes and a few objects. */
 export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: string): Promise<LakeTable> {
   const undecided = undecidedRules(flags, name);
-  const logged = undecided.length > 0 ? await loggedNames(lake, flags, name) : [];
+  const logged = undecided.length > 0 ? await knownSources(lake, flags, name) : [];
   const sourceNames = [...renamedTo(flags, name), ...logged];
   const own = flagsOfTable(flags, name, sourceNames);
 
@@ -52,19 +53,26 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
   return { name, flags: own, sourceNames, doubts };
 }
 
-/** The names that events gave this table, as far as its oldest and newest objects and the one that waits longest show. */
+/** The names that events gave this table. Newer objects and markers play no part, so that the answer holds still. */
+async function knownSources(lake: ObjectStore, flags: Flags, table: string): Promise<string[]> {
+  const [notes, logged] = await Promise.all([readNotes(lake, table, ['source']), loggedNames(lake, flags, table)]);
+  const noted = notes.flatMap((note) => (note.kind === 'source' ? note.name : []));
+  return [...new Set([...noted.filter((name) => resolveTable(flags, name).name === table), ...logged])].sort();
+}
+
+/** The names in the oldest rows, which have no note if release 1 wrote them, or if the rule came after them. */
 async function loggedNames(lake: ObjectStore, flags: Flags, table: string): Promise<string[]> {
   const names = new Set<string | undefined>();
   async function read(key: string): Promise<void> {
     for await (const rows of readRows(lake, key)) {
       for (const row of rows) {
         const source = row.object(COLUMN.meta)?.object('source') ?? JsonObject.EMPTY;
-        names.add(source.string(SOURCE_FIELD.renamedFrom) ?? sourceTableName(source));
+        names.add(sourceTableName(source));
       }
     }
   }
   // An object that is gone or damaged is reported by whoever reads it for its rows.
-  await collect(mapConcurrently(await sampleOf(lake, table), (key) => read(key).catch(unlessOutage)));
+  await collect(mapConcurrently(await oldestKeys(lake, table), (key) => read(key).catch(unlessOutage)));
 
   const databases = [flags, ...Object.values(flags.tables)].flatMap(({ sourceDatabase }) => sourceDatabase ?? []);
   return [...names]
@@ -74,24 +82,18 @@ async function loggedNames(lake: ObjectStore, flags: Flags, table: string): Prom
       const filled = databases.find((database) => name.startsWith(`${database}.`));
       const readings = filled === undefined ? [name] : [name, name.slice(filled.length + 1)];
       return readings.find((each) => resolveTable(flags, each).name === table) ?? [];
-    })
-    .sort();
+    });
 }
 
-async function sampleOf(lake: ObjectStore, table: string): Promise<Set<string>> {
-  const prefix = logPrefix(table);
-  const newestDate = (await lake.folders(prefix)).at(-1);
-  const newest = newestDate === undefined ? [] : await collect(listLinesObjects(lake, `${prefix}${newestDate}/`));
-  const keys = newest.slice(-NEWEST_OBJECTS).map(({ key }) => key);
-  for await (const { key } of listLinesObjects(lake, prefix)) {
+async function oldestKeys(lake: ObjectStore, table: string): Promise<string[]> {
+  const keys: string[] = [];
+  let bytes = 0;
+  for await (const { key, size } of listLog(lake, table)) {
     keys.push(key);
-    break;
+    bytes += size;
+    if (bytes >= OLDEST.bytes || keys.length >= OLDEST.objects) break;
   }
-  for await (const { key } of lake.list(pendingPrefix(table))) {
-    keys.push(logKeyOfMarker(key));
-    break;
-  }
-  return new Set(keys.filter(isLinesObject));
+  return keys;
 }
 
 function unlessOutage(error: unknown): void {

@@ -5,8 +5,6 @@ import { isKnownTime } from './time.ts';
 
 /** The fields that Lakemark adds to `_meta.source` where they apply, for those who read the log. */
 export const SOURCE_FIELD = {
-  /** The name of a renamed table whose events name none, where rules depend on it. */
-  renamedFrom: 'renamedFrom',
   /** The type of a MongoDB `_id`: 1 and "1" are two documents. */
   idType: 'idType',
   /** The fields of a MongoDB document that an update changed in part, without saying what they now hold. */

@@ -4,8 +4,9 @@ import { parseFlags } from '../../shared/flags/parse.ts';
 import { resolveTable } from '../../shared/flags/tables.ts';
 import { resolveLakeTable } from '../../shared/log/tables.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
+import { MemoryStore } from '../../shared/store/memory.ts';
 import { debezium } from '../support/events.ts';
-import { deployment } from '../support/lake.ts';
+import { deployment, PUBLISHED } from '../support/lake.ts';
 import { tableRows } from '../support/tables.ts';
 
 const RENAME = { '*.orders': { name: 'orders' } };
@@ -20,11 +21,33 @@ async function lakeOf(flags, events, options = {}) {
   return lakemark;
 }
 
+const compactIn = (store, flags) =>
+  compact({ store, flags: parseFlags(flags), now: Date.now, randomUuid: () => crypto.randomUUID() });
+const resolved = (lake, flags) => resolveLakeTable(lake, parseFlags(flags), 'orders');
+
+/** Sends each order in a batch of its own, a second after the one before. */
+async function sendApart({ send }, databases, from = 0) {
+  for (const [at, db] of databases.entries()) {
+    await send([order(from + at, { db })], { time: PUBLISHED + (from + at) * 1000 });
+  }
+}
+
+/** Calls `before` with the key of each write. */
+function watched(before) {
+  const lake = new MemoryStore();
+  const put = lake.putIfAbsent.bind(lake);
+  lake.putIfAbsent = async (key, body) => {
+    before(key);
+    return put(key, body);
+  };
+  return lake;
+}
+
 test('a rule that matches a renamed table only by its source name also reaches compaction and status', async () => {
   const flags = { tables: { ...RENAME, 'shop.*': SHOP } };
   const { lake, keys } = await lakeOf(flags, [order(1)]);
   expect(await keys('pending/')).toHaveLength(1);
-  await compact({ store: lake, flags: parseFlags(flags), now: Date.now, randomUuid: () => crypto.randomUUID() });
+  await compactIn(lake, flags);
   expect(await tableRows(lake, 'iceberg', 'orders')).toMatchObject([{ id: 1n }]);
   expect(await keys('pending/')).toEqual([]);
   expect((await lakeStatus(lake, parseFlags(flags), { exact: false, ofWriters: true })).warnings).toEqual([]);
@@ -42,8 +65,7 @@ test.for([
   ['shop.orders', FLAGS, { id: 1 }, { name: 'shop.orders' }],
 ])('the lake gives the rows of %s the flags that ingest gave them', async ([name, flags, event, options]) => {
   const { lake } = await lakeOf(flags, [event], options);
-  const resolved = await resolveLakeTable(lake, parseFlags(flags), 'orders');
-  expect(resolved).toMatchObject({ ...resolveTable(parseFlags(flags), name), doubts: [] });
+  expect(await resolved(lake, flags)).toMatchObject({ ...resolveTable(parseFlags(flags), name), doubts: [] });
 });
 
 test('merged tables that disagree on a flag of the whole table are named, and any of them gets it a marker', async () => {
@@ -52,6 +74,57 @@ test('merged tables that disagree on a flag of the whole table are named, and an
   const { flags, doubts } = await resolveLakeTable(lake, parseFlags(FLAGS), 'orders');
   expect(flags.tableFormats).toEqual(['iceberg']);
   expect(doubts).toEqual(['primaryKey', 'tableFormats'].map((flag) => expect.stringContaining(`differ in ${flag}`)));
+});
+
+test('a source in the middle of the log stays known when its marker has gone and other rows have come', async () => {
+  const flags = { tables: { ...RENAME, 'shop.*': SHOP } };
+  const lakemark = deployment({ flags });
+  await sendApart(lakemark, [...Array(40).fill('crm'), 'shop']);
+  await compactIn(lakemark.lake, flags);
+  expect(await lakemark.keys('pending/')).toEqual([]);
+  await sendApart(lakemark, Array(5).fill('crm'), 41);
+  expect(await resolved(lakemark.lake, flags)).toMatchObject({
+    sourceNames: ['*.orders', 'crm.public.orders', 'shop.public.orders'],
+    flags: SHOP,
+  });
+});
+
+test('rows from before the rule give their names from the oldest 32 objects, whatever follows', async () => {
+  const lakemark = deployment({ flags: { tables: RENAME } });
+  await sendApart(lakemark, [...Array(31).fill('crm'), 'shop', 'late']);
+  expect(await lakemark.keys('log/orders/_notes/')).toEqual([]);
+  const { sourceNames } = await resolved(lakemark.lake, FLAGS);
+  expect(sourceNames).toEqual(['*.orders', 'crm.public.orders', 'shop.public.orders']);
+});
+
+test('the search for such names ends after a megabyte', async () => {
+  const lakemark = deployment({ flags: { compression: 'none', tables: RENAME } });
+  const large = (id) => debezium('c', id, null, { id, text: 'x'.repeat(600_000) });
+  await lakemark.send([large(1), large(2)]);
+  await sendApart(lakemark, ['crm'], 3);
+  expect((await resolved(lakemark.lake, FLAGS)).sourceNames).toEqual(['*.orders', 'shop.public.orders']);
+});
+
+test('a warm function notes a source once, before its rows, and fails the batch until the note is stored', async () => {
+  const written = [];
+  let isDown = true;
+  const lake = watched((key) => {
+    if (isDown && key.includes('/_notes/')) throw new Error('S3 is down');
+    if (key.startsWith('log/')) written.push(key.includes('/_notes/source-') ? 'note' : 'rows');
+  });
+  const lakemark = deployment({ flags: FLAGS, lake });
+  await expect(lakemark.send([order(1)])).rejects.toThrow('S3 is down');
+  isDown = false;
+  await sendApart(lakemark, ['shop', 'shop']);
+  expect(written).toEqual(['note', 'rows', 'rows']);
+  const [key] = await lakemark.keys('log/orders/_notes/');
+  expect(String(await lake.get(key))).toBe('{"kind":"source","name":"shop.public.orders"}\n');
+});
+
+test('the note of a source that is now renamed to another table is ignored', async () => {
+  const { lake } = await lakeOf(FLAGS, [order(1), order(2, { db: 'crm' })]);
+  const flags = { tables: { ...FLAGS.tables, 'crm.public.orders': { name: 'leads' } } };
+  expect((await resolved(lake, flags)).sourceNames).toEqual(['*.orders', 'shop.public.orders']);
 });
 
 test('plain rows that do not say what their table was renamed from leave a doubt that names the rule', async () => {

@@ -9,7 +9,7 @@ import { isMetadataColumn } from '../../model/columns.ts';
 import type { Message } from '../../model/message.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import type { Identity, LogRow } from '../../model/row.ts';
-import { changedAt, SOURCE_FIELD, sourceTableName } from '../../model/source.ts';
+import { changedAt, SOURCE_FIELD } from '../../model/source.ts';
 import { formerKey } from '../../state/keys.ts';
 import { ColumnRules } from './column-rules.ts';
 import { splitIdentity } from './identity.ts';
@@ -25,15 +25,13 @@ export interface SourceEvent {
 export class RowMaker {
   readonly rules: ColumnRules | undefined;
   readonly #name: string;
-  readonly #keepsName: boolean;
   readonly #flags: TableFlags;
   readonly #keys: Keys;
   readonly #shadow: (row: LogRow) => LogRow;
 
-  /** `name` is the table's as events give it. With `keepsName`, rows whose source does not show it keep it there. */
-  constructor(name: string, flags: TableFlags, hashSecret: string | undefined, keepsName: boolean) {
+  /** `name` is the table's as events give it. */
+  constructor(name: string, flags: TableFlags, hashSecret: string | undefined) {
     this.rules = ColumnRules.of(flags, hashSecret);
-    this.#keepsName = keepsName;
     this.#name = name;
     this.#flags = flags;
     this.#keys = new Keys(flags.primaryKey);
@@ -88,8 +86,7 @@ export class RowMaker {
     if (op === 'u' && nullMeansUnchanged?.length) {
       filled = filled.with(SOURCE_FIELD.nullMeansUnchanged, arrayOf(nullMeansUnchanged.map(quote)));
     }
-    const isNameless = this.#keepsName && sourceTableName(source) === undefined;
-    return isNameless ? filled.with(SOURCE_FIELD.renamedFrom, quote(this.#name)) : filled;
+    return filled;
   }
 
   #finish(row: LogRow, change: Change): LogRow {

@@ -10,16 +10,22 @@ import type { ObjectStore } from '../../store/store.ts';
 import type { Output } from './pipeline.ts';
 import type { Report } from './report.ts';
 
+/** Past this many all are forgotten, so that ever-new table names cannot fill a function's memory. */
+const MAX_NOTED_SOURCES = 10_000;
+
 /** Writes a batch as one log object for each table, and one quarantine object if it needs one. */
 export class LakeOutput implements Output {
   readonly #lake: ObjectStore;
   readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
   readonly #notes: [table: string, note: Note][] = [];
+  readonly #notedSources: Set<string>;
   #rejected: Lines | undefined;
   #format: number | undefined;
 
-  constructor(lake: ObjectStore) {
+  /** Outputs to one lake that share `notedSources` write each note of a source once between them. */
+  constructor(lake: ObjectStore, notedSources = new Set<string>()) {
     this.#lake = lake;
+    this.#notedSources = notedSources;
   }
 
   linesFor(table: ResolvedTable, publishTime: number): Lines {
@@ -45,6 +51,8 @@ export class LakeOutput implements Output {
 
   async store(report: Report): Promise<void> {
     if (this.#format !== undefined) await raiseFormat(this.#lake, this.#format);
+    // First, or a compaction could find a marker, and release it, without knowing the rules that it was left under.
+    await collect(mapConcurrently(this.#notes, ([table, note]) => this.#storeSource(table, note)));
     const uploads = [...this.#tables.values()].map(({ table, lines }) => async () => {
       const { created } = await writeLog(this.#lake, table, lines);
       report[created ? 'written' : 'alreadyPresent'] += lines.count;
@@ -52,8 +60,18 @@ export class LakeOutput implements Output {
     });
     const rejected = this.#rejected;
     if (rejected) uploads.push(async () => void (await writeQuarantine(this.#lake, rejected)));
-    for (const [table, note] of this.#notes) uploads.push(() => writeNote(this.#lake, table, note));
+    for (const [table, note] of this.#notes) {
+      if (note.kind !== 'source') uploads.push(() => writeNote(this.#lake, table, note));
+    }
     await collect(mapConcurrently(uploads, (upload) => upload()));
+  }
+
+  async #storeSource(table: string, note: Note): Promise<void> {
+    const id = JSON.stringify([table, note]);
+    if (note.kind !== 'source' || this.#notedSources.has(id)) return;
+    await writeNote(this.#lake, table, note);
+    if (this.#notedSources.size >= MAX_NOTED_SOURCES) this.#notedSources.clear();
+    this.#notedSources.add(id);
   }
 }
 

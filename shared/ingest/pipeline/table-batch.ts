@@ -21,6 +21,7 @@ export class TableBatch {
   readonly #report: Report;
   readonly #write: (row: LogRow) => string;
   readonly #inheritance = new Inheritance();
+  readonly #rulesNeedName: boolean;
   readonly #nearlyRuled: boolean;
   readonly #sourceName: string;
   readonly #mayBeMerged: boolean;
@@ -34,8 +35,8 @@ export class TableBatch {
 
   constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
     this.table = table;
-    const rulesNeedName = undecidedRules(pipeline.flags, table.name).length > 0;
-    this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret, rulesNeedName);
+    this.#rulesNeedName = undecidedRules(pipeline.flags, table.name).length > 0;
+    this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
     this.#sourceName = sourceName;
     this.#mayBeMerged = renamedTo(pipeline.flags, table.name).length > 0;
@@ -77,6 +78,7 @@ export class TableBatch {
   finish(): void {
     const lines = this.#lines;
     if (!lines) return;
+    if (this.#rulesNeedName) this.#output.note?.(this.table.name, { kind: 'source', name: this.#sourceName });
     for (const [line, row] of this.#inheritance.settle((line) => lines.get(line))) lines.set(line, this.#write(row));
     for (const matters of this.#unapplied.values())
       if (matters) this.#report.warn(this.table.name, 'update_not_applied');
