@@ -26,7 +26,7 @@ export default command(
       );
     }
 
-    const { tables, doubts } = await withProgress((show) =>
+    const { tables, doubts, mayMissFormat } = await withProgress((show) =>
       compact({
         store,
         flags,
@@ -40,6 +40,7 @@ export default command(
 
     warn(doubts);
     if (tables.length === 0) say('The log has no table for which tableFormats is set.');
+    if (mayMissFormat && tables.every(({ rows }) => rows === 0)) process.exitCode = EXIT.usage;
     for (const report of tables) {
       const name = `${report.table} (${report.format})`;
       if (report.rows > 0 || report.failures.length === 0) say(`${name}: ${summaryOf(report)}`);

@@ -1,9 +1,10 @@
 import type { Flags } from '../flags/schema.ts';
-import type { ResolvedTable } from '../flags/tables.ts';
+import { flagsOfTable, type ResolvedTable, undecidedRules } from '../flags/tables.ts';
 import { listTables } from '../log/read.ts';
-import { resolveLakeTable } from '../log/tables.ts';
+import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect, mapConcurrently } from '../model/collections.ts';
-import { type TableFormat, tablePrefix } from '../model/paths.ts';
+import { pendingPrefix, type TableFormat, tablePrefix } from '../model/paths.ts';
+import { counted } from '../model/wording.ts';
 import { declaredType } from '../schema/evolve.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -37,8 +38,10 @@ export interface Compaction {
 
 export interface CompactionReport {
   readonly tables: readonly TableReport[];
-  /** Sentences on rules that may not apply here as they do in ingest. */
+  /** Sentences on rules that may not apply here as they do in ingest, and on markers that no format takes. */
   readonly doubts: readonly string[];
+  /** Markers wait for a table without a format, which a rule would give it if that rule were known to apply. */
+  readonly mayMissFormat: boolean;
   /** Milliseconds for which the oldest log object that a table still lacks has been waiting; 0 if there is none. */
   readonly lag: number;
 }
@@ -80,8 +83,26 @@ export async function compact(run: Compaction): Promise<CompactionReport> {
     }
   }
   const oldest = earliest(tasks.map(({ waiting }) => earliest(waiting.values())));
-  const doubts = tables.flatMap((table) => table.doubts);
-  return { tables: tasks.map(({ job }) => job.report), doubts, lag: Math.max(0, now() - oldest) };
+  const untaken = tables.filter((table) => table.flags.tableFormats.length === 0 && listed.has(table.name));
+  return {
+    tables: tasks.map(({ job }) => job.report),
+    doubts: [
+      ...tables.flatMap((table) => table.doubts),
+      ...untaken.map(
+        ({ name }) =>
+          `${name} has ${counted(listed.get(name)?.length ?? 0, 'marker')} for compaction, but no tableFormats. Set it in a rule for "${name}", or delete ${pendingPrefix(name)} if no table is wanted.`,
+      ),
+    ],
+    mayMissFormat: untaken.some((table) => mayHaveFormat(flags, table)),
+    lag: Math.max(0, now() - oldest),
+  };
+}
+
+/** False for a table whose format is plainly off. */
+function mayHaveFormat(flags: Flags, { name, sourceNames }: LakeTable): boolean {
+  return undecidedRules(flags, name).some(
+    (pattern) => flagsOfTable(flags, name, [...sourceNames, pattern]).tableFormats.length > 0,
+  );
 }
 
 /** Yields between batches. */

@@ -1,10 +1,11 @@
 // A table in the lake with the flags that ingest gave it. Everything that starts from a table's name comes through here.
 import { isDeepStrictEqual } from 'node:util';
-import type { Flags } from '../flags/schema.ts';
+import type { Flags, TableFlags } from '../flags/schema.ts';
 import { flagsOfTable, type ResolvedTable, renamedTo, resolveTable, undecidedRules } from '../flags/tables.ts';
 import { JsonObject } from '../json/object.ts';
 import { collect, mapConcurrently } from '../model/collections.ts';
 import { COLUMN } from '../model/columns.ts';
+import type { TableFormat } from '../model/paths.ts';
 import { sourceTableName } from '../model/source.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { readNotes } from './notes.ts';
@@ -50,7 +51,15 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
       `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${undecided[0]}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
     );
   }
-  return { name, flags: own, sourceNames, doubts };
+  return { name, flags: { ...own, tableFormats: formatsOf(own, ingested) }, sourceNames, doubts };
+}
+
+/** Every format that any source asks for, since its markers wait for that one. */
+function formatsOf(own: TableFlags, sources: readonly TableFlags[]): TableFormat[] {
+  const formats = new Set([own, ...sources].flatMap(({ tableFormats }) => tableFormats));
+  // One source may ask for variants and another for Iceberg, whose format 2 cannot hold them.
+  if (own.variantTypeEnabled && !own.allowIcebergV3) formats.delete('iceberg');
+  return [...formats];
 }
 
 /** The names that events gave this table. Newer objects and markers play no part, so that the answer holds still. */

@@ -24,3 +24,21 @@ test('compact takes rows that were logged without tableFormats, rebuilds, and na
     stderr: expect.stringMatching(/iceberg\): up to date\nlakemark: orders \(delta\): .* is damaged/),
   });
 });
+
+test('markers that no format takes are warned of, and fail the command only if a rule may be meant for them', async () => {
+  const cwd = scratch();
+  const run = (tables, ...args) =>
+    lakemark([...args, '--lake', 'lake', '--set', `tables=${JSON.stringify(tables)}`], { cwd });
+  const [rename, iceberg] = [{ '*.orders': { name: 'orders' } }, { tableFormats: ['iceberg'] }];
+  writeFileSync(join(cwd, 'events.jsonl'), '{"id":1}\n');
+  await run({ ...rename, orders: iceberg }, 'run', 'events.jsonl', '--set', 'defaultTable=shop.orders');
+
+  const stderr = expect.stringContaining('Warning: orders has 1 marker for compaction, but no tableFormats.');
+  const undecided = { ...rename, 'shop.*': iceberg };
+  expect(await run({ ...rename, users: iceberg }, 'compact')).toMatchObject({ code: 0, stderr });
+  expect(await run({ ...undecided, orders: { tableFormats: [] } }, 'compact')).toMatchObject({ code: 0, stderr });
+  expect(await run(undecided, 'compact')).toMatchObject({ code: 2, stderr });
+
+  await run(undecided, 'run', 'events.jsonl', '--set', 'defaultTable=shop.users');
+  expect(await run(undecided, 'compact')).toMatchObject({ code: 0, stderr });
+});

@@ -76,6 +76,17 @@ test('merged tables that disagree on a flag of the whole table are named, and an
   expect(doubts).toEqual(['primaryKey', 'tableFormats'].map((flag) => expect.stringContaining(`differ in ${flag}`)));
 });
 
+test.for([
+  [{ tableFormats: ['delta'] }, ['delta', 'iceberg']],
+  [{ tableFormats: [] }, ['iceberg']],
+  [{ tableFormats: ['delta'], variantTypeEnabled: true }, ['delta']],
+])('Iceberg for one source and %j for another give the merged table %j', async ([rule, formats]) => {
+  const flags = { tables: { ...RENAME, 'shop.*': SHOP, 'crm.public.*': rule } };
+  const { lake } = await lakeOf(flags, [order(1), order(2, { db: 'crm' })]);
+  const { tables } = await compactIn(lake, flags);
+  expect(tables).toMatchObject(formats.map((format) => ({ format, rows: 2, failures: [] })));
+});
+
 test('a source in the middle of the log stays known when its marker has gone and other rows have come', async () => {
   const flags = { tables: { ...RENAME, 'shop.*': SHOP } };
   const lakemark = deployment({ flags });

@@ -28,6 +28,11 @@ test('rules that match, exclusions that work and rules for a renamed table are n
   expect(idleRules(parseFlags(flags), TABLES)).toEqual([]);
 });
 
+test('a rule that may match a source of a renamed table is not said to match nothing', () => {
+  const tables = { 'shard_*.orders': { name: 'orders' }, 'shard_7.*': { epoch: 1 }, 'crm.*': { epoch: 1 } };
+  expect(idleRules(parseFlags({ tables }), TABLES)).toEqual(['The rule for the table "crm.*" matches no table.']);
+});
+
 test('the rows of a large table are estimated from its newest objects, and said to be', async () => {
   const lakemark = deployment({ flags: { defaultTable: 't', compression: 'none' } });
   for (let batch = 0; batch < 4; batch++) await lakemark.send([{ id: 1 }, { id: 2 }]);

@@ -1,6 +1,6 @@
 import { includesColumn } from '../../flags/conflicts.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
-import { matchesTable } from '../../flags/tables.ts';
+import { matchesTable, undecidedRules } from '../../flags/tables.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
 import { didYouMean } from '../../model/wording.ts';
@@ -14,11 +14,14 @@ const SHORTEST_SUSPECT = 5;
 /** A sentence for each rule that matches nothing in the lake. A mistyped rule publishes what it was meant to hide. */
 export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
   if (tables.length === 0) return [];
+  // Such a rule may match a source whose name the lake does not show.
+  const undecided = new Set(tables.flatMap(({ name }) => undecidedRules(flags, name)));
   const inTables = Object.entries(flags.tables).flatMap(([pattern, rule]) => {
     const matched = tables.filter(({ name, sourceNames }) =>
       [name, ...sourceNames].some((each) => matchesTable(pattern, each)),
     );
     if (matched.length > 0) return idleColumns(`tables.${pattern}.`, rule, matched);
+    if (undecided.has(pattern)) return [];
     const names = tables.map(({ name }) => name);
     return [`The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)}`];
   });
