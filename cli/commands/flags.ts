@@ -4,7 +4,7 @@ import { FLAG_NAMES, type Flags, type TableFlags } from '../../shared/flags/sche
 import { applySettings, isDocument } from '../../shared/flags/settings.ts';
 import type { FlagsSource } from '../../shared/flags/source.ts';
 import { deployedPath } from '../../shared/flags/source.ts';
-import { flagsOfTable, renamedTo, resolveTable } from '../../shared/flags/tables.ts';
+import { flagsOfTable, renamedTo, resolveTable, undecidedRules } from '../../shared/flags/tables.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { didYouMean } from '../../shared/model/wording.ts';
 import { oneWaySteps } from '../flags/one-way.ts';
@@ -79,7 +79,13 @@ export default new Command('flags')
   .addCommand(check);
 
 function inForce(flags: Flags, table: string | undefined): FlagsDocument {
-  return table === undefined ? { ...flags } : { ...ruledFlags(flags, table), tables: undefined };
+  if (table === undefined) return { ...flags };
+  for (const pattern of undecidedRules(flags, table)) {
+    say(
+      `Warning: The rule for "${pattern}" is left out: the flags alone cannot tell whether it matches a table that is renamed to ${table}. Give --table the name that events use.`,
+    );
+  }
+  return { ...ruledFlags(flags, table), tables: undefined };
 }
 
 /** The name may be the one that events give, or one that they are renamed to. */

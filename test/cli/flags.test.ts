@@ -74,3 +74,13 @@ test.each([
 ])('from %j to %j, the one-way steps are named', (before, after, steps) => {
   expect(oneWaySteps(parseFlags(before), parseFlags(after))).toEqual(steps.map((step) => expect.stringMatching(step)));
 });
+
+test('get warns of a rule that may apply to a renamed table, and not when given the name of its source', async () => {
+  const { flags } = flagsFile({ tables: { '*.orders': { name: 'orders' }, 'shop.*': { epoch: 1 } } });
+  expect(await flags('get', 'epoch', '--table', 'orders')).toEqual({
+    code: 0,
+    stdout: '0\n',
+    stderr: expect.stringMatching(/^Warning: The rule for "shop\.\*" is left out: .*\n$/),
+  });
+  expect(await flags('get', 'epoch', '--table', 'shop.orders')).toEqual({ code: 0, stdout: '1\n', stderr: '' });
+});
