@@ -35,10 +35,18 @@ export interface LakeTable extends ResolvedTable {
   readonly doubts: readonly string[];
 }
 
+interface Sources {
+  readonly names: readonly string[];
+  /** Why the notes could not be read. Throwing it would let one table hold up the compaction of all. */
+  readonly damage?: DamagedObjectError;
+}
+
+const NO_SOURCES: Sources = { names: [] };
+
 /** It reads the lake only where the flags leave open which rules apply, and then only notes and a few objects. */
 export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: string): Promise<LakeTable> {
   const undecided = undecidedRules(flags, name);
-  const logged = undecided.length > 0 ? await knownSources(lake, flags, name) : [];
+  const { names: logged, damage } = undecided.length > 0 ? await knownSources(lake, flags, name) : NO_SOURCES;
   const sourceNames = [...renamedTo(flags, name), ...logged];
   const own = flagsOfTable(flags, name, sourceNames);
 
@@ -46,6 +54,7 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
   const doubts = WHOLE_TABLE_FLAGS.filter((flag) =>
     ingested.some((each) => !isDeepStrictEqual(each[flag], own[flag])),
   ).map((flag) => `The tables that are renamed to ${name} differ in ${flag}. Set it in a rule for "${name}".`);
+  if (damage) doubts.push(`${damage.message}.`);
   if (undecided.length > 0 && logged.length === 0) {
     doubts.push(
       `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${undecided[0]}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
@@ -63,10 +72,17 @@ function formatsOf(own: TableFlags, sources: readonly TableFlags[]): TableFormat
 }
 
 /** The names that events gave this table. Newer objects and markers play no part, so that the answer holds still. */
-async function knownSources(lake: ObjectStore, flags: Flags, table: string): Promise<string[]> {
-  const [notes, logged] = await Promise.all([readNotes(lake, table, ['source']), loggedNames(lake, flags, table)]);
-  const noted = notes.flatMap((note) => (note.kind === 'source' ? note.name : []));
-  return [...new Set([...noted.filter((name) => resolveTable(flags, name).name === table), ...logged])].sort();
+async function knownSources(lake: ObjectStore, flags: Flags, table: string): Promise<Sources> {
+  const logged = await loggedNames(lake, flags, table);
+  try {
+    const noted = (await readNotes(lake, table, ['source']))
+      .flatMap((note) => (note.kind === 'source' ? note.name : []))
+      .filter((name) => resolveTable(flags, name).name === table);
+    return { names: [...new Set([...noted, ...logged])].sort() };
+  } catch (error) {
+    if (error instanceof DamagedObjectError) return { names: [...new Set(logged)].sort(), damage: error };
+    throw error;
+  }
 }
 
 /** The names in the oldest rows, which have no note if release 1 wrote them, or if the rule came after them. */

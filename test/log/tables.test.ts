@@ -138,6 +138,15 @@ test('the note of a source that is now renamed to another table is ignored', asy
   expect((await resolved(lake, flags)).sourceNames).toEqual(['*.orders', 'shop.public.orders']);
 });
 
+test('a damaged note of a source is warned of, and holds up no compaction', async () => {
+  const { lake } = await lakeOf(FLAGS, [order(1)]);
+  await lake.putIfAbsent('log/orders/_notes/source-0.json', Buffer.from('{}'));
+  expect(await compactIn(lake, FLAGS)).toMatchObject({
+    tables: [{ rows: 1 }],
+    doubts: [expect.stringContaining('source-0.json is damaged')],
+  });
+});
+
 test('plain rows that do not say what their table was renamed from leave a doubt that names the rule', async () => {
   const { lake } = await lakeOf({ tables: RENAME }, [{ id: 1 }], { name: 'shop.orders' });
   const { doubts } = await resolveLakeTable(lake, parseFlags(FLAGS), 'orders');
