@@ -1,6 +1,8 @@
 // Why a table's current state may differ from its source, each as a sentence that names the cure. `state`, `status` and
 // the views all warn from here.
+
 import { includesColumn } from '../flags/conflicts.ts';
+import type { JsonObject } from '../json/object.ts';
 import type { DdlNote } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
@@ -59,7 +61,7 @@ export async function checkLog(
 
 export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false }: Findings): Promise<string[]> {
   const { name } = log.table;
-  const tally = tallyOf(log, fold);
+  const tally = tallyOf(log, facts, fold);
   const isWhole = !isSample && fold?.isWhole !== false;
   const rows = (count: number, noun = 'row'): string => `${isWhole ? '' : 'at least '}${counted(count, noun)}`;
   const sendAgain = 'Have those rows sent again, as by an incremental snapshot.';
@@ -144,7 +146,7 @@ export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false
   return [...new Set(doubts)];
 }
 
-function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
+function tallyOf({ ddl }: TableLog, { wholeColumns }: LogFacts, fold: Fold | undefined) {
   const tally = {
     losses: 0,
     unsure: 0,
@@ -156,6 +158,10 @@ function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
     beforeDdl: new Map<DdlNote, number>(),
   };
   const count = <T>(counts: Map<T, number>, name: T) => counts.set(name, (counts.get(name) ?? 0) + 1);
+  // A row that may have come without some values has them all if no column is absent, and no null can stand for one.
+  const isComplete = (row: JsonObject): boolean =>
+    wholeColumns?.every((name) => row.has(name)) === true &&
+    !(fold?.rules.nullMeansUnchanged.length && row.values.includes('null'));
   for (const row of fold?.rows({ sorted: false }) ?? []) {
     const { loss, columns } = row;
     if (loss) tally.losses++;
@@ -166,7 +172,7 @@ function tallyOf({ ddl }: TableLog, fold: Fold | undefined) {
         tally.fillerDeletes++;
       continue;
     }
-    if (row.lacksValues) tally.lackingValues++;
+    if (row.lacksValues && !isComplete(columns())) tally.lackingValues++;
     if (row.isOutdated) tally.outdated++;
     for (const column of fold?.rules.key.formerNames.keys() ?? []) {
       if (memberOf(columns(), column) === undefined) count(tally.underFormerName, column);

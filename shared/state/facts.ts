@@ -7,7 +7,7 @@ import type { JsonObject } from '../json/object.ts';
 import { perShape, type Shape } from '../json/shape.ts';
 import { textOf } from '../json/text.ts';
 import type { Resync } from '../log/notes.ts';
-import { ID_TYPE_KEY } from '../model/columns.ts';
+import { ID_TYPE_KEY, isMetadataColumn } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { SOURCE_FIELD } from '../model/source.ts';
 import { hasOwnValues, isSourceKey, metaOf, type TableKey } from './keys.ts';
@@ -87,6 +87,7 @@ export class LogFacts {
   /** By era, the first time that the positions of one source table went back. */
   readonly #resets = new Map<string, Loss>();
   #previous: Stamp | undefined;
+  #lastWhole: { readonly rank: Rank; readonly row: Shape } | undefined;
   #lastNamedTruncate: Rank = '';
   #nameless: { first: Rank; last: Rank } | undefined;
   #lastUpdate: (Stamp & { readonly unchanged: readonly string[] }) | undefined;
@@ -112,6 +113,11 @@ export class LogFacts {
   /** Whether documents may share a key, because some rows do not say of which type their `_id` is. */
   get mayMergeIds(): boolean {
     return this.#hasUntypedIds && this.#idKinds.has('lookalike') && this.#idKinds.has('other');
+  }
+
+  /** The columns of the last create that came with all its values. */
+  get wholeColumns(): readonly string[] | undefined {
+    return this.#lastWhole?.row.names.filter((name) => !isMetadataColumn(name));
   }
 
   /** The first that no reload has made harmless. */
@@ -157,6 +163,9 @@ export class LogFacts {
       op === 'c'
         ? isPartial || meta.has('before')
         : (isPartial && meta.has('before')) || !!source?.has(SOURCE_FIELD.unapplied);
+    if (op === 'c' && !isPartial && !meta.has('before') && stamp.rank > (this.#lastWhole?.rank ?? '')) {
+      this.#lastWhole = { rank: stamp.rank, row: row.shape };
+    }
     if (op === 'u' && stamp.rank > (this.#lastUpdate?.rank ?? '')) {
       this.#lastUpdate = { ...stamp, unchanged: source?.array(SOURCE_FIELD.nullMeansUnchanged)?.map(textOf) ?? [] };
     }

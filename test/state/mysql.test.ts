@@ -102,6 +102,14 @@ test.for([
   });
 });
 
+test('a partial change of key that has every column is not warned of', async () => {
+  const maxwell = (type, ts, data, old) => ({ database: 'shop', table: 't', type, ts, data, old });
+  const flags = { ...KEYED, partialUpdates: true };
+  const lakemark = deployment({ flags });
+  await lakemark.send([maxwell('insert', 1, { id: 1, v: 'a' }), maxwell('update', 2, { id: 2, v: 'a' }, { id: 1 })]);
+  expect(await agreedState(lakemark.lake, 'shop.t', flags)).toEqual({ rows: [{ id: 2, v: 'a' }], doubts: [] });
+});
+
 test('a reload ends the warning of rows without the key', async () => {
   const wider = { primaryKey: ['id', 'tenant'] };
   const lakemark = deployment({ flags: wider });

@@ -4,10 +4,17 @@ import { readLines } from '../../shared/log/read.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { deployment } from '../support/lake.ts';
 
+const PARTIAL = /,"partial":true(?:,"nulls":\[[^\]]*\])?/;
+
+/** A delete that inherits from a partial row is marked as that is, and the create of a change of key now may be one. */
+export const withoutInheritedMarks = (line) => (line.includes('"inherited":true') ? line.replace(PARTIAL, '') : line);
+
 export function asRelease1(line) {
-  let old = line.replace(/("position":"a\d-\d-[^-+"]+)\+[^+"]*\+/, '$1').replace(/,"idType":"\w+"/, '');
+  let old = withoutInheritedMarks(line)
+    .replace(/("position":"a\d-\d-[^-+"]+)\+[^+"]*\+/, '$1')
+    .replace(/,"idType":"\w+"/, '');
   if (line.includes('"sequence":"[null')) old = old.replace(/("position":"a\d-2-)([a-y]\d+)\2-/, '$1a0$2-');
-  if (/"position":"[^"]*\."/.test(line)) old = old.replace(',"partial":true', '');
+  if (/"position":"[^"]*\."/.test(line)) old = old.replace(PARTIAL, '');
   return line.includes('"op":"d"') ? old.replace(/,"before":\{[^}]*\}/, '') : old;
 }
 

@@ -8,7 +8,7 @@ import { capture } from './cases.ts';
 import { attempts, comparable, play } from './history.ts';
 import { PRODUCERS } from './producers.ts';
 import { queryLines, stateLines } from './read.ts';
-import { asRelease1, sendAsRelease1 } from './release-1.ts';
+import { asRelease1, sendAsRelease1, withoutInheritedMarks } from './release-1.ts';
 
 const RUNS = Number(process.env.RUNS ?? 8);
 const flagsFor = (producer) => ({ tables: { '*': { name: 't' } }, ...(!producer.keyed && { primaryKey: ['id'] }) });
@@ -23,7 +23,7 @@ test.for(Object.keys(WRITTEN))(
     const { flags, events, lines } = WRITTEN[name];
     const lakemark = deployment({ flags });
     await lakemark.send(inOrder(events));
-    expect((await lakemark.lines()).map(asRelease1)).toEqual(lines);
+    expect((await lakemark.lines()).map(asRelease1)).toEqual(lines.map(withoutInheritedMarks));
   },
 );
 
