@@ -21,6 +21,8 @@ export interface Change {
   /** Without the closing brace. */
   readonly columnsJson: string;
   readonly lsns: readonly (string | number)[];
+  /** The producer's own order, as it stands in a position. */
+  readonly order: string;
   readonly partial: boolean;
 }
 
@@ -58,7 +60,7 @@ export const ROUNDING: Readonly<Record<Producer, Reader>> = {
   estuary: (text) => estuary(JSON.parse(text)),
   debezium(text) {
     const { payload, conversions } = unwrap(text);
-    return debezium(JSON.parse(payload), conversions);
+    return debezium(JSON.parse(payload), conversions, orderOf(payload));
   },
 };
 
@@ -80,6 +82,7 @@ export const LOSSLESS: Readonly<Record<Producer, Reader>> = {
       columns,
       columnsJson: `{${text.slice(head.length, -1)}`,
       lsns: source.loc,
+      order: '',
       partial: op === 'u',
     };
   },
@@ -94,13 +97,14 @@ export const LOSSLESS: Readonly<Record<Producer, Reader>> = {
     let columnsJson = payload.slice(opening.length, sourceAt - closing.length);
     const isUsual = sourceAt > 0 && sourceEnd > 0 && payload.startsWith(opening) && payload.endsWith(closing, sourceAt);
     if (!isUsual || !Number.isSafeInteger(columns.id) || (conversions.length > 0 && WIDE_NUMBER.test(columnsJson))) {
-      return debezium(revive(payload), conversions);
+      return debezium(revive(payload), conversions, orderOf(payload));
     }
     if (conversions.length > 0) columnsJson = convert(columns, conversions);
     const sourceJson = payload
       .slice(sourceAt + SOURCE.length - 1, sourceEnd + 1)
       .replace(`"snapshot":"${source.snapshot}"`, source.snapshot === 'false' ? '"snapshot":false' : '"snapshot":true');
-    return { op, source, sourceJson, columns, columnsJson, lsns: JSON.parse(source.sequence), partial: false };
+    const lsns = JSON.parse(source.sequence);
+    return { op, source, sourceJson, columns, columnsJson, lsns, order: orderOf(payload), partial: false };
   },
 };
 
@@ -122,11 +126,12 @@ function estuary(columns: EstuaryEvent): Change {
     columns,
     columnsJson: JSON.stringify(columns).slice(0, -1),
     lsns: source.loc,
+    order: '',
     partial: op === 'u',
   };
 }
 
-function debezium({ op, before, after, source }: Envelope, conversions: readonly Conversion[]): Change {
+function debezium({ op, before, after, source }: Envelope, conversions: readonly Conversion[], order: string): Change {
   const columns = (after ?? before) as Columns;
   source.snapshot = source.snapshot !== 'false';
   return {
@@ -136,8 +141,14 @@ function debezium({ op, before, after, source }: Envelope, conversions: readonly
     columns,
     columnsJson: convert(columns, conversions),
     lsns: JSON.parse(source.sequence),
+    order,
     partial: false,
   };
+}
+
+/** The envelope ends with its time in nanoseconds: 19 digits, which a double would round. */
+function orderOf(payload: string): string {
+  return `+s${payload.slice(-20, -1)}+`;
 }
 
 function convert(columns: Columns, conversions: readonly Conversion[]): string {

@@ -43,9 +43,10 @@ function query(job: Job): string {
   const change =
     producer === 'estuary'
       ? `e._meta.op AS op, struct_insert(e._meta.source, snapshot := false) AS src, e._meta.source.loc AS lsns, e AS cols,
-         e._meta.source.schema || '.' || e._meta.source."table" AS name, e._meta.op = 'u' AS partial`
+         e._meta.source.schema || '.' || e._meta.source."table" AS name, e._meta.op = 'u' AS partial, '' AS tie`
       : `e.op AS op, struct_update(e.source, snapshot := false) AS src, from_json(e.source.sequence, '["VARCHAR"]') AS lsns,
-         coalesce(e.after, e.before) AS cols, concat_ws('.', e.source.db, e.source.schema, e.source."table") AS name, false AS partial`;
+         coalesce(e.after, e.before) AS cols, concat_ws('.', e.source.db, e.source.schema, e.source."table") AS name, false AS partial,
+         '+' || sortable(e.ts_ns) || '+' AS tie`;
   const order = trigger === 's3' ? `'${OBJECT.key}!' || if(seq = '0', '', sortable(seq))` : `'zb56' || seq`;
   const origin = trigger === 's3' ? `s3://${OBJECT.bucket}/${OBJECT.key}` : 'changes/shardId-000000000000';
   const nullable = job.workload === 'wide' ? 'false' : 'partial AND cols.note IS NULL';
@@ -59,7 +60,7 @@ function query(job: Job): string {
       {
         uuid: concat_ws('-', hex_of(ticks & 4294967295, 8), hex_of((ticks >> 32) & 65535, 4), hex_of((ticks >> 48) | 4096, 4), '8' || tail[2:4], tail[5:]),
         op: op, source: src,
-        position: 'a0-2-' || sortable(lsns[1]) || sortable(lsns[2]) || coalesce(sortable(lsns[3]), '') || '-' || sortable("at") || ${order},
+        position: 'a0-2-' || sortable(lsns[1]) || sortable(lsns[2]) || coalesce(sortable(lsns[3]), '') || tie || '-' || sortable("at") || ${order},
         key: {id: cols.id::VARCHAR}, partial: nullif(partial, false), nulls: if(${nullable}, ['note'], NULL)
       } AS _meta,
       iso("at") || '0000Z' AS flow_published_at,

@@ -55,7 +55,7 @@ export class Files {
 
   /** `order` is what follows the time in the position, and `keyJson` the record's key in base64, or null. */
   add(change: Change, time: number, offset: string, order: string, keyJson: string): void {
-    const { op, source, sourceJson, columns, columnsJson, lsns, partial } = change;
+    const { op, source, sourceJson, columns, columnsJson, lsns, order: tie, partial } = change;
     if (time !== this.#time) this.#setTime(time);
     // The id is random for each 65,536 rows and counts within them, so a redelivered event gets another.
     const count = this.#rows++ % HEX.length;
@@ -63,6 +63,7 @@ export class Files {
     const table = this.#tableOf(source);
     let position = '';
     for (const lsn of lsns) position += sortable(`${lsn}`);
+    position += tie;
     const id = typeof columns.id === 'number' ? `"${columns.id}"` : keyOf(columns.id);
     const artie = ARTIE[op === 'd' && hasOnlyKey(columns) ? 'keyOnly' : op];
     const line =
