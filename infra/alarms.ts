@@ -65,6 +65,12 @@ function watchesOfRows(deployment: Deployment): Watch[] {
       advice: 'current state may differ from the source, as after a failover or DDL. "lakemark status" names the cure.',
     },
     {
+      id: 'RescuedValues',
+      metric: ownMetric(deployment, METRIC.rescued),
+      advice:
+        'values fit no column of their table, and are in _rescued. "lakemark status" names the columns and the cure.',
+    },
+    {
       id: 'InvalidFlags',
       metric: ownMetric(deployment, METRIC.invalidFlags),
       advice: `the flags are invalid or unreadable. Run "lakemark flags check --flags ssm:${flagsPath}".`,

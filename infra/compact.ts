@@ -27,7 +27,7 @@ export function compactFunction(deployment: Deployment): Lambda {
     environment: { [ENV.glueDatabase]: catalog.databaseName },
   });
   grantObjects(lambda, lake, 'read', [LAKE.log, LAKE.tables]);
-  grantObjects(lambda, lake, 'put', [LAKE.tables]);
+  grantObjects(lambda, lake, 'put', [LAKE.version, LAKE.tables]);
   grantObjects(lambda, lake, 'delete', [LAKE.pending, LAKE.tables]);
   catalog.grant(lambda, 'glue:GetTable', 'glue:CreateTable', 'glue:UpdateTable');
   new Rule(lambda, 'Schedule', { schedule: Schedule.rate(compactionInterval), targets: [new LambdaFunction(lambda)] });

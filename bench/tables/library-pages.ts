@@ -10,10 +10,9 @@ import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer'
 import { writeColumn } from 'hyparquet-writer/src/column.js';
 import { schemaPathResolver } from 'hyparquet-writer/src/schema.js';
 import type { Schema } from '../../shared/schema/schema.ts';
-import { integerOfBound } from '../../shared/tables/parquet/bounds.ts';
 import { LeafValues, readerOf } from '../../shared/tables/parquet/chunk.ts';
 import { MAGIC, TRAILER_BYTES, withVariantVersion } from '../../shared/tables/parquet/footer.ts';
-import { type Leaf, leavesOf, pathKey, schemaElements } from '../../shared/tables/parquet/layout.ts';
+import { integerAt, type Leaf, leavesOf, pathKey, schemaElements } from '../../shared/tables/parquet/layout.ts';
 
 export interface Settings {
   readonly codec: 'GZIP' | 'SNAPPY';
@@ -206,7 +205,7 @@ function valuesOf(leaf: Leaf, plain: Buffer, { definitionLevels }: Levels): unkn
 
 function wideAt(leaf: Leaf, view: DataView, at: number): bigint {
   if (leaf.width === 16) return (view.getBigInt64(at) << 64n) | view.getBigUint64(at + 8);
-  return integerOfBound(leaf, Buffer.from(view.buffer, view.byteOffset + at, leaf.width));
+  return integerAt(leaf, Buffer.from(view.buffer, view.byteOffset + at, leaf.width));
 }
 
 function deepestOf({ type }: Leaf): number {

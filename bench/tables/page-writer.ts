@@ -8,6 +8,7 @@ import { collect } from '../../shared/model/collections.ts';
 import { COLUMN } from '../../shared/model/columns.ts';
 import { Evolution } from '../../shared/schema/evolve.ts';
 import { NO_SCHEMA } from '../../shared/schema/schema.ts';
+import { Typing } from '../../shared/schema/typing.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { decodeFooter, TRAILER_BYTES } from '../../shared/tables/parquet/footer.ts';
 import { RowWriter } from '../../shared/tables/parquet/rows.ts';
@@ -38,11 +39,11 @@ const MERGES = 5;
 
 const { folder, name, library, smallFiles } = JSON.parse(process.argv[2] as string) as Task;
 const store = new FolderStore(folder);
-const flags = flagsOfTable(flagsFor('iceberg'), TABLE, []);
+const typing = new Typing(flagsOfTable(flagsFor('iceberg'), TABLE, []));
 const keys = (await collect(listLog(store, TABLE))).map(({ key }) => key);
-const evolution = new Evolution(NO_SCHEMA, flags, () => true);
+const evolution = new Evolution(NO_SCHEMA, typing, { mayAddColumn: () => true, mayWiden: true });
 await forEachRow(keys.slice(0, 1), (row) => evolution.observe(row));
-const schema = evolution.schema();
+const { schema } = evolution.result();
 
 async function forEachRow(objects: readonly string[], take: (row: Members) => void): Promise<void> {
   const row = new Members([COLUMN.meta, 'source']);
@@ -59,7 +60,7 @@ async function forEachRow(objects: readonly string[], take: (row: Members) => vo
 async function write(objects: readonly string[]): Promise<Buffer> {
   const rival = library && new LibraryFile(schema, library);
   rival?.divertRows();
-  const writer = new RowWriter(schema, flags);
+  const writer = new RowWriter(schema, typing);
   await forEachRow(objects, (row) => writer.add(row));
   const { bytes } = writer.finish();
   return rival?.finish() ?? bytes;

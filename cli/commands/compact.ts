@@ -50,9 +50,10 @@ export default command(
     }
   });
 
-function summaryOf({ rows, repeats, rescued, mergedFiles, removedFiles }: TableReport): string {
+function summaryOf({ rows, repeats, rescued, mergedFiles, removedFiles, changes }: TableReport): string {
   const parts = [
-    rows > 0 ? `wrote ${counted(rows, 'row')}` : 'up to date',
+    ...changes,
+    rows > 0 ? `wrote ${counted(rows, 'row')}` : changes.length === 0 && 'up to date',
     repeats > 0 && `left out ${counted(repeats, 'repeat')}`,
     rescued > 0 && `put ${counted(rescued, 'value')} in _rescued`,
     mergedFiles > 0 && `merged ${counted(mergedFiles, 'small file')}`,

@@ -4,6 +4,7 @@ import { kindOf, textOf } from '../../shared/json/text.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { counted, didYouMean } from '../../shared/model/wording.ts';
+import { misfitsIn } from '../../shared/sql/definitions.ts';
 import { DIALECTS } from '../../shared/sql/dialects.ts';
 import { STATE_VIEW, SUFFIXES } from '../duckdb/places.ts';
 import { type Session, withViews } from '../duckdb/session.ts';
@@ -28,6 +29,7 @@ export default command(
       for (const definition of session.loaded) {
         const { table, place } = definition;
         if (place.alias) say(`The table ${table} is the view ${place.alias}.`);
+        warn(misfitsIn(definition));
         if (STATE_VIEW.test(sql)) warn(await definition.doubts());
       }
       const result = await run(session, sql).catch((error: unknown) => {
@@ -80,6 +82,12 @@ function explained(error: unknown, { loaded }: Session, tables: readonly string[
     .replace(/\s*LINE \d+:.*/s, '')
     .replace(/\s*\n\s*/g, ' ');
   if (/^(?:IO|Out of Memory|INTERNAL|FATAL) Error/.test(cause)) return new Error(cause);
+  if (/^Binder Error: .*\(VARCHAR/.test(cause) && loaded.some(({ typing }) => !typing.flags.sourceTypes)) {
+    const fault = cause.replace(/\. (?:You might need|Candidate functions).*/, '');
+    return new UsageError(
+      `${fault}. Dates, and numbers mixed with strings, are text unless sourceTypes or columnTypes is set`,
+    );
+  }
   const missing = /^Catalog Error: Table with name "?(.+?)"? does not exist/.exec(cause)?.[1];
   if (missing === undefined) return new UsageError(cause);
   const stem = missing.replace(STATE_VIEW, '');

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
-import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
+import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { REFUSAL_CODES, type RefusalCode } from '../../shared/model/outcome.ts';
@@ -57,7 +57,7 @@ export default command(
     }
     const lake = await storeAt(options.lake);
     const failures = options.failures === undefined ? undefined : await failureStore(options.failures);
-    const pipeline = await openPipeline(options, () => new LakeOutput(lake));
+    const pipeline = await openPipeline(options, lakeOutputs(lake));
     // The events to replay are originals: no column in them has been excluded or hashed yet.
     if (parseS3Uri(options.lake) && options.flags === undefined) {
       throw new UsageError(

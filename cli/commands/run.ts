@@ -1,4 +1,4 @@
-import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
+import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { prepareLake } from '../../shared/log/version.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import {
@@ -27,7 +27,7 @@ export default command(
   .option('--json', 'prints the counts as JSON')
   .action(async (names: string[], options: WriteOptions & { json?: boolean }) => {
     const lake = await storeAt(options.lake);
-    const pipeline = await openPipeline(options, () => new LakeOutput(lake));
+    const pipeline = await openPipeline(options, lakeOutputs(lake));
     requireHashSecret(pipeline, options);
     if (parseS3Uri(options.lake) && options.flags === undefined) {
       say("Warning: without --flags, a deployment's column rules and epochs do not apply to these rows.");

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { ENV } from '../../shared/model/environment.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { type Definition, defineTable, statementsOf } from '../../shared/sql/definitions.ts';
+import { type Definition, defineTable, misfitsIn, statementsOf } from '../../shared/sql/definitions.ts';
 import { ENGINES, type Engine } from '../../shared/sql/dialects.ts';
 import { openLog } from '../../shared/state/table-log.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
@@ -33,7 +33,7 @@ export default command(
     const { lake, flags } = await openLake(options, table);
     const definition = await defineTable(await openLog(lake, flags, table), { key: options.key });
     if (!definition.state) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
-    warn(await definition.doubts());
+    warn([...misfitsIn(definition), ...(await definition.doubts())]);
 
     if (database === undefined)
       await printLines(`${statementsOf(options.engine, definition).join(';\n\n')};`.split('\n'));

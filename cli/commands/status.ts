@@ -18,7 +18,7 @@ interface StatusOptions extends LakeOptions {
 
 export default command(
   'status',
-  'Shows the tables with their freshness and compaction lag, the quarantine, and rules that match nothing.',
+  'Shows the tables with their freshness and compaction lag, the quarantine, rescued values, and rules that match nothing.',
   'lakemark status --lake s3://lake --flags ssm:/lakemark/prod',
   'lakemark status --lake lake --quarantine invalid_json',
 )

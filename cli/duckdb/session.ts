@@ -2,10 +2,12 @@ import { rmSync } from 'node:fs';
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { MissingObjectError } from '../../shared/log/read.ts';
 import { collect, mapConcurrently } from '../../shared/model/collections.ts';
-import { SchemaInference } from '../../shared/schema/view-schema.ts';
+import { Typing } from '../../shared/schema/typing.ts';
+import { SchemaInference, type ViewColumn } from '../../shared/schema/view-schema.ts';
 import { type Definition, defineTable } from '../../shared/sql/definitions.ts';
 import { DIALECTS, duckdbLinesOf } from '../../shared/sql/dialects.ts';
 import { createView, logView, type Names, viewsOf } from '../../shared/sql/views.ts';
@@ -68,13 +70,13 @@ async function defineViews(
   const all = (isFree && mentions(ALL_TABLES)) || (named.length === 0 && LISTS_TABLES.test(sql));
   const wantsState = STATE_VIEW.test(sql) || LISTS_TABLES.test(sql);
 
-  const loaded = [];
-  const together = new SchemaInference();
+  const loaded: Session['loaded'][number][] = [];
+  const together = new SchemaInference(new Typing({ ...flags, sourceTypes: false }));
   const selects: string[] = [];
   for (const [table, place] of all ? places : named) {
     const log = await onDisk(await openLog(lake, flags, table), scratch);
     const files = log.objects.map(({ key }) => join(log.store.uri, key));
-    const definition = await defineTable(log, { alsoInfer: all ? together : undefined, isFixed: true });
+    const definition = await defineTable(log, { alsoInfer: all ? together : undefined, isFixed: true, lake });
     const names: Names = {
       lines: `"${LINES_CATALOG}".main.t${loaded.length}`,
       log: qualified(place),
@@ -95,11 +97,24 @@ async function defineViews(
 
   if (all && isFree) {
     const lines = selects.join(' UNION ALL ') || `SELECT ''::VARCHAR AS line, '' AS ${TABLE_COLUMN} WHERE false`;
-    const { columns, names } = together.schema(flags.columnTypes);
-    const schema = { columns: columns.filter(({ name }) => name.toLowerCase() !== TABLE_COLUMN), names };
+    const { columns, names } = together.schema();
+    const schema = {
+      columns: columns
+        .filter(({ name }) => name.toLowerCase() !== TABLE_COLUMN)
+        .map((column) => sourceTyped(column.name, loaded) ?? column),
+      names,
+    };
     await connection.run(createView(duckdb, ALL_TABLES, logView(duckdb, `(${lines})`, schema, TABLE_COLUMN).select));
   }
   return loaded;
+}
+
+/** With `sourceTypes`, a column of the view of all tables is as they have it, if they agree. */
+function sourceTyped(name: string, tables: readonly Definition[]): ViewColumn | undefined {
+  const having = tables.filter(({ schema }) => schema.names.includes(name));
+  const [first, ...others] = having.map(({ schema }) => schema.columns.find((column) => column.name === name));
+  const agree = others.every((other) => isDeepStrictEqual(other?.conversion, first?.conversion));
+  return agree && having.some(({ typing }) => typing.flags.sourceTypes) ? first : undefined;
 }
 
 /**

@@ -2,6 +2,7 @@ import * as duckdb from '@duckdb/node-api';
 import { JsonObject } from '../../shared/json/object.ts';
 import { scanOwn } from '../../shared/json/scan.ts';
 import { arrayOf, type Json, quote } from '../../shared/json/text.ts';
+import { floatText } from '../../shared/schema/numbers.ts';
 
 /** A value of DuckDB's as JSON, with every digit. What JSON has no form for is text. */
 export function jsonOf(value: duckdb.DuckDBValue, type?: duckdb.DuckDBType): Json {
@@ -10,6 +11,7 @@ export function jsonOf(value: duckdb.DuckDBValue, type?: duckdb.DuckDBType): Jso
     return scanned?.ok ? scanned.text : quote(value);
   }
   if (typeof value === 'number' && !Number.isFinite(value)) return quote(String(value));
+  if (typeof value === 'number' && type?.typeId === duckdb.DuckDBTypeId.FLOAT) return floatText(value);
   if (value === null || typeof value !== 'object' || value instanceof duckdb.DuckDBDecimalValue) return String(value);
   if (value instanceof duckdb.DuckDBVariantValue) return jsonOf(value.value, value.type);
   if (value instanceof duckdb.DuckDBUnionValue) return jsonOf(value.value);

@@ -37,8 +37,9 @@ export function compactHandler(
     const response = { rows: total('rows'), rescued: total('rescued'), lag };
     emit.metrics({ compacted: response.rows, rescued: response.rescued, compactionLag: lag });
     for (const cause of doubts) emit.log('warn', 'A rule needs a look', { cause });
-    for (const { table, format, warnings, failures, ...counts } of tables) {
+    for (const { table, format, changes, warnings, failures, ...counts } of tables) {
       if (Object.values(counts).some((count) => count > 0)) emit.log('info', 'Compacted', { table, format, ...counts });
+      for (const change of changes) emit.log('info', 'A table has changed', { table, format, change });
       for (const cause of warnings) emit.log('warn', 'A table needs a look', { table, format, cause });
       for (const { message } of failures) emit.log('error', 'Compaction failed', { table, format, cause: message });
     }

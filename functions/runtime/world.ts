@@ -1,6 +1,6 @@
 import type { Context } from 'aws-lambda';
 import type { Flags } from '../../shared/flags/schema.ts';
-import { LakeOutput } from '../../shared/ingest/pipeline/lake-output.ts';
+import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { LastSeenByTable } from '../../shared/ingest/pipeline/last-seen.ts';
 import type { Pipeline } from '../../shared/ingest/pipeline/pipeline.ts';
 import { Report, type Summary } from '../../shared/ingest/pipeline/report.ts';
@@ -32,7 +32,7 @@ export type Invocation = <T>(context: InvocationContext, work: (pipeline: Pipeli
 export function invocations(world: World): Invocation {
   const ready = onceItWorks(() => prepareLake(world.lake));
   const lastSeen = new LastSeenByTable();
-  const notedSources = new Set<string>();
+  const output = lakeOutputs(world.lake);
   return async (context, work) => {
     const [flags, hashSecret] = await Promise.all([world.flags(), world.hashSecret(), ready()]);
     const report = new Report();
@@ -43,7 +43,7 @@ export function invocations(world: World): Invocation {
         now: world.now,
         report,
         lastSeen,
-        output: () => new LakeOutput(world.lake, notedSources),
+        output,
         isOutOfTime: () => context.getRemainingTimeInMillis() < SECONDS_KEPT_FOR_STORING * 1000,
       });
     } finally {

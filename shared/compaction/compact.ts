@@ -5,9 +5,10 @@ import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect, mapConcurrently } from '../model/collections.ts';
 import { pendingPrefix, type TableFormat, tablePrefix } from '../model/paths.ts';
 import { counted } from '../model/wording.ts';
-import { declaredType } from '../schema/evolve.ts';
+import { staleColumns } from '../schema/advice.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore } from '../store/store.ts';
+import { readAgreement } from '../tables/agreement.ts';
 import type { Catalog } from '../tables/catalog/catalog.ts';
 import { COMMIT_LIMITS } from '../tables/policy.ts';
 import { exists, randomNumber, type TableVersion } from '../tables/table.ts';
@@ -110,6 +111,8 @@ async function* keepUp(run: Compaction, task: Task, markedAt: number): AsyncGene
   const { job, markers } = task;
   const { report } = job;
   let before = await job.open();
+  // A new table waits for the types that the other format's rebuild will choose.
+  if (run.rebuild && !exists(before)) yield;
   let table = run.rebuild && exists(before) ? await rebuild(job, before) : before;
   task.waiting = new Map(await findBacklog(job, table, markers.marked, markedAt, run.search ?? 'all'));
   await markers.release(
@@ -119,7 +122,7 @@ async function* keepUp(run: Compaction, task: Task, markedAt: number): AsyncGene
 
   let keys = [...task.waiting.keys()];
   for (;;) {
-    const appended = await append(job, table, keys);
+    const appended = yield* append(job, table, keys);
     keys = keys.slice(appended.length);
     await addReceipts(job, appended.table, appended.settled);
     await markers.release(report.format, appended.settled);
@@ -128,11 +131,13 @@ async function* keepUp(run: Compaction, task: Task, markedAt: number): AsyncGene
 
     table = (await reporting(job, mergeSmallFiles(job, appended.table))) ?? appended.table;
     await reporting(job, publish(run, job, before, table));
-    if (keys.length === 0) break;
+    if (keys.length === 0) {
+      report.warnings.push(...staleColumns(table.schema, appended.typing));
+      return;
+    }
     before = table;
     yield;
   }
-  warnOfOldTypes(job, table);
 }
 
 /** Updates the version hints and the catalog, even with no new rows: a run may have died just after its commit. */
@@ -152,16 +157,6 @@ function reporting<T>({ report }: Job, upkeep: Promise<T>): Promise<T | undefine
   });
 }
 
-function warnOfOldTypes({ flags, report }: Job, { schema }: TableVersion): void {
-  for (const { name, type } of schema.fields) {
-    const declared = declaredType(flags, name) ?? type;
-    if (declared === type) continue;
-    report.warnings.push(
-      `the column "${name}" is ${type}, but columnTypes says ${declared}. Run "lakemark compact --rebuild"`,
-    );
-  }
-}
-
 function jobOf(run: Compaction, { name: table, flags }: ResolvedTable, format: TableFormat): Job {
   const { store, now, randomUuid, batch = COMMIT_LIMITS, isOutOfTime = () => false } = run;
   const location = { store, now, randomUuid, prefix: tablePrefix(format, table) };
@@ -169,9 +164,10 @@ function jobOf(run: Compaction, { name: table, flags }: ResolvedTable, format: T
   return {
     ...location,
     flags,
+    readAgreement: () => readAgreement(store, { name: table, flags }),
     batch,
     isOutOfTime,
     open: () => OPEN_TABLE[format](location),
-    report: { table, format, ...counts, warnings: [], failures: [] },
+    report: { table, format, ...counts, changes: [], warnings: [], failures: [] },
   };
 }

@@ -1,10 +1,13 @@
 import type { TableFlags } from '../flags/schema.ts';
+import { raiseFormat } from '../log/version.ts';
 import { COLUMN } from '../model/columns.ts';
-import type { TableFormat } from '../model/paths.ts';
+import { FORMAT_VERSION, type TableFormat } from '../model/paths.ts';
+import { hasType } from '../schema/schema.ts';
 import { spanOf } from '../schema/times.ts';
+import type { Agreement } from '../tables/agreement.ts';
 import { openDelta } from '../tables/delta/table.ts';
 import { openIceberg } from '../tables/iceberg/table.ts';
-import type { ParquetFile } from '../tables/parquet/writer.ts';
+import type { LeafStatistics, ParquetFile } from '../tables/parquet/writer.ts';
 import { LONGEST_WRITE_MS } from '../tables/policy.ts';
 import type { Commit, NewFile, TableLocation, TableVersion } from '../tables/table.ts';
 
@@ -21,6 +24,8 @@ export interface TableReport {
   rescued: number;
   mergedFiles: number;
   removedFiles: number;
+  /** What became of the table itself, such as a wider column. */
+  readonly changes: string[];
   readonly warnings: string[];
   /** What failed is tried again by the next compaction. */
   readonly failures: Error[];
@@ -35,6 +40,7 @@ export interface CommitLimits {
 /** The work on one table in one format. */
 export interface Job extends TableLocation {
   readonly flags: TableFlags;
+  readonly readAgreement: () => Promise<Agreement>;
   readonly batch: CommitLimits;
   readonly open: () => Promise<TableVersion>;
   readonly isOutOfTime: () => boolean;
@@ -44,11 +50,13 @@ export interface Job extends TableLocation {
 export async function storeFile(location: TableLocation, { bytes, rows, statistics }: ParquetFile): Promise<NewFile> {
   const name = `data/${location.randomUuid()}.parquet`;
   await location.store.putIfAbsent(location.prefix + name, bytes);
+  return newFile({ name, size: bytes.length, rows }, statistics);
+}
+
+export function newFile(file: Pick<NewFile, 'name' | 'size' | 'rows'>, statistics: readonly LeafStatistics[]): NewFile {
   const time = statistics.find(({ leaf }) => leaf.path[0] === COLUMN.publishedAt);
   return {
-    name,
-    size: bytes.length,
-    rows,
+    ...file,
     ...spanOf(time?.bounds?.lower, time?.bounds?.upper),
     statistics: statistics.filter((each, at) => at < LEAVES_WITH_STATISTICS || each === time),
   };
@@ -65,8 +73,17 @@ export async function tryCommit(
   since = table.seenAt,
 ): Promise<TableVersion | undefined> {
   if (!isRecent(job, since)) return undefined;
+  if (commit.schema !== table.schema && isBeyondFormat1(job, commit))
+    await raiseFormat(job.store, FORMAT_VERSION.second);
+  const upgrade = table.pendingUpgrade(job.flags);
   const next = await table.commit(commit, job.flags);
+  if (next && upgrade) job.report.changes.push(upgrade);
   return isRecent(job, since) ? next : undefined;
+}
+
+/** Release 1 would take a time without a zone for one with, and merge a promoted column's files without converting them. */
+function isBeyondFormat1({ flags }: Job, { kind, schema, added }: Commit): boolean {
+  return flags.sourceTypes || hasType(schema.fields, 'timestamp_ntz') || (kind === 'widening' && added.length === 0);
 }
 
 export function isRecent(location: TableLocation, time: number): boolean {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { EpochUnit } from '../model/types.ts';
 import { parsePublishedAt } from '../model/uuid.ts';
 
 const INPUT_FORMATS = ['auto', 'plain', 'estuary', 'debezium', 'dms', 'dynamodb', 'maxwell', 'canal'] as const;
@@ -12,12 +13,14 @@ export type ColumnType =
   | 'long'
   | 'double'
   | 'date'
-  | 'timestamp'
+  | 'date:epoch_days'
+  | `timestamp${'' | '_ntz'}${'' | `:${Exclude<EpochUnit, 'epoch_days'>}`}`
   | 'binary'
   | 'variant'
-  | `decimal(${number},${number})`;
+  | `decimal(${number},${number})${'' | ':base64'}`;
 
-const COLUMN_TYPE = /^(?:string|boolean|long|double|date|timestamp|binary|variant|decimal\((\d\d?),(\d\d?)\))$/;
+const COLUMN_TYPE =
+  /^(?:string|boolean|long|double|date(?::epoch_days)?|timestamp(?:_ntz)?(?::epoch_[mun]?s)?|binary|variant|decimal\((\d\d?),(\d\d?)\)(?::base64)?)$/;
 
 const onOff = z
   .union([z.boolean(), z.enum(['true', 'false'])], { error: 'must be true or false' })
@@ -31,7 +34,10 @@ const time = z
   .transform((text) => parsePublishedAt(text) as string);
 const columnType = z
   .string()
-  .regex(COLUMN_TYPE, 'must be string, boolean, long, double, date, timestamp, binary, variant or decimal(P,S)')
+  .regex(
+    COLUMN_TYPE,
+    'must be string, boolean, long, double, date, timestamp, timestamp_ntz, binary, variant or decimal(P,S); or date:epoch_days, decimal(P,S):base64, or a timestamp with :epoch_s, :epoch_ms, :epoch_us or :epoch_ns',
+  )
   .refine((type) => {
     const [, precision = '1', scale = '0'] = COLUMN_TYPE.exec(type) ?? [];
     return Number(precision) >= 1 && Number(precision) <= 38 && Number(scale) <= Number(precision);
@@ -57,7 +63,9 @@ const tableFlags = z.strictObject({
   variantTypeEnabled: onOff.describe(
     'Tables store nested values as Variant, not as JSON text. With Iceberg it needs `allowIcebergV3`.',
   ),
-  tableEvolveSchemaEnabled: onOff.describe('Tables gain columns as events do. When off, new ones go to `_rescued`.'),
+  tableEvolveSchemaEnabled: onOff.describe(
+    'Tables gain columns as events do, and widen their numbers. When off, such values go to `_rescued`.',
+  ),
   allowIcebergV3: onOff.describe('Iceberg format 3, not 2. It cannot be undone, and Athena cannot read it.'),
   tableFormats: z
     .array(z.enum(['iceberg', 'delta']), { error: 'must be a list, such as ["iceberg"]' })
@@ -65,10 +73,11 @@ const tableFlags = z.strictObject({
     .describe('The tables that compaction keeps beside the log.'),
   notBefore: time.optional().describe('Tables take only rows published at or after this time. The log keeps all.'),
   notAfter: time.optional().describe('Tables take only rows published before this time. The log keeps all.'),
+  sourceTypes: onOff.describe('Columns take the types that the source declares, in views and tables alike.'),
   columnTypes: z
     .record(name, columnType)
     .describe(
-      'Types of table columns, in place of the inferred ones: `string`, `boolean`, `long`, `double`, `date`, `timestamp`, `binary`, `variant` or `decimal(P,S)`.',
+      'Types of columns, in place of the declared or inferred ones: `string`, `boolean`, `long`, `double`, `date`, `timestamp`, `timestamp_ntz`, `binary`, `variant` or `decimal(P,S)`. Encoded values are read by `date:epoch_days`, `decimal(P,S):base64`, and a timestamp with `:epoch_s`, `:epoch_ms`, `:epoch_us` or `:epoch_ns`.',
     ),
   sourceTag: name.optional().describe('Fills `_meta.source.tag` where the event has none.'),
   sourceDatabase: name.optional().describe('Fills `_meta.source.db` where the event has none. It renames no table.'),
@@ -136,6 +145,7 @@ export const DEFAULT_FLAGS: Flags = {
   tableEvolveSchemaEnabled: true,
   allowIcebergV3: false,
   tableFormats: [],
+  sourceTypes: false,
   columnTypes: {},
   epoch: 0,
   excludeColumns: [],

@@ -1,12 +1,13 @@
-// Small facts about a table that are no rows, kept beside its log: DDL that could not be applied, resyncs, and
-// the names of its sources.
+// Small facts about a table that are no rows, kept beside its log: DDL that could not be applied, resyncs, the
+// names of its sources, and the types that they declare.
 
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { DDL_EFFECTS } from '../model/change.ts';
-import { collect, mapConcurrently } from '../model/collections.ts';
+import { collect, groupBy, mapConcurrently } from '../model/collections.ts';
 import { messageOf } from '../model/errors.ts';
 import { LAKE, notesPrefix } from '../model/paths.ts';
+import { type Declaration, GIVEN_TYPE, type GivenType } from '../model/types.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { DamagedObjectError } from './read.ts';
 
@@ -36,18 +37,45 @@ const resyncNote = z.object({
 /** What events called a renamed table, where the flags alone cannot tell which rules apply to it. */
 const sourceNote = z.object({ kind: z.literal('source'), name: z.string() });
 
-const note = z.discriminatedUnion('kind', [ddlNote, resyncNote, sourceNote]);
+export const givenType = z.custom<GivenType>((type) => typeof type === 'string' && GIVEN_TYPE.test(type));
+
+/** What a source table declared of some columns. `at` and `position` are those of a row that came with it. */
+const typesNote = z.object({
+  kind: z.literal('types'),
+  sourceName: z.string(),
+  types: z.array(z.tuple([z.string(), givenType]).readonly()).readonly(),
+  at: z.number(),
+  position: z.string(),
+});
+
+const note = z.discriminatedUnion('kind', [ddlNote, resyncNote, sourceNote, typesNote]);
 
 export type DdlNote = z.output<typeof ddlNote>;
 export type Resync = z.output<typeof resyncNote>;
+export type TypesNote = z.output<typeof typesNote>;
 export type Note = z.output<typeof note>;
 
-/** Its name comes from its content, so writing it again adds nothing. */
+/** Its name comes from what it says, so writing it again adds nothing. Types that are declared again get a new time. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
-  const text = JSON.stringify(content);
-  const hash = createHash('sha256').update(text).digest('hex').slice(0, 32);
+  const said = content.kind === 'types' ? [content.sourceName, content.types] : content;
+  const hash = createHash('sha256').update(JSON.stringify(said)).digest('hex').slice(0, 32);
   const prefix = content.kind === 'ddl' && content.effect === 'database_dropped' ? OF_ALL_TABLES : notesPrefix(table);
-  await store.putIfAbsent(`${prefix}${content.kind}-${hash}.json`, Buffer.from(`${text}\n`));
+  const [key, body] = [`${prefix}${content.kind}-${hash}.json`, Buffer.from(`${JSON.stringify(content)}\n`)];
+  await (content.kind === 'types' ? store.put(key, body) : store.putIfAbsent(key, body));
+}
+
+/** By the source's clock, which a failover does not turn back. */
+export function oldestFirst(a: DdlNote | TypesNote, b: DdlNote | TypesNote): number {
+  return a.at - b.at || (a.position < b.position ? -1 : 1);
+}
+
+/** A list for each source table that feeds this one, with its oldest declaration first. */
+export async function readDeclarations(store: ObjectStore, table: string): Promise<Declaration[][]> {
+  const notes = (await readNotes(store, table, ['types'])).filter((each) => each.kind === 'types');
+  const sources = [...groupBy(notes.sort(oldestFirst), ({ sourceName }) => sourceName)].sort(([a], [b]) =>
+    a < b ? -1 : 1,
+  );
+  return sources.map(([, ofSource]) => ofSource.map(({ types }) => types));
 }
 
 /** Those of these kinds: the table's own, and those that may concern any table. */
@@ -56,7 +84,8 @@ export async function readNotes(
   table: string,
   kinds: readonly Note['kind'][] = ['ddl', 'resync'],
 ): Promise<Note[]> {
-  const listed = await Promise.all([notesPrefix(table), OF_ALL_TABLES].map((prefix) => collect(store.list(prefix))));
+  const prefixes = [notesPrefix(table), ...(kinds.includes('ddl') ? [OF_ALL_TABLES] : [])];
+  const listed = await Promise.all(prefixes.map((prefix) => collect(store.list(prefix))));
   const keys = listed.flat().map(({ key }) => key);
   const read = async (key: string): Promise<Note[]> => {
     const bytes = await store.get(key);

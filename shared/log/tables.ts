@@ -19,6 +19,7 @@ const WHOLE_TABLE_FLAGS = [
   'primaryKey',
   'partialUpdates',
   'nullMeansUnchanged',
+  'sourceTypes',
   'columnTypes',
   'tableFormats',
   'notBefore',

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import type { Repair } from '../json/repairs.ts';
+import type { Declaration } from './types.ts';
 
 export type Op = 'c' | 'u' | 'd';
 
@@ -50,6 +51,8 @@ export interface Change {
   readonly uuid?: string | undefined;
   /** The version of the attached schema. */
   readonly schemaVersion?: number | undefined;
+  /** What the event says of its columns' types. */
+  readonly types?: readonly Declaration[] | undefined;
   /** Members of the event that have no place in a row. They are kept in `_meta.shadowed`. */
   readonly shadowed?: JsonObject | undefined;
   /** Repairs made to values that the producer decoded, beyond those made to the document. */

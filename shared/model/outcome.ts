@@ -1,6 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import type { Repair } from '../json/repairs.ts';
-import type { Alteration } from './change.ts';
+import type { Alteration, Change } from './change.ts';
 import type { Message } from './message.ts';
 
 /** Why something went to the quarantine. The list is short and fixed; the detail goes in the message. */
@@ -42,6 +42,8 @@ export interface Skip {
   readonly reason: SkipReason;
   /** Of a schema change. They are kept as notes, from which readers warn. */
   readonly alterations?: readonly Alteration[];
+  /** Has the `types` of a table's definition, and stands at its place in that table. It is not written. */
+  readonly definition?: Change;
 }
 
 /** Bad data. The message names the cause and the fix. */

@@ -57,6 +57,11 @@ export function tablePrefix(format: TableFormat, table: string): string {
   return `${LAKE.tables}${format}/changes/${escapeTable(table)}/`;
 }
 
+/** Where the types lie that a table's views and formats have agreed on. */
+export function agreedPrefix(table: string): string {
+  return `${LAKE.tables}schemas/${escapeTable(table)}/`;
+}
+
 /** The table of a key under `log/` or `pending/`. */
 export function tableOfKey(key: string): string {
   return unescapeTable(key.split('/')[1] ?? '');

@@ -5,7 +5,7 @@ import { setAt } from '../flags/settings.ts';
 import type { FlagsSource } from '../flags/source.ts';
 import { flagsOfTable, type ResolvedTable } from '../flags/tables.ts';
 import { Batch } from '../ingest/pipeline/batch.ts';
-import { LakeOutput } from '../ingest/pipeline/lake-output.ts';
+import { lakeOutputs } from '../ingest/pipeline/lake-output.ts';
 import { Report } from '../ingest/pipeline/report.ts';
 import { truncateOf } from '../ingest/producers/ddl.ts';
 import { JsonObject } from '../json/object.ts';
@@ -87,7 +87,7 @@ export async function writeTruncate(
   const origin: Origin = { transport: 'object', id: `resync\n${table}\n${own.epoch}`, label: 'resync', table };
   const change = { ...truncateOf(JsonObject.EMPTY), snapshot: true, position: '+' };
 
-  const batch = new Batch({ flags: own, now: () => time, output: () => new LakeOutput(lake), report: new Report() });
+  const batch = new Batch({ flags: own, now: () => time, output: lakeOutputs(lake), report: new Report() });
   const refusal = batch.addChanges([change], { message: messageFrom(origin, '', time), repairs: NO_REPAIRS });
   if (refusal) throw new UsageError(refusal.message);
   await batch.store();

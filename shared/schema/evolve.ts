@@ -1,135 +1,196 @@
-import type { ColumnType, TableFlags } from '../flags/schema.ts';
 import type { Json } from '../json/text.ts';
 import type { Label, Members } from '../json/tokens.ts';
 import { COLUMN, MAX_COLUMNS, OPTIONAL_COLUMNS } from '../model/columns.ts';
-import { TypeInference } from './infer.ts';
-import { type Column, type Schema, type ValueType, withColumns } from './schema.ts';
+import type { DataType } from '../model/types.ts';
+import { type Conversion, isNumeric } from './conversion.ts';
+import { commonType, firstType, rebuiltType } from './infer.ts';
+import { metaColumn } from './meta.ts';
+import type { Profile } from './profile.ts';
+import { type Column, folded, type Schema, withColumns } from './schema.ts';
+import { type AgreedColumn, dataTypeOf, isOurs, retyped, type Typing } from './typing.ts';
+import { covers, type Extent, holds, widen } from './widen.ts';
 
 /** Glue's limit. */
 const MAX_NAME_BYTES = 255;
 
-type Nested = 'variant' | 'json';
-
-const OURS = new Set(Object.values(COLUMN).map(fold));
-
-/** Names that Iceberg or Delta keep for themselves, or would take for a field of `_meta`. One would break reading. */
+/** Names that Iceberg, Delta or Spark keep for themselves, or would take for a field of `_meta`. One would break reading. */
 const RESERVED_NAMES =
-  /^(?:_(?:file|pos|deleted|spec_id|partition|row_id|last_updated_sequence_number|metadata)$|__delta_internal|_meta\.)/;
+  /^(?:_(?:file|pos|deleted|spec_id|partition|row_id|last_updated_sequence_number|metadata|tmp_metadata_row_index)$|__delta_internal|_meta\.)/;
 
-/** Gathers the columns that rows have and a schema lacks, and gives the schema that holds them. */
+export interface Leeway {
+  readonly mayAddColumn: (name: string) => boolean;
+  readonly mayWiden: boolean;
+  /** The rows are the whole log, and no reader has seen their types yet. */
+  readonly isRebuild?: boolean;
+}
+
+export interface Evolved {
+  /** With the new columns. The others have their old types still. */
+  readonly schema: Schema;
+  /** The columns that must take another type before the rows are added. */
+  readonly widenings: ReadonlyMap<string, DataType>;
+  /** What the other views and tables of this log should follow. */
+  readonly agreed: readonly AgreedColumn[];
+}
+
+/** A column of the user's that the table has. */
+interface Stored {
+  readonly type: DataType;
+  /** The conversion to the type that it is about to have, which is nearly always the same. */
+  readonly target: Conversion;
+  /** Undefined if its type is its own affair: `columnTypes` names it, or it waits for a rebuild. */
+  readonly agreed: AgreedColumn | undefined;
+  /** Only of numbers that may widen. */
+  readonly values: Profile | undefined;
+  lastFit?: Extent;
+  hasMisfit?: boolean;
+}
+
+/** Watches rows for what a schema lacks: columns, and room for numbers. */
 export class Evolution {
   readonly #schema: Schema;
-  readonly #flags: TableFlags;
-  readonly #mayAddColumn: (name: string) => boolean;
+  readonly #typing: Typing;
+  readonly #leeway: Leeway;
   readonly #taken: Set<string>;
-  readonly #known: Set<string>;
-  /** Those of the last rows, by their place, which spares most rows the search. */
-  readonly #knownInOrder: Label[] = [];
-  readonly #inferences = new Map<string, TypeInference>();
+  /** Null for the columns that Lakemark adds. */
+  readonly #stored: Map<string, Stored | null>;
+  readonly #added = new Map<string, Profile>();
+  /** The labels of the last rows with their columns, by their place, which spares most rows the search. */
+  readonly #labels: Label[] = [];
+  readonly #storedInOrder: (Stored | null | undefined)[] = [];
+  #mayWiden: boolean;
 
-  constructor(schema: Schema, flags: TableFlags, mayAddColumn: (name: string) => boolean) {
+  constructor(schema: Schema, typing: Typing, leeway: Leeway) {
     this.#schema = schema;
-    this.#flags = flags;
-    this.#mayAddColumn = mayAddColumn;
-    const names = schema.fields.map(({ name }) => name);
-    this.#taken = new Set(names.map(fold));
-    this.#known = new Set([...names, COLUMN.meta, COLUMN.publishedAt]);
-    if (flags.persistExtraMetadata) this.#observe(COLUMN.extraMetadata, 'null');
-    if (flags.persistKey) this.#observe(COLUMN.key, 'null');
+    this.#typing = typing;
+    this.#leeway = leeway;
+    this.#taken = new Set(schema.fields.map(({ name }) => folded(name)));
+    this.#stored = new Map([COLUMN.meta, COLUMN.publishedAt].map((name) => [name, null]));
+    for (const { name, type } of schema.fields) {
+      const isUsers = type !== 'struct' && type !== 'strings' && !isOurs(name);
+      this.#stored.set(name, isUsers ? this.#storedAs(name, dataTypeOf(type)) : null);
+    }
+    this.#mayWiden = this.#columns().some(([, { type, target }]) => type !== target.type);
+    if (typing.flags.persistExtraMetadata) this.#observeNew(COLUMN.extraMetadata, 'null');
+    if (typing.flags.persistKey) this.#observeNew(COLUMN.key, 'null');
   }
 
-  /** Whether the schema will differ. */
+  /** Whether the schema may have to differ. */
   get isNeeded(): boolean {
-    return this.#inferences.size > 0 || this.#schema.fields.length === 0;
+    return this.#mayWiden || this.#added.size > 0 || this.#schema.fields.length === 0;
   }
 
   observe(row: Members): void {
     for (let at = 0; at < row.count; at++) {
       const label = row.labels[at] as Label;
-      if (label === this.#knownInOrder[at]) continue;
-      if (this.#known.has(label.name)) this.#knownInOrder[at] = label;
-      else if (!this.#inferences.get(label.name)?.isSettled) this.#observe(label.name, row.jsonAt(at));
+      if (label !== this.#labels[at]) {
+        this.#labels[at] = label;
+        this.#storedInOrder[at] = this.#stored.get(label.name);
+      }
+      const column = this.#storedInOrder[at];
+      if (column?.values) this.#check(column, column.values.observe(row.jsonAt(at)));
+      else if (column === undefined && !this.#added.get(label.name)?.kinds.has('object'))
+        this.#observeNew(label.name, row.jsonAt(at));
     }
   }
 
-  schema(): Schema {
-    if (!this.isNeeded) return this.#schema;
-    const nested = this.#flags.variantTypeEnabled ? 'variant' : 'json';
-    const added = [...this.#inferences].map(([name, inference]): Column => {
-      const type = this.#givenType(name) ?? inference.type(nested);
-      return { name, type: type === 'variant' ? nested : type };
+  /** The columns whose next type depends on the numbers that the table already holds. */
+  toSurvey(): string[] {
+    return this.#columns()
+      .filter(([, column]) => needsSurvey(column))
+      .map(([name]) => name);
+  }
+
+  /** `held` has the extent of each column in `toSurvey`. */
+  result(held: ReadonlyMap<string, Extent> = new Map()): Evolved {
+    const typing = this.#typing;
+    const infer = typing.flags.sourceTypes ? commonType : this.#leeway.isRebuild ? rebuiltType : firstType;
+    const added = [...this.#added].map(([name, values]): AgreedColumn => {
+      const own = OPTIONAL_COLUMNS.get(name);
+      return own ? { name, type: own, former: [] } : { ...typing.typeOfNew(name, values, infer), name };
     });
-    if (this.#schema.fields.length > 0) return withColumns(this.#schema, added);
+    const widenings = new Map<string, DataType>();
+    const agreed = added.filter(({ name }) => !isOurs(name) && !typing.chosen(name));
+    for (const [name, column] of this.#columns()) {
+      const next = nextOf(column, held.get(name));
+      if (next.type !== column.type) widenings.set(name, next.type);
+      if (next.agreed) agreed.push(next.agreed);
+    }
+    return { schema: this.#schemaWith(added), widenings, agreed };
+  }
+
+  #columns(): [string, Stored][] {
+    return [...this.#stored].filter((entry): entry is [string, Stored] => entry[1] !== null);
+  }
+
+  #storedAs(name: string, type: DataType): Stored {
+    const typing = this.#typing;
+    const { mayWiden } = this.#leeway;
+    const wanted = typing.wanted(name) ?? { name, type, former: [] };
+    const follows = typing.follows(name, type);
+    const target = typing.conversion(name, follows ? wanted.type : type);
+    return {
+      type,
+      target,
+      agreed: follows && !typing.chosen(name) ? wanted : undefined,
+      values: mayWiden && typing.mayWiden(name, target.type) ? typing.profileOf(name) : undefined,
+    };
+  }
+
+  #check(column: Stored, extent: Extent | undefined): void {
+    if (!extent || extent === column.lastFit || column.hasMisfit) return;
+    if (holds(column.target, extent)) column.lastFit = extent;
+    else column.hasMisfit = this.#mayWiden = true;
+  }
+
+  #observeNew(name: string, value: Json): void {
+    let values = this.#added.get(name);
+    if (!values) {
+      // A null tells no type, and a column that does not exist yet reads as null once it does.
+      if (this.#stored.has(name) || !this.#admits(name)) return;
+      if (value === 'null' && !OPTIONAL_COLUMNS.has(name) && !this.#typing.wanted(name)) return;
+      values = this.#typing.profileOf(name);
+      this.#added.set(name, values);
+      this.#taken.add(folded(name));
+    }
+    values.observe(value);
+  }
+
+  #admits(name: string): boolean {
+    if (this.#taken.has(folded(name)) || !this.#leeway.mayAddColumn(name)) return false;
+    return OPTIONAL_COLUMNS.has(name) || (this.#taken.size < MAX_COLUMNS && canBeColumn(name));
+  }
+
+  #schemaWith(columns: readonly AgreedColumn[]): Schema {
+    const nested = this.#typing.flags.variantTypeEnabled ? 'variant' : 'json';
+    const added = columns.map(({ name, type }): Column => ({ name, type: type === 'variant' ? nested : type }));
+    if (this.#schema.fields.length > 0) return added.length > 0 ? withColumns(this.#schema, added) : this.#schema;
     return withColumns(this.#schema, [
       ...added.filter(({ name }) => !OPTIONAL_COLUMNS.has(name)),
-      typedMetaColumn(nested),
+      metaColumn(nested),
       { name: COLUMN.publishedAt, type: 'timestamp' },
       ...added.filter(({ name }) => OPTIONAL_COLUMNS.has(name)),
       { name: COLUMN.rescued, type: nested },
     ]);
   }
-
-  #observe(name: string, value: Json): void {
-    let inference = this.#inferences.get(name);
-    if (!inference) {
-      // A null tells no type, and a column that does not exist yet reads as null once it does.
-      if (!this.#admits(name) || (value === 'null' && !this.#givenType(name))) return;
-      inference = new TypeInference();
-      this.#inferences.set(name, inference);
-      this.#taken.add(fold(name));
-    }
-    inference.observe(value);
-  }
-
-  #admits(name: string): boolean {
-    const folded = fold(name);
-    if (this.#taken.has(folded) || !this.#mayAddColumn(name)) return false;
-    if (OPTIONAL_COLUMNS.has(name)) return true;
-    if (this.#taken.size >= MAX_COLUMNS || OURS.has(folded) || RESERVED_NAMES.test(folded)) return false;
-    return /^\P{Cc}+$/u.test(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES;
-  }
-
-  #givenType(name: string): ValueType | undefined {
-    return OPTIONAL_COLUMNS.get(name) ?? declaredType(this.#flags, name);
-  }
 }
 
-/** What `columnTypes` says of a column. It has no say over those that Lakemark adds. */
-export function declaredType({ columnTypes }: TableFlags, column: string): ColumnType | undefined {
-  const folded = fold(column);
-  if (OURS.has(folded)) return undefined;
-  const type = Object.entries(columnTypes).find(([name]) => fold(name) === folded)?.[1];
-  return type?.replace(/\b0(?=\d)/g, '') as ColumnType | undefined;
+/** Whether a table can have a column of the user's by this name. */
+export function canBeColumn(name: string): boolean {
+  if (isOurs(name) || RESERVED_NAMES.test(folded(name))) return false;
+  return /^\P{Cc}+$/u.test(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES;
 }
 
-/** Gives one spelling to column names that some engine takes as equal, whether it folds case up or down. */
-function fold(name: string): string {
-  return name.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+function needsSurvey({ type, target, hasMisfit }: Stored): boolean {
+  return isNumeric(type) && (hasMisfit === true || !covers(target, type));
 }
 
-function typedMetaColumn(nested: Nested): Column {
-  const of = (type: ValueType, ...names: string[]): Column[] => names.map((name) => ({ name, type }));
-  const source = [
-    ...of('long', 'ts_ms'),
-    ...of('string', 'db', 'schema', 'table', 'collection', 'tag'),
-    ...of('boolean', 'snapshot'),
-    ...of(nested, 'extra'),
-  ];
-  return {
-    name: COLUMN.meta,
-    type: 'struct',
-    fields: [
-      ...of('string', 'uuid', 'op'),
-      { name: 'source', type: 'struct', fields: source },
-      ...of('string', 'position'),
-      // Text in any table, because queries group by it and engines cannot group by a Variant.
-      ...of('json', 'key'),
-      ...of(nested, 'before'),
-      ...of('boolean', 'partial'),
-      ...of('strings', 'nulls'),
-      ...of('boolean', 'inherited', 'truncate'),
-      ...of(nested, 'shadowed'),
-      ...of('strings', 'repairs'),
-    ],
-  };
+function nextOf(column: Stored, own: Extent | undefined): { type: DataType; agreed?: AgreedColumn | undefined } {
+  const { target, agreed, values } = column;
+  if (!own) return { type: target.type as DataType, agreed };
+  const others = agreed?.held ? [agreed.held] : [];
+  const { type, held, refused } = widen(target, [own, ...others], values?.extents ?? [], values?.looksFloat ?? false);
+  // Another table has taken a number that this one cannot. Both keep theirs until a rebuild.
+  if (refused.some((extent) => extent === own || extent === agreed?.held)) return { type: column.type };
+  return { type, agreed: agreed && { ...retyped(agreed, type), held } };
 }

@@ -1,58 +1,42 @@
+// The type of a column that nobody has given one. Queries rely on the types that tables and views have without
+// `sourceTypes`, so there each keeps a rule of its own.
 import { MAX_DIGITS } from '../json/repairs.ts';
-import { type Json, type JsonKind, kindOf } from '../json/text.ts';
-import { type Exact, exactOf, longOf, SHORT_INTEGER, survivesDouble } from './numbers.ts';
-import type { ValueType } from './schema.ts';
+import type { DataType } from '../model/types.ts';
+import type { Profile } from './profile.ts';
+import { NO_EXTENT, numberType, together } from './widen.ts';
 
-/** Leaves room on both sides of the point for later values: 20 digits before it and 18 after. */
-const USUAL_SCALE = 18;
-/** People and `numeric` columns seldom write this many digits after a point; printed floats usually have them. */
-const FLOAT_DIGITS = 15;
+export type Inference = (values: Profile) => DataType;
 
-/** What the values of a new column have been so far, from which its type is chosen. */
-export class TypeInference {
-  #kind: JsonKind = 'null';
-  #hasPoint = false;
-  #looksFloat = false;
-  #allLong = true;
-  #allDouble = true;
-  #wholeDigits = 0;
-  #scale = 0;
+/** With `sourceTypes`: the type that holds every value. Text holds anything. */
+export function commonType(values: Profile): DataType {
+  const { kinds } = values;
+  if (kinds.has('object')) return 'variant';
+  if (kinds.has('boolean')) return kinds.has('number') || values.hasNonBoolean ? 'string' : 'boolean';
+  if (!kinds.has('number') || values.hasNonNumber) return 'string';
+  return numberType(values.extents.reduce(together, NO_EXTENT), values) ?? 'string';
+}
 
-  /** No further value could change the type. */
-  get isSettled(): boolean {
-    return this.#kind === 'object' || this.#kind === 'array';
+/** A table's new column: the first value sets the kind, but any object or array overrides it. */
+export function firstType(values: Profile): DataType {
+  const [first] = values.kinds;
+  if (first === undefined || values.kinds.has('object')) return 'variant';
+  if (first === 'number') return numberType(values.ofNumbers, values) ?? 'double';
+  return first === 'boolean' ? 'boolean' : 'string';
+}
+
+/** A rebuilt table's column: as a new one, unless that would leave values out. */
+export function rebuiltType(values: Profile): DataType {
+  return commonType(values) === 'string' ? 'string' : firstType(values);
+}
+
+/** A view's column: the narrowest type for values of one kind, and text for a mixture. */
+export function narrowestType(values: Profile): DataType {
+  const { kinds, writtenScale, ofNumbers } = values;
+  if (kinds.size !== 1 || kinds.has('string')) return 'string';
+  if (kinds.has('boolean')) return 'boolean';
+  if (kinds.has('object')) return 'variant';
+  if (values.hasExponent || ofNumbers.whole + writtenScale > MAX_DIGITS) {
+    return values.arePrintedDoubles ? 'double' : 'string';
   }
-
-  /** The first value that is not null sets the kind, but any object or array overrides it: its column holds all. */
-  observe(value: Json): void {
-    const kind = kindOf(value);
-    if (this.#kind === 'null' || kind === 'object' || kind === 'array') this.#kind = kind;
-    if (kind === 'number') this.#observeNumber(value);
-  }
-
-  type(nested: 'variant' | 'json'): ValueType {
-    if (this.#kind === 'number') return this.#numberType();
-    return this.#kind === 'string' || this.#kind === 'boolean' ? this.#kind : nested;
-  }
-
-  #observeNumber(text: Json): void {
-    if (text.length <= FLOAT_DIGITS && SHORT_INTEGER.test(text)) {
-      this.#wholeDigits = Math.max(this.#wholeDigits, text.length);
-      return;
-    }
-    const { digits, exponent } = exactOf(text) as Exact;
-    this.#hasPoint ||= /[.e]/i.test(text);
-    this.#looksFloat ||= /e/i.test(text) || (exponent < 0 && digits.length >= FLOAT_DIGITS);
-    this.#allLong &&= longOf(text) !== undefined;
-    this.#allDouble &&= survivesDouble(text);
-    this.#wholeDigits = Math.max(this.#wholeDigits, digits.length + exponent);
-    this.#scale = Math.max(this.#scale, -exponent);
-  }
-
-  #numberType(): ValueType {
-    if (!this.#hasPoint) return this.#allLong ? 'long' : `decimal(${MAX_DIGITS},0)`;
-    const room = MAX_DIGITS - this.#wholeDigits;
-    if ((this.#looksFloat && this.#allDouble) || this.#scale > room) return 'double';
-    return `decimal(${MAX_DIGITS},${Math.max(this.#scale, Math.min(USUAL_SCALE, room))})`;
-  }
+  return writtenScale === 0 && ofNumbers.integerBits <= 64 ? 'long' : `decimal(${MAX_DIGITS},${writtenScale})`;
 }

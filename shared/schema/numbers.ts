@@ -12,7 +12,13 @@ const ZERO = 0x30;
 const POWERS_OF_TEN = Array.from({ length: MAX_DIGITS }, (_, power) => 10n ** BigInt(power));
 
 /** A whole number that is sure to fit 64 bits, which is what most numbers are. */
-export const SHORT_INTEGER = /^-?\d{1,18}$/;
+const SHORT_INTEGER = /^-?\d{1,18}$/;
+
+/** No float is printed with more significant digits than this. */
+export const FLOAT_DIGITS = 9;
+
+/** A double gives back any number of this many significant digits. */
+export const DOUBLE_DIGITS = 15;
 
 export function exactOf(text: string): Exact | undefined {
   const parts = NUMBER.exec(text);
@@ -52,6 +58,28 @@ export function survivesDouble(text: string): boolean {
   if (printed === text) return true;
   const [before, after] = [exactOf(text), exactOf(printed)];
   return after !== undefined && before?.digits === after.digits && before.exponent === after.exponent;
+}
+
+/** Whether this is how some double is printed: in the fewest digits, or as Java and C do it, with a few more. */
+export function isPrintedDouble(text: string): boolean {
+  const digits = exactOf(text)?.digits ?? '';
+  return survivesDouble(text) || exactOf(Number(text).toPrecision(digits.length || 1))?.digits === digits;
+}
+
+/** A float in the fewest digits that name it. Printed as a double, the float 0.1 is 0.10000000149011612. */
+export function floatText(float: number): string {
+  for (let digits = 1; digits < FLOAT_DIGITS; digits++) {
+    const shorter = Number(float.toPrecision(digits));
+    if (Math.fround(shorter) === float) return String(shorter);
+  }
+  return String(Number(float.toPrecision(FLOAT_DIGITS)));
+}
+
+/** The opposite of `unscaled`. */
+export function withPoint(unscaled: bigint, scale: number): string {
+  if (scale === 0) return String(unscaled);
+  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0');
+  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
 /** In two's complement, most significant byte first, as Parquet and Iceberg store long decimals. */

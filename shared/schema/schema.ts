@@ -1,7 +1,7 @@
-import type { ColumnType } from '../flags/schema.ts';
+import type { DataType } from '../model/types.ts';
 
 /** `json` is a string column that holds JSON text. `strings` is a list of strings. */
-export type ValueType = ColumnType | 'json' | 'strings';
+export type ValueType = DataType | 'json' | 'strings';
 
 /** A column as it is proposed, before it has an id. A struct is never null; any other column may be. */
 export type Column =
@@ -24,7 +24,7 @@ export interface StructField {
   readonly fields: readonly Field[];
 }
 
-/** What Iceberg and Delta tables have in common. Columns are only ever added, except by a rebuild. */
+/** What Iceberg and Delta tables have in common. Columns are only ever added or widened, except by a rebuild. */
 export interface Schema {
   readonly fields: readonly Field[];
   readonly lastId: number;
@@ -46,8 +46,13 @@ export function withColumns(schema: Schema, columns: readonly Column[]): Schema 
   return { fields, lastId };
 }
 
-export function hasVariant(fields: readonly Field[]): boolean {
-  return fields.some((field) => (field.type === 'struct' ? hasVariant(field.fields) : field.type === 'variant'));
+export function hasType(fields: readonly Field[], type: ValueType): boolean {
+  return fields.some((field) => (field.type === 'struct' ? hasType(field.fields, type) : field.type === type));
+}
+
+/** Gives one spelling to column names that some engine takes as equal, whether it folds case up or down. */
+export function folded(name: string): string {
+  return name.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
 }
 
 export function decimalOf(type: string): { readonly precision: number; readonly scale: number } | undefined {
@@ -55,10 +60,15 @@ export function decimalOf(type: string): { readonly precision: number; readonly 
   return precision === undefined ? undefined : { precision: Number(precision), scale: Number(scale) };
 }
 
-/** The type that a table's metadata names, in the spelling that the formats share. Any other is not of our making. */
-export function valueTypeOf(name: string, comment: string | undefined): ValueType {
+/** What a format or an engine calls the types that it does not call as we do. */
+export type TypeNames = Readonly<Partial<Record<ValueType, string>>>;
+
+/** The type that a table's metadata names. Any that we do not know is not of our making. */
+export function valueTypeOf(spelling: string, comment: string | undefined, names: TypeNames): ValueType {
+  const name = Object.entries(names).find(([, theirs]) => theirs === spelling)?.[0] ?? spelling;
   if (name === 'string' && comment === JSON_COMMENT) return 'json';
-  if (/^(?:string|boolean|long|double|date|timestamp|binary|variant)$/.test(name)) return name as ValueType;
+  if (/^(?:string|boolean|int|long|float|double|date|timestamp(?:_ntz)?|binary|variant)$/.test(name))
+    return name as ValueType;
   const decimal = decimalOf(name);
   if (!decimal) throw new Error(`a column has the type ${JSON.stringify(name)}`);
   return `decimal(${decimal.precision},${decimal.scale})`;

@@ -1,7 +1,11 @@
 export const DAY_MS = 86_400_000;
+export const DAY_MICROS = 86_400_000_000n;
 
-const DATE = /^\d{4}-\d\d-\d\d$/;
-const TIMESTAMP = /^(\d{4}-\d\d-\d\d)[T ]((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)(?:\.(\d+))?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
+/** Its groups are the date, hours, minutes, seconds, their fraction, and the zone's sign, hours and minutes. */
+export const TIME_PATTERN =
+  '([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[Tt ]([01][0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9])(?:[.]([0-9]+))?)?(?: ?([+-])([0-9]{2})(?::?([0-9]{2}))?| ?UTC)?)?[Zz]?';
+
+const TIME = new RegExp(`^${TIME_PATTERN}$`);
 
 /** Epoch milliseconds, rounded down, with both ends included. */
 export interface Span {
@@ -9,22 +13,21 @@ export interface Span {
   readonly to: number;
 }
 
-/** Days since 1970. */
-export function daysOf(text: string): number | undefined {
-  const ms = DATE.test(text) ? Date.parse(text) : Number.NaN;
+/** Microseconds since 1970, rounded down. A date alone is its midnight, and a time without a zone is taken as UTC. */
+export function microsOf(text: string): bigint | undefined {
+  const [, date, hours = 0, minutes = 0, seconds = 0, fraction = '', sign, zoneHours = 0, zoneMinutes = 0] =
+    TIME.exec(text) ?? [];
+  if (date === undefined) return undefined;
+  const midnight = Date.parse(date);
   // `Date.parse` takes the 30th of February for a day in March.
-  return new Date(ms).getUTCDate() === Number(text.slice(8)) ? ms / DAY_MS : undefined;
+  if (new Date(midnight).getUTCDate() !== Number(date.slice(8))) return undefined;
+  const offset = (sign === '-' ? -1 : 1) * (60 * Number(zoneHours) + Number(zoneMinutes));
+  const whole = midnight / 1000 + 60 * (60 * Number(hours) + Number(minutes) - offset) + Number(seconds);
+  return BigInt(whole) * 1_000_000n + BigInt(fraction.slice(0, 6).padEnd(6, '0'));
 }
 
-/** Microseconds since 1970, rounded down. A time without a zone is taken as UTC. */
-export function microsOf(text: string): bigint | undefined {
-  const [, date = '', time = '', fraction = '', zone = 'Z'] = TIMESTAMP.exec(text) ?? [];
-  const days = daysOf(date);
-  if (days === undefined) return undefined;
-  const offset = zone.length === 1 ? 0 : 60 * Number(zone.slice(1, 3)) + (zone.length > 3 ? Number(zone.slice(-2)) : 0);
-  const minutes = 60 * Number(time.slice(0, 2)) + Number(time.slice(3, 5)) - (zone[0] === '-' ? -offset : offset);
-  const seconds = days * 86_400 + 60 * minutes + Number(time.slice(6));
-  return BigInt(seconds) * 1_000_000n + BigInt(fraction.slice(0, 6).padEnd(6, '0'));
+export function dateText(days: number): string {
+  return new Date(days * DAY_MS).toISOString().slice(0, 10);
 }
 
 export function millisOf(micros: bigint): number {

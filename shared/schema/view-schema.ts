@@ -1,13 +1,18 @@
-import { includesColumn } from '../flags/conflicts.ts';
-import type { ColumnType } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
-import { MAX_DIGITS } from '../json/repairs.ts';
-import { type Json, type JsonKind, kindOf } from '../json/text.ts';
+import type { Json } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, MAX_COLUMNS, OPTIONAL_COLUMNS } from '../model/columns.ts';
+import type { DataType } from '../model/types.ts';
+import { type Conversion, type Converter, converterOf, isNumeric } from './conversion.ts';
+import { commonType, narrowestType } from './infer.ts';
+import type { Profile } from './profile.ts';
+import type { Typing } from './typing.ts';
+import { holds } from './widen.ts';
 
 export interface ViewColumn {
   readonly name: string;
-  readonly type: ColumnType;
+  readonly conversion: Conversion;
+  /** How many values in the log do not fit it. */
+  readonly misfits: number;
 }
 
 export interface ViewSchema {
@@ -20,92 +25,90 @@ export interface ViewSchema {
 /** Empty, too long for Glue, or with what a SQL script cannot hold: a control character, or a variable of Spark's. */
 const UNFIT_NAME = /^$|^.{256}|\p{Cc}|\$\{/su;
 
-const METADATA_TYPES: readonly ViewColumn[] = [
-  { name: COLUMN.publishedAt, type: 'timestamp' },
-  // The log holds binary as base64.
-  ...[...OPTIONAL_COLUMNS].map(([name, type]): ViewColumn => ({ name, type: type === 'binary' ? 'string' : type })),
+const METADATA_TYPES: readonly (readonly [string, DataType])[] = [
+  [COLUMN.publishedAt, 'timestamp'],
+  ...OPTIONAL_COLUMNS,
 ];
 
-/** What the values of one name have in common. */
 interface Seen {
   rows: number;
-  readonly kinds: Set<JsonKind>;
-  wholeDigits: number;
-  scale: number;
-  exponent: boolean;
-  beyondLong: boolean;
-  beyondDouble: boolean;
+  readonly values: Profile;
+  /** Only if the column's kind is known before its values are. */
+  readonly convert: Converter | undefined;
+  /** Whether its numbers are judged at the end, by their extents. */
+  readonly isWidening: boolean;
+  misfits: number;
 }
 
-/** Gives each column the narrowest type that holds all of its values exactly. Text holds anything. */
+/** Types a view's columns from the whole log. */
 export class SchemaInference {
+  readonly #typing: Typing;
   readonly #seen = new Map<string, Seen>();
+
+  constructor(typing: Typing) {
+    this.#typing = typing;
+  }
 
   add(row: JsonObject): void {
     for (const [at, name] of row.names.entries()) {
-      let seen = this.#seen.get(name);
-      if (!seen) {
-        seen = {
-          rows: 0,
-          kinds: new Set(),
-          wholeDigits: 0,
-          scale: 0,
-          exponent: false,
-          beyondLong: false,
-          beyondDouble: false,
-        };
-        this.#seen.set(name, seen);
-      }
-      note(seen, row.values[at] as Json);
+      const seen = this.#seen.get(name) ?? this.#begin(name);
+      const value = row.values[at] as Json;
+      const extent = seen.values.observe(value);
+      seen.rows++;
+      if (seen.convert && value !== 'null' && !(extent && seen.isWidening) && seen.convert(value) === undefined)
+        seen.misfits++;
     }
   }
 
-  schema(columnTypes: Readonly<Record<string, ColumnType>> = {}): ViewSchema {
-    // Engines ignore case, so of names that differ only by it the commonest is the column.
-    const commonest = new Map<string, string>();
-    for (const [name] of [...this.#seen].sort(([, a], [, b]) => b.rows - a.rows)) {
-      if (isMetadataColumn(name) || UNFIT_NAME.test(name) || commonest.size === MAX_COLUMNS) continue;
-      if (!commonest.has(name.toLowerCase())) commonest.set(name.toLowerCase(), name);
+  schema(): ViewSchema {
+    // Engines ignore case, so of names that differ only by it one is the column: the tables', or else the commonest.
+    const weight = ([name, { rows }]: [string, Seen]): number =>
+      this.#typing.agreedName(name) === name ? Number.MAX_SAFE_INTEGER : rows;
+    const spellings = new Map<string, string>();
+    for (const [name] of [...this.#seen].sort((a, b) => weight(b) - weight(a))) {
+      if (isMetadataColumn(name) || UNFIT_NAME.test(name) || spellings.size === MAX_COLUMNS) continue;
+      if (!spellings.has(name.toLowerCase())) spellings.set(name.toLowerCase(), name);
     }
-    const chosen = (name: string) =>
-      Object.entries(columnTypes).find(([column]) => includesColumn([column], name))?.[1];
     const columns = [...this.#seen]
-      .filter(([name]) => commonest.get(name.toLowerCase()) === name)
-      .map(([name, seen]) => ({ name, type: chosen(name) ?? typeOf(seen) }));
-    const metadata = METADATA_TYPES.filter(({ name }) => name === COLUMN.publishedAt || this.#seen.has(name));
+      .filter(([name]) => spellings.get(name.toLowerCase()) === name)
+      .map(([name, seen]) => this.#columnOf(name, seen));
+    const metadata = METADATA_TYPES.filter(([name]) => name === COLUMN.publishedAt || this.#seen.has(name)).map(
+      ([name, type]) => ({ name, conversion: this.#shown({ type }), misfits: 0 }),
+    );
     return { columns: [...columns, ...metadata], names: [...this.#seen.keys()] };
   }
-}
 
-function note(seen: Seen, value: Json): void {
-  seen.rows++;
-  const kind = kindOf(value);
-  if (kind !== 'null') seen.kinds.add(kind === 'array' ? 'object' : kind);
-  if (kind !== 'number') return;
-  const [, whole = '', fraction = '', exponent] = /^-?0?(\d*)(?:\.(\d+))?(.+)?$/.exec(value) ?? [];
-  seen.wholeDigits = Math.max(seen.wholeDigits, whole.length);
-  seen.scale = Math.max(seen.scale, fraction.length);
-  seen.exponent ||= exponent !== undefined;
-  if (whole.length + fraction.length <= 15) return;
-  seen.beyondDouble ||= !isDouble(value);
-  if (!fraction && !exponent) seen.beyondLong ||= BigInt.asIntN(64, BigInt(value)) !== BigInt(value);
-}
+  #begin(name: string): Seen {
+    const typing = this.#typing;
+    const type = typing.wanted(name)?.type;
+    const seen = {
+      rows: 0,
+      values: typing.profileOf(name),
+      convert: type && converterOf(this.#shown(typing.conversion(name, type))),
+      isWidening: type !== undefined && typing.mayWiden(name, type),
+      misfits: 0,
+    };
+    this.#seen.set(name, seen);
+    return seen;
+  }
 
-function typeOf({ kinds, wholeDigits, scale, exponent, beyondLong, beyondDouble }: Seen): ColumnType {
-  if (kinds.size !== 1 || kinds.has('string')) return 'string';
-  if (kinds.has('boolean')) return 'boolean';
-  if (kinds.has('object')) return 'variant';
-  if (exponent || wholeDigits + scale > MAX_DIGITS) return beyondDouble ? 'string' : 'double';
-  return scale === 0 && !beyondLong ? 'long' : `decimal(${MAX_DIGITS},${scale})`;
-}
+  #columnOf(name: string, { values, isWidening, misfits }: Seen): ViewColumn {
+    const typing = this.#typing;
+    if (!typing.flags.sourceTypes && !typing.chosen(name)) {
+      const type = narrowestType(values);
+      return { name, conversion: this.#shown({ type, rounds: type === 'double' }), misfits: 0 };
+    }
+    const conversion = this.#shown(typing.conversion(name, typing.typeOfNew(name, values, commonType).type));
+    if (!isWidening) return { name, conversion, misfits };
+    if (!isNumeric(conversion.type)) return { name, conversion, misfits: 0 };
+    const refused = values.extents.filter((extent) => !holds(conversion, extent));
+    return { name, conversion, misfits: misfits + values.countOf(refused) };
+  }
 
-/** Whether this is how some double is printed: in the fewest digits, or as Java does it, with a few more. */
-function isDouble(number: Json): boolean {
-  const digits = significantDigits(number);
-  const double = Number(number);
-  return [String(double), double.toPrecision(digits.length || 1)].some((text) => significantDigits(text) === digits);
-}
-
-function significantDigits(number: string): string {
-  return number.replace(/[eE].*|[-.]/g, '').replace(/^0+|0+$/g, '');
+  /** Without `sourceTypes`, a view shows binary as the log holds it, in base64, and reads a string in a JSON column as JSON. */
+  #shown(conversion: Conversion): Conversion {
+    if (this.#typing.flags.sourceTypes) return conversion;
+    if (conversion.type === 'variant') return { type: 'variant', encoding: 'text' };
+    return conversion.type === 'binary' ? { type: 'string' } : conversion;
+  }
 }

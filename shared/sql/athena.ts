@@ -79,10 +79,12 @@ function viewInput(database: string, Name: string, view: View): TableInput {
   };
 }
 
+const HIVE_NAMES: Readonly<Record<string, string>> = { integer: 'int', real: 'float', varbinary: 'binary' };
+
 /** No name inside these types comes from a user, and no decimal lies inside a row, so replacing text is enough. */
 function hiveType(type: string): string {
   if (type.startsWith('decimal')) return type;
-  return type
+  return (HIVE_NAMES[type] ?? type)
     .replace(/ ?"(\w+)" /g, '$1:')
     .replaceAll('varchar', 'string')
     .replaceAll('row(', 'struct(')

@@ -1,41 +1,106 @@
 // The typed columns that every view ends in, from maps of text.
-import { COLUMN } from '../model/columns.ts';
-import type { ViewColumn } from '../schema/view-schema.ts';
-import { cast, type Dialect, type SqlField } from './dialects.ts';
+import { groupBy } from '../model/collections.ts';
+import { COLUMN, isMetadataColumn } from '../model/columns.ts';
+import { isNested, tellsStringsApart } from '../schema/conversion.ts';
+import { META_ORDER_IN_VIEWS, metaColumn, SOURCE_REST } from '../schema/meta.ts';
+import type { Column } from '../schema/schema.ts';
+import type { ViewColumn, ViewSchema } from '../schema/view-schema.ts';
+import { plainText, textOf, typed } from './conversion.ts';
+import type { Dialect, SqlField, Typed } from './dialects.ts';
 
-/** The typed columns of a row, from the maps `f` (the row), `meta` and `src`. */
-export function project(d: Dialect, columns: readonly ViewColumn[]): SqlField[] {
-  const field = (map: string, name: string, type: ViewColumn['type']) => ({ name, ...cast(d, at(d, map, name), type) });
-  const source = d.struct([
-    field('src', 'ts_ms', 'long'),
-    ...['db', 'schema', 'table', 'collection', 'tag'].map((name) => field('src', name, 'string')),
-    field('src', 'snapshot', 'boolean'),
-    { ...field('meta', 'source', 'variant'), name: 'extra' },
-  ]);
-  const meta = d.struct([
-    ...['uuid', 'op', 'position'].map((name) => field('meta', name, 'string')),
-    { name: 'source', ...source },
-    ...['key', 'before', 'shadowed'].map((name) => field('meta', name, 'variant')),
-    ...['partial', 'inherited', 'truncate'].map((name) => field('meta', name, 'boolean')),
-    ...['nulls', 'repairs'].map((name) => ({ name, ...d.strings(at(d, 'meta', name)) })),
-  ]);
+/** The members of a row, or of its earlier image, as a map. */
+export function rowMembers(d: Dialect, json: string, { columns }: ViewSchema): string {
+  const names = columns.filter(keepsQuotes).map(({ name }) => name);
+  return d.members(json, names.length > 0 ? (key) => isIn(d, key, names) : undefined);
+}
+
+/** The text of a member of such a map. */
+export function textAt(d: Dialect, map: string, name: string, { columns }: ViewSchema): string {
+  return columns.some((column) => column.name === name && keepsQuotes(column))
+    ? textOf(d, at(d, map, name))
+    : at(d, map, name);
+}
+
+function keepsQuotes({ name, conversion }: ViewColumn): boolean {
+  return !isMetadataColumn(name) && tellsStringsApart(conversion);
+}
+
+/** Lakemark writes its own columns plainly, and text and JSON need no respelling. */
+function isRespelled({ name, conversion: { type } }: ViewColumn): boolean {
+  return !isMetadataColumn(name) && type !== 'string' && !isNested(type);
+}
+
+/** The typed columns of a row, from the maps `f` (the row), `plain` (its values respelled), `meta` and `src`. */
+export function project(d: Dialect, { columns }: ViewSchema): SqlField[] {
+  function cellOf(column: ViewColumn, get: (map: string) => string): Typed {
+    const { type } = column.conversion;
+    if (isRespelled(column)) return typed(d, get('plain'), type);
+    return type === 'timestamp' ? d.timestamp(get('f')) : typed(d, get('f'), type);
+  }
   const misfits = d.filter('f', (k, v) => {
-    const tests = [...new Set(columns.map(({ type }) => type))].map((type) => {
-      const names = columns.filter((column) => column.type === type).map(({ name }) => name);
-      return `WHEN ${isIn(d, k, names)} THEN ${cast(d, v, type).sql} IS NULL`;
+    const tests = cases(d, k, columns, (column) => {
+      const cell = cellOf(column, (map) => (map === 'f' ? v : d.get(map, k)));
+      // An empty string, which is how CSV says nothing, is null.
+      return column.conversion.type === 'string'
+        ? 'false'
+        : `${v} <> ${keepsQuotes(column) ? `'""'` : "''"} AND ${cell.sql} IS NULL`;
     });
-    return `${v} IS NOT NULL AND CASE\n  ${tests.join('\n  ')}\n  ELSE ${k} <> '${COLUMN.meta}'\nEND`;
+    return `${v} IS NOT NULL AND CASE\n  ${tests}\n  ELSE ${k} <> '${COLUMN.meta}'\nEND`;
   });
+  const quoted = columns.filter(keepsQuotes).map(({ name }) => name);
+  const rescued =
+    quoted.length > 0 ? d.mapValues(misfits, (k, v) => `if(${isIn(d, k, quoted)}, ${textOf(d, v)}, ${v})`) : misfits;
   return [
-    ...columns.map(({ name, type }) => field('f', name, type)),
-    { name: COLUMN.meta, ...meta },
-    { name: COLUMN.rescued, ...d.json(`nullif(${d.mapToJson(misfits)}, '{}')`) },
+    ...columns.map((column) => ({ name: column.name, ...cellOf(column, (map) => at(d, map, column.name)) })),
+    { name: COLUMN.meta, ...metaOf(d) },
+    { name: COLUMN.rescued, ...d.json(`nullif(${d.mapToJson(rescued)}, '{}')`) },
   ];
 }
 
-export function selectFrom(d: Dialect, relation: string, columns: readonly SqlField[]): string {
-  const list = columns.map(({ name, sql }) => `${sql} AS ${d.identifier(name)}`).join(',\n');
-  return `SELECT\n  ${list.replaceAll('\n', '\n  ')}\nFROM ${relation}`;
+function metaOf(d: Dialect): Typed {
+  function field(map: string, column: Column): SqlField {
+    const { name } = column;
+    if (column.type === 'struct') return { name, ...d.struct(column.fields.map((each) => field('src', each))) };
+    const text = name === SOURCE_REST ? at(d, 'meta', 'source') : at(d, map, name);
+    return { name, ...(column.type === 'strings' ? d.strings(text) : typed(d, text, column.type)) };
+  }
+  const place = ({ name }: Column): number => META_ORDER_IN_VIEWS.indexOf(name);
+  return d.struct(
+    metaColumn('variant')
+      .fields.toSorted((a, b) => place(a) - place(b))
+      .map((column) => field('meta', column)),
+  );
+}
+
+/** The branches of a CASE on a column's name. Columns with the same expression share one, which keeps a wide view short. */
+function cases(
+  d: Dialect,
+  key: string,
+  columns: readonly ViewColumn[],
+  expressionOf: (column: ViewColumn) => string,
+): string {
+  return [...groupBy(columns, expressionOf)]
+    .map(
+      ([expression, alike]) =>
+        `WHEN ${isIn(
+          d,
+          key,
+          alike.map(({ name }) => name),
+        )} THEN ${expression}`,
+    )
+    .join('\n  ');
+}
+
+/** Selects projected fields from a relation that has `f`, `meta` and `src`. */
+export function selectFrom(d: Dialect, relation: string, { columns }: ViewSchema, fields: readonly SqlField[]): string {
+  const list = fields.map(({ name, sql }) => `${sql} AS ${d.identifier(name)}`).join(',\n');
+  const respelled = columns.filter(isRespelled);
+  const plain = d.mapValues(
+    'f',
+    (k, v) => `CASE\n  ${cases(d, k, respelled, ({ conversion }) => plainText(d, v, conversion))}\nEND`,
+  );
+  const from = respelled.length > 0 ? `(SELECT *, ${plain} AS plain FROM ${relation}) AS respelled` : relation;
+  return `SELECT\n  ${list.replaceAll('\n', '\n  ')}\nFROM ${from}`;
 }
 
 export function at(d: Dialect, map: string, name: string): string {

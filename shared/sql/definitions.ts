@@ -1,7 +1,11 @@
 import { catalogName, logPrefix } from '../model/paths.ts';
+import { misfitsOf } from '../schema/advice.ts';
+import type { Typing } from '../schema/typing.ts';
 import { SchemaInference } from '../schema/view-schema.ts';
 import { checkLog, doubtsAbout } from '../state/doubts.ts';
 import { readFacts, type TableLog } from '../state/table-log.ts';
+import type { ObjectStore } from '../store/store.ts';
+import { readAgreement } from '../tables/agreement.ts';
 import { DIALECTS, type Engine } from './dialects.ts';
 import { createView, type Names, type ViewPlan, viewsOf } from './views.ts';
 
@@ -10,6 +14,7 @@ export interface Definition extends ViewPlan {
   readonly table: string;
   /** The folder of its log, with a slash at the end. */
   readonly location: string;
+  readonly typing: Typing;
   /** Why the state views may differ from the source. It may read the log again. */
   doubts(): Promise<string[]>;
 }
@@ -20,21 +25,29 @@ interface DefineOptions {
   readonly alsoInfer?: SchemaInference | undefined;
   /** The views will read just these objects, so they can do without what none of their rows needs. */
   readonly isFixed?: boolean;
+  /** Where the table's types are, if the log's store has only a copy of its objects. */
+  readonly lake?: ObjectStore;
 }
 
 /** Reads a table's whole log: a type that was inferred from a part would not hold the rest. */
-export async function defineTable(log: TableLog, { key, alsoInfer, isFixed }: DefineOptions = {}): Promise<Definition> {
-  const { name: table, flags } = log.table;
-  const inference = new SchemaInference();
+export async function defineTable(
+  log: TableLog,
+  { key, alsoInfer, isFixed, lake = log.store }: DefineOptions = {},
+): Promise<Definition> {
+  const table = log.table.name;
+  const { typing } = await readAgreement(lake, log.table);
+  const inference = new SchemaInference(typing);
   const facts = await readFacts(log, (row) => {
     inference.add(row);
     alsoInfer?.add(row);
   });
   const rules = facts.rules(key);
+  const schema = inference.schema();
   return {
     table,
     location: `${log.store.uri}/${logPrefix(table)}`,
-    schema: inference.schema(flags.columnTypes),
+    schema,
+    typing,
     state: rules && {
       rules,
       settlesMixedTies: isFixed ? rules.mixedTies !== undefined : facts.hasRowsWithoutOrder,
@@ -43,6 +56,13 @@ export async function defineTable(log: TableLog, { key, alsoInfer, isFixed }: De
     },
     doubts: async () => (rules ? doubtsAbout(log, { facts, fold: await checkLog(log, facts, rules) }) : []),
   };
+}
+
+/** A sentence for each column that shows null in place of some values. */
+export function misfitsIn({ table, schema, typing }: Definition): string[] {
+  return schema.columns
+    .filter(({ misfits }) => misfits > 0)
+    .map(({ name, misfits, conversion }) => `In ${table}, ${misfitsOf(name, conversion.type, misfits, typing)}.`);
 }
 
 /** Three underscores, since `orders_log` may well be another table, and the bare name is the Iceberg table's. */

@@ -1,7 +1,7 @@
 // The rules of state/keys.ts, in SQL. They read the maps `f` (the row), `meta`, `src`, `logged` and `earlier`.
 import type { ViewSchema } from '../schema/view-schema.ts';
 import { isSourceKey, type TableKey } from '../state/keys.ts';
-import { at, isIn } from './columns.ts';
+import { at, isIn, textAt } from './columns.ts';
 import type { Dialect } from './dialects.ts';
 
 export interface KeyPart {
@@ -25,7 +25,8 @@ export function sqlKey(d: Dialect, { columns, formerNames }: TableKey, schema: V
   const spellings = (column: string): string[] => [
     ...new Set([column, ...schema.names.filter((name) => name.toLowerCase() === column.toLowerCase())]),
   ];
-  const get = (map: string, column: string): string => coalesce(spellings(column).map((name) => at(d, map, name)));
+  const get = (map: string, column: string): string =>
+    coalesce(spellings(column).map((name) => (map === 'logged' ? at(d, map, name) : textAt(d, map, name, schema))));
   const has = (map: string, column: string): string =>
     `coalesce(${spellings(column)
       .map((name) => d.has(map, d.literal(name)))

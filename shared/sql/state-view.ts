@@ -6,7 +6,7 @@ import type { ViewSchema } from '../schema/view-schema.ts';
 import { type StateRules, TRANSACTION_FIELDS } from '../state/facts.ts';
 import { isSourceKey } from '../state/keys.ts';
 import { PATTERN } from '../state/stamp.ts';
-import { at, isIn, project, selectFrom } from './columns.ts';
+import { at, isIn, project, rowMembers, selectFrom } from './columns.ts';
 import type { Dialect, SqlField } from './dialects.ts';
 import { type SqlKey, sqlKey } from './state-keys.ts';
 
@@ -29,23 +29,23 @@ export function stateView(
   const key = sqlKey(d, plan.rules.key, schema);
   const flags: readonly string[] = [COLUMN.delete, COLUMN.onlySetDelete];
   const deleted = { name: COLUMN.delete, sql: 'deleted', type: 'boolean' };
-  const columns = [...project(d, schema.columns).filter(({ name }) => !flags.includes(name)), deleted];
+  const columns = [...project(d, schema).filter(({ name }) => !flags.includes(name)), deleted];
 
-  const ranked = chain(lines, ranking(d, plan, ''));
+  const ranked = chain(lines, ranking(d, schema, plan, ''));
   // Truncates are few and easy to find in the text, but a mixed tie takes all rows to see.
   const candidates = `(SELECT line FROM ${lines} WHERE line LIKE '%"truncate":true%') AS candidates`;
   const truncates = plan.settlesMixedTies
     ? chain('ranked', [lastTruncates(d, plan)])
-    : chain(candidates, [...ranking(d, plan, 'candidates_'), lastTruncates(d, plan)]);
+    : chain(candidates, [...ranking(d, schema, plan, 'candidates_'), lastTruncates(d, plan)]);
   const state = chain('ranked', [
-    ...stepping(d, key, plan.rules),
+    ...stepping(d, schema, key, plan.rules),
     ...(plan.anchorsUnplaced ? anchoring(d, key) : []),
     ...(plan.sparesNewcomers ? sparing(d, key) : []),
     ...merging(d, key, plan.rules),
   ]);
   return {
     columns,
-    select: `WITH ${[...ranked, ...truncates, ...state].join(', ')}\n${selectFrom(d, 'chosen', columns)}`,
+    select: `WITH ${[...ranked, ...truncates, ...state].join(', ')}\n${selectFrom(d, 'chosen', schema, columns)}`,
   };
 }
 
@@ -54,7 +54,7 @@ function chain(source: string, stages: readonly Stage[]): string[] {
 }
 
 /** As `stampOf` does, and the fold's `settleTies`. */
-function ranking(d: Dialect, { rules, settlesMixedTies }: StatePlan, prefix: string): Stage[] {
+function ranking(d: Dialect, schema: ViewSchema, { rules, settlesMixedTies }: StatePlan, prefix: string): Stage[] {
   const position = at(d, 'meta', 'position');
   const passed = rules.resyncs.map(({ since, clock }) => {
     const published = `${at(d, 'f', COLUMN.publishedAt)} >= '${since}'`;
@@ -75,7 +75,7 @@ function ranking(d: Dialect, { rules, settlesMixedTies }: StatePlan, prefix: str
   const time = `try_cast(${at(d, 'src', 'ts_ms')} AS bigint)`;
   const named = (name: string) => `nullif(${at(d, 'src', name)}, '')`;
   const stages: Stage[] = [
-    ['parsed', (from) => `SELECT ${d.members('line')} AS f FROM ${from}`],
+    ['parsed', (from) => `SELECT ${rowMembers(d, 'line', schema)} AS f FROM ${from}`],
     ['described', (from) => `SELECT f, ${d.members(at(d, 'f', COLUMN.meta))} AS meta FROM ${from}`],
     ['sourced', (from) => `SELECT f, meta, ${d.members(at(d, 'meta', 'source'))} AS src FROM ${from}`],
     [
@@ -111,7 +111,7 @@ function lastTruncates(d: Dialect, { rules }: StatePlan): Stage {
 }
 
 /** As the fold does: one step for each row, and one more for a change of key. A step that several truncates concern is repeated. */
-function stepping(d: Dialect, { parts, names }: SqlKey, rules: StateRules): Stage[] {
+function stepping(d: Dialect, schema: ViewSchema, { parts, names }: SqlKey, rules: StateRules): Stage[] {
   const kept = (k: string) => isIn(d, k, [...names, ...Object.values(COLUMN)]);
   const withoutNulls = (map: string) => d.filter(map, (_, v) => `${v} IS NOT NULL`);
   const own = parts.filter(({ column }) => !isSourceKey(column));
@@ -131,7 +131,7 @@ function stepping(d: Dialect, { parts, names }: SqlKey, rules: StateRules): Stag
     [
       'events',
       (from) => `SELECT *, ${at(d, 'meta', 'op')} AS op, ${d.members(at(d, 'meta', 'key'))} AS logged,
-    ${d.members(`CASE WHEN NOT ${is(d, 'meta', 'op', 'c')} THEN ${at(d, 'meta', 'before')} END`)} AS earlier
+    ${rowMembers(d, `CASE WHEN NOT ${is(d, 'meta', 'op', 'c')} THEN ${at(d, 'meta', 'before')} END`, schema)} AS earlier
   FROM ${from}
   WHERE NOT ${is(d, 'meta', 'truncate', 'true')}`,
     ],

@@ -3,7 +3,7 @@
 import { COLUMN } from '../model/columns.ts';
 import { OWN_UUID_EPOCH } from '../model/position.ts';
 import type { ViewSchema } from '../schema/view-schema.ts';
-import { at, project, selectFrom } from './columns.ts';
+import { at, project, rowMembers, selectFrom } from './columns.ts';
 import type { Dialect, SqlField } from './dialects.ts';
 import { type StatePlan, stateView } from './state-view.ts';
 
@@ -48,9 +48,9 @@ export function logView(d: Dialect, lines: string, schema: ViewSchema, tableColu
   const also = tableColumn ? `, ${tableColumn}` : '';
   const table = tableColumn ? [{ name: tableColumn, sql: tableColumn, type: d.text }] : [];
   const epochOfOwnUuid = d.extract(at(d, 'meta', 'position'), OWN_UUID_EPOCH);
-  const columns = [...table, ...project(d, schema.columns)];
+  const columns = [...table, ...project(d, schema)];
   const select = `WITH parsed AS (
-  SELECT ${d.members('line')} AS f${also} FROM ${lines}
+  SELECT ${rowMembers(d, 'line', schema)} AS f${also} FROM ${lines}
 ), described AS (
   SELECT *, ${d.members(at(d, 'f', COLUMN.meta))} AS meta FROM parsed
 ), numbered AS (
@@ -59,6 +59,6 @@ export function logView(d: Dialect, lines: string, schema: ViewSchema, tableColu
 ), chosen AS (
   SELECT *, ${d.members(at(d, 'meta', 'source'))} AS src FROM numbered WHERE nth = 1
 )
-${selectFrom(d, 'chosen', columns)}`;
+${selectFrom(d, 'chosen', schema, columns)}`;
   return { role: 'log', columns, select };
 }

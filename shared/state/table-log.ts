@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Flags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
-import { type DdlNote, type Resync, readNotes } from '../log/notes.ts';
+import { type DdlNote, oldestFirst, type Resync, readNotes } from '../log/notes.ts';
 import { listLog, readObjects } from '../log/read.ts';
 import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect } from '../model/collections.ts';
@@ -34,9 +34,7 @@ export async function openLog(store: ObjectStore, flags: Flags, name: string): P
   const resyncs = notes
     .filter((note) => note.kind === 'resync')
     .sort((a, b) => (a.since + a.clock < b.since + b.clock ? 1 : -1));
-  const inOrder = notes
-    .filter((note) => note.kind === 'ddl')
-    .sort((a, b) => a.at - b.at || (a.position < b.position ? -1 : 1));
+  const inOrder = notes.filter((note) => note.kind === 'ddl').sort(oldestFirst);
   const ddl = [
     ...new Map(inOrder.map((note) => [JSON.stringify([note.effect, note.sourceName, note.other]), note])).values(),
   ];

@@ -44,7 +44,7 @@ export interface ObjectStore {
   folders(prefix: string): Promise<string[]>;
   /** False when the key was taken, which may be by this very call if a response was lost and the request repeated. */
   putIfAbsent(key: string, body: Uint8Array): Promise<boolean>;
-  /** Overwrites. Only for hints, which a reader can do without, and to raise the lake's format. */
+  /** Overwrites. Only for hints, which a reader can do without, for notes of types, and to raise the lake's format. */
   put(key: string, body: Uint8Array): Promise<void>;
   /** An absent key is no error. */
   delete(keys: readonly string[]): Promise<void>;

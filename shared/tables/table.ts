@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import type { TableFlags } from '../flags/schema.ts';
 import { messageOf } from '../model/errors.ts';
+import type { DataType } from '../model/types.ts';
 import type { Schema } from '../schema/schema.ts';
 import type { Span } from '../schema/times.ts';
 import type { ByteRange, ObjectStore } from '../store/store.ts';
@@ -22,6 +23,14 @@ export interface DataFile extends Span {
   readonly name: string;
   readonly size: number;
   readonly rows: number;
+  /** Only in Iceberg 3. */
+  readonly lineage?: Lineage | undefined;
+}
+
+/** What a file's rows inherit, unless they have their own. */
+export interface Lineage {
+  readonly firstRowId: number;
+  readonly sequenceNumber: number;
 }
 
 export interface NewFile extends DataFile {
@@ -29,8 +38,8 @@ export interface NewFile extends DataFile {
 }
 
 export interface Commit {
-  /** A merge changes no row. A rebuild replaces every file. */
-  readonly kind: 'append' | 'merge' | 'rebuild';
+  /** A merge changes no row. A widening changes only types, and replaces every file or none. A rebuild replaces all. */
+  readonly kind: 'append' | 'merge' | 'widening' | 'rebuild';
   readonly generation: string;
   readonly schema: Schema;
   readonly added: readonly NewFile[];
@@ -46,8 +55,10 @@ export interface TableVersion {
   /** Made anew when the table is created or rebuilt. Within one generation no row ever leaves. */
   readonly generation: string;
   readonly schema: Schema;
-  /** Whether the metadata needs a commit even without new rows. */
-  isOutdated(flags: TableFlags): boolean;
+  /** What the next commit does to the metadata even without new rows, as it is reported afterwards. */
+  pendingUpgrade(flags: TableFlags): string | undefined;
+  /** Whether a column can take the wider type without its files being written again. */
+  promotes(from: DataType, to: DataType): boolean;
   readonly files: (wanted?: (span: Span) => boolean) => Promise<DataFile[]>;
   /** All files that are not yet full, and perhaps others, at no cost. */
   recentFiles(): readonly DataFile[];

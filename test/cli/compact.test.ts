@@ -9,13 +9,16 @@ test('compact takes rows that were logged without tableFormats, rebuilds, and na
   const compact = (...args) => run('compact', '--set', 'tableFormats=iceberg,delta', ...args);
   expect(await compact()).toMatchObject({ code: 2, stderr: expect.stringContaining('There is no lake') });
 
-  writeFileSync(join(cwd, 'orders.jsonl'), '{"id":1}\n{"id":"2"}\n');
+  writeFileSync(join(cwd, 'orders.jsonl'), '{"id":1}\n{"id":"02"}\n');
   await run('run', 'orders.jsonl');
   expect(await run('compact')).toMatchObject({ code: 2, stderr: expect.stringContaining('--set tableFormats=') });
 
   const said = (what) => ({ code: 0, stdout: '', stderr: `orders (iceberg): ${what}\norders (delta): ${what}\n` });
   expect(await compact()).toEqual(said('wrote 2 rows, put 1 value in _rescued'));
-  expect(await compact('--rebuild', '--set', 'columnTypes={"id":"long"}')).toEqual(said('wrote 2 rows'));
+  expect(await compact('--rebuild', '--set', 'columnTypes={"id":"long"}')).toEqual(
+    said('rebuilt the table, wrote 2 rows'),
+  );
+  expect((await compact('--set', 'allowIcebergV3=true')).stderr).toContain('orders (iceberg): upgraded to format 3\n');
 
   const log = join(cwd, 'lake/tables/delta/changes/orders/_delta_log');
   writeFileSync(join(log, readdirSync(log)[0]), '');

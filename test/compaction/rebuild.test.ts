@@ -6,7 +6,7 @@ describe.each(FORMATS)('%s', (format) => {
   async function wronglyGuessed() {
     const lake = lakeWith(format);
     await lake.tick([{ total: 10 }]);
-    await lake.tick([{ total: 10.5 }]);
+    await lake.tick([{ total: '010.5' }]);
     lake.flags.columnTypes = { total: 'decimal(12,2)' };
     return lake;
   }
@@ -44,6 +44,19 @@ describe.each(FORMATS)('%s', (format) => {
 
     expect(await lake.compact({ store, rebuild: true })).toMatchObject({ rows: 4, rescued: 0 });
     expect(await totals(lake)).toEqual([10, 10.5, 1, 2]);
+  });
+
+  test('a number that arrives during a rebuild and needs a wider column gets one', async () => {
+    const lake = lakeWith(format);
+    await lake.tick([{ total: 10 }]);
+    let races = 0;
+    const store = intercepted(lake.lake, async (method, key, call) => {
+      if (isCommit(method, key) && races++ < 1) await lake.tick([{ total: 0.5 }]);
+      return call();
+    });
+
+    expect(await lake.compact({ store, rebuild: true })).toMatchObject({ rows: 2, rescued: 0 });
+    expect(await totals(lake)).toEqual([10, 0.5]);
   });
 
   test('a compactor that is overtaken by a rebuild does not add its rows again', async () => {

@@ -124,6 +124,7 @@ describe('with nothing but a name', () => {
     expect(watched).toEqual([
       'EventsQuarantined',
       'StateWarnings',
+      'ValuesRescued',
       'InvalidFlags',
       'StorageFailures',
       'CompactionLag',

@@ -2,9 +2,10 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { catalogNames } from '../../shared/sql/definitions.ts';
+import { catalogNames, statementsOf } from '../../shared/sql/definitions.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { canonical, cellsOfLines, selectCells, userColumns } from '../sql/cells.ts';
+import { CONVERSIONS_FLAGS, conversionCells, writeConversions, wrongConversions } from '../sql/conversions.ts';
 import { ODD_FLAGS, ODD_TABLES, writeOddLake } from '../sql/odd-lake.ts';
 import { definitionOf, stateLines } from '../state/read.ts';
 import { lakemark } from '../support/cli.ts';
@@ -18,11 +19,14 @@ const folder = mkdtempSync(join(tmpdir(), 'lakemark-engines-'));
 const lake = new FolderStore(join(folder, 'lake'));
 const flags = join(folder, 'flags.json');
 let definitions = [];
+let conversions = null;
 
 beforeAll(async () => {
   await writeOddLake(lake);
   writeFileSync(flags, JSON.stringify(ODD_FLAGS));
   definitions = await Promise.all(ODD_TABLES.map((table) => definitionOf(lake, table, ODD_FLAGS)));
+  const schema = await writeConversions(lake);
+  conversions = { ...(await definitionOf(lake, 'conversions', CONVERSIONS_FLAGS)), schema };
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
@@ -57,6 +61,22 @@ test('Spark gives the state of the fold from the printed views, on odd names, nu
     asked.map(([sql]) => sql),
   );
   expect(answers.map(canonical)).toEqual(asked.map(([, rows]) => canonical(rows)));
+});
+
+const selectConversions = (engine) => selectCells(engine, ...conversionCells(engine, 'conversions___current'));
+
+test('Spark converts and rescues every value as a table does', async () => {
+  const [rows] = await askSpark(folder, `${statementsOf('spark', conversions).join(';\n')};\n`, [
+    selectConversions('spark'),
+  ]);
+  expect(wrongConversions('spark', rows)).toEqual([]);
+});
+
+test("Trino converts and rescues every value as a table does, from Athena's views", async () => {
+  const rows = await withTrino(join(folder, 'trino-conversions'), [conversions], (query) =>
+    query(selectConversions('athena')),
+  );
+  expect(wrongConversions('athena', rows.flat())).toEqual([]);
 });
 
 test("Trino gives the same from Athena's views, both as they are registered in Glue and as they are printed", async () => {

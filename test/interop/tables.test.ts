@@ -65,7 +65,7 @@ beforeAll(async () => {
     ...mavenJars('delta', ['io.delta:delta-spark_4.1_2.13:4.4.1', 'io.delta:delta-storage:4.4.1']),
   ];
   log = await writeLake(folder);
-  await answerAll('python', pythonEnv('table-readers', ['deltalake==1.5.0', 'pyiceberg[pyarrow]==0.11.1']));
+  await answerAll('python', pythonEnv('table-readers', ['deltalake==1.7.*', 'pyiceberg[pyarrow]==0.12.*']));
   await answerAll('spark', sparkEnv(), { jars, warehouse: `${lake}/tables/iceberg` });
 });
 

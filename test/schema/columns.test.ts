@@ -29,15 +29,31 @@ test.each([
 });
 
 test.each([
-  ['1', '10.5'],
-  ['1', '"10"'],
-  ['1', '9223372036854775808'],
-  ['"a"', '7'],
-  ['"a"', '{"b":[1.10]}'],
-  ['true', '"true"'],
-  ['1.5', '0.1234567890123456789'],
-  ['1.5', '100000000000000000000'],
-  ['1e0', '9007199254740993'],
+  ['1', '"7"', 7n],
+  ['1', '7.0', 7n],
+  ['1', '1e2', 100n],
+  ['1', '""', null],
+  ['"a"', '10115', '10115'],
+  ['"a"', '{"b":[1.10]}', '{"b":[1.10]}'],
+  ['true', '"false"', false],
+  ['1.5', '"2.25"', 2.25],
+])('after %s, the value %s is converted', async (first, later, v) => {
+  const { lake, types } = await compacted(column([first]));
+  await lake.tick(column([later]));
+  expect((await lake.tableRows())[1]).toMatchObject({ v, _rescued: null });
+  expect(await lake.types()).toEqual(types);
+});
+
+test.each([
+  ['1', '"007"'],
+  ['1', '"7 "'],
+  ['1', '"SW1A"'],
+  ['1', 'true'],
+  ['1', '[1]'],
+  ['true', '1'],
+  ['true', '"TRUE"'],
+  ['12345678901234567890123', '0.12345678901234567891'],
+  ['1e300', '9007199254740993'],
 ])('after %s, the value %s is rescued as it was sent', async (first, later) => {
   const { lake } = await compacted(column([first]));
   await lake.send(column([later]));
@@ -49,7 +65,7 @@ test.each([
 test.each([
   ['string', '{"a":1.10}', '{"a":1.10}', undefined],
   ['long', '"9007199254740993"', 9007199254740993n, '"1.5"'],
-  ['boolean', '"false"', false, '0'],
+  ['boolean', '"false"', false, '2'],
   ['double', '0.1000000000000000000001', 0.1, '"0x10"'],
   ['decimal(5,2)', '"-123.4"', -123.4, '1000'],
   ['decimal(05,02)', '1e2', 100, '0.001'],
@@ -57,11 +73,28 @@ test.each([
   ['date', '"2024-02-29"', new Date('2024-02-29'), '"2026-02-30"'],
   ['timestamp', '"2026-01-01 01:30:00.5+01:30"', new Date('2026-01-01T00:00:00.5Z'), '1767225600'],
   ['timestamp', '"1969-12-31T23:59:59.25"', new Date('1969-12-31T23:59:59.25Z'), '"infinity"'],
+  ['long', '"007"', 7n, '"7x"'],
+  ['boolean', '"T"', true, '"yes"'],
+  ['date', '"2026-09-01T00:00:00"', new Date('2026-09-01'), '"2026-09-01 10:00:00"'],
+  ['date:epoch_days', '20454', new Date('2026-01-01'), '1767225600'],
+  ['timestamp:epoch_s', '1767225600.5', new Date('2026-01-01T00:00:00.5Z'), '1767225600000'],
+  ['timestamp:epoch_ms', '"1767225600120"', new Date('2026-01-01T00:00:00.12Z'), '1767225600120000'],
+  ['timestamp_ntz:epoch_us', '-1000', new Date('1969-12-31T23:59:59.999Z'), '1767225600120000000'],
+  ['timestamp:epoch_ns', '1767225600120000000', new Date('2026-01-01T00:00:00.12Z'), '"soon"'],
+  ['timestamp:epoch_ms', '"2026-01-01T00:00:00Z"', new Date('2026-01-01'), 'true'],
+  ['decimal(12,2):base64', '"AeJA"', 1234.56, '"f/////////8="'],
+  ['decimal(12,2):base64', '"/w=="', -0.01, '"AeJ"'],
+  ['decimal(12,0):base64', '1234', 1234, '1.5'],
   ['binary', '"AP8="', Uint8Array.of(0, 255), '"not base64"'],
 ])('columnTypes %s converts %s, and rescues what it cannot', async (type, sent, stored, misfit) => {
   const { rows } = await compacted(column([sent, misfit ?? 'null']), { columnTypes: { V: type } });
   expect(rows[0].v instanceof Uint8Array ? Uint8Array.from(rows[0].v) : rows[0].v).toEqual(stored);
   expect(rows.map(({ _rescued }) => _rescued)).toEqual([null, misfit ? `{"v":${misfit}}` : null]);
+});
+
+test('what only looks like epoch days or base64 is left as it is', async () => {
+  const { types } = await compacted([{ born: 20454, total: 'AeJA' }], { sourceTypes: true });
+  expect(types).toMatchObject({ born: 'long', total: 'string' });
 });
 
 test('an empty string is null in a column that columnTypes makes a number or a date, and stays in a string', async () => {
@@ -70,12 +103,22 @@ test('an empty string is null in a column that columnTypes makes a number or a d
 });
 
 test('names that engines cannot tell apart, or keep for themselves, are rescued', async () => {
-  const strays = { Name: 2, ı: 4, '': 5, 'a\nb': 6, '_meta.op': 7, _deleted: 8, _reſcued: 9, ['x'.repeat(256)]: 10 };
+  const strays = {
+    Name: 2,
+    ı: 4,
+    '': 5,
+    'a\nb': 6,
+    '_meta.op': 7,
+    _deleted: 8,
+    _tmp_metadata_row_index: 0,
+    _reſcued: 9,
+    ['x'.repeat(256)]: 10,
+  };
   const { rows, report } = await compacted([{ name: 1, i: 3, ...strays }, '{"__proto__":11,"a.b c":12}']);
 
   expect(rows[0]).toMatchObject({ name: 1n, i: 3n, _rescued: JSON.stringify(strays) });
   expect(rows[1]).toMatchObject({ 'a.b c': 12n, _rescued: null });
-  expect(report.rescued).toBe(8);
+  expect(report.rescued).toBe(9);
 });
 
 test('a table stops at 1,000 columns of its events', async () => {

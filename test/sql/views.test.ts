@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
+import { parseFlags } from '../../shared/flags/parse.ts';
 import { objectOf } from '../../shared/json/object.ts';
 import { MAX_COLUMNS } from '../../shared/model/columns.ts';
+import { Typing } from '../../shared/schema/typing.ts';
 import { SchemaInference } from '../../shared/schema/view-schema.ts';
 import { statementsOf } from '../../shared/sql/definitions.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
@@ -15,9 +17,12 @@ import { ODD_FLAGS, ODD_TABLES, writeOddLake } from './odd-lake.ts';
 const lake = await writeOddLake();
 
 function inferred(lines) {
-  const inference = new SchemaInference();
+  const inference = new SchemaInference(new Typing(parseFlags({})));
   for (const line of lines) inference.add(objectOf(line));
-  return inference.schema().columns.slice(0, -1);
+  return inference
+    .schema()
+    .columns.slice(0, -1)
+    .map(({ name, conversion }) => ({ name, type: conversion.type }));
 }
 
 test.for([

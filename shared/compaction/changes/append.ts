@@ -1,38 +1,66 @@
+import type { Schema } from '../../schema/schema.ts';
+import type { Typing } from '../../schema/typing.ts';
 import { exists, type TableVersion } from '../../tables/table.ts';
 import { type Job, tryCommit } from '../job.ts';
-import { reportDraft, writeDraft } from './draft.ts';
+import { survey } from '../survey.ts';
+import { widenColumns } from '../widening.ts';
+import { type Draft, readBatch, reportDraft, writeDraft } from './draft.ts';
 
 /** Each lost race is another compactor's progress, so this many in a row means that something else is wrong. */
 export const MAX_ATTEMPTS = 20;
 
 export interface Appended {
   readonly table: TableVersion;
+  readonly typing: Typing;
   /** How many of the keys were used up, from the first. */
   readonly length: number;
   /** Those of them whose rows the table now holds. */
   readonly settled: readonly string[];
 }
 
-/** Commits one batch of these log objects. After a lost race it starts over, because the winner may have had the same rows. */
-export async function append(job: Job, opened: TableVersion, keys: readonly string[]): Promise<Appended> {
+/**
+ * Commits one batch of these log objects. After a lost race it starts over, because the winner may have had the same
+ * rows. It yields while it widens columns, which may take more than one run.
+ */
+export async function* append(job: Job, opened: TableVersion, keys: readonly string[]): AsyncGenerator<void, Appended> {
+  const { tableEvolveSchemaEnabled } = job.flags;
   let table = opened;
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
-    const isNew = !exists(table);
-    const mayAddColumn = (): boolean => isNew || job.flags.tableEvolveSchemaEnabled;
-    const draft = await writeDraft(job, { schema: table.schema, files: table.files, mayAddColumn }, keys);
-    const { length, schema, file } = draft;
-    const isNeeded = isNew
-      ? length > draft.unread.size
-      : file || schema !== table.schema || table.isOutdated(job.flags);
-    const generation = isNew ? job.randomUuid() : table.generation;
-    const next = isNeeded
-      ? await tryCommit(job, table, { kind: 'append', generation, schema, added: file ? [file] : [], removed: [] })
-      : table;
-    if (next) return { table: next, length, settled: reportDraft(job, draft, keys) };
-    if (job.isOutOfTime()) return { table, length: 0, settled: [] };
+    const { typing, amend } = await job.readAgreement();
+    const mayEvolve = tableEvolveSchemaEnabled || !exists(table);
+    const target = {
+      schema: table.schema,
+      files: table.files,
+      typing,
+      leeway: { mayAddColumn: () => mayEvolve, mayWiden: mayEvolve },
+    };
+    const batch = await readBatch(job, target, keys);
+    const { schema, widenings, agreed } = batch.evolution.result(yield* survey(job, table, batch.evolution.toSurvey()));
+    if (!(await amend(agreed))) continue;
+    if (widenings.size > 0) {
+      table = (yield* widenColumns(job, table, widenings)) ?? (await job.open());
+      continue;
+    }
+    const draft = await writeDraft(job, { ...target, schema }, batch);
+    const next = await commit(job, table, schema, draft);
+    if (next) return { table: next, typing, length: draft.keys.length, settled: reportDraft(job, draft) };
+    if (job.isOutOfTime()) return { table, typing, length: 0, settled: [] };
     table = await job.open();
   }
   throw busy(job);
+}
+
+async function commit(
+  job: Job,
+  table: TableVersion,
+  schema: Schema,
+  { keys, unread, file }: Draft,
+): Promise<TableVersion | undefined> {
+  const upgrade = table.pendingUpgrade(job.flags);
+  const isNeeded = exists(table) ? file || schema !== table.schema || upgrade : keys.length > unread.size;
+  if (!isNeeded) return table;
+  const generation = exists(table) ? table.generation : job.randomUuid();
+  return tryCommit(job, table, { kind: 'append', generation, schema, added: file ? [file] : [], removed: [] });
 }
 
 export function busy({ store, prefix }: Job): Error {

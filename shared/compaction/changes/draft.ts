@@ -1,7 +1,8 @@
 import type { Members } from '../../json/tokens.ts';
 import { MissingObjectError } from '../../log/read.ts';
-import { Evolution } from '../../schema/evolve.ts';
+import { Evolution, type Leeway } from '../../schema/evolve.ts';
 import type { Schema } from '../../schema/schema.ts';
+import type { Typing } from '../../schema/typing.ts';
 import { RowWriter } from '../../tables/parquet/rows.ts';
 import { INFERENCE_BYTES } from '../../tables/policy.ts';
 import type { NewFile } from '../../tables/table.ts';
@@ -13,18 +14,28 @@ import { readAhead } from './read-ahead.ts';
 /** The table that the new rows will be added to. */
 export interface Target {
   readonly schema: Schema;
+  readonly typing: Typing;
+  readonly leeway: Leeway;
   readonly files: FileFinder;
-  /** Whether a new column may be added. */
-  readonly mayAddColumn: (name: string) => boolean;
+}
+
+/** One batch of log objects after its first reading. */
+export interface ReadBatch {
+  /** The first of the offered keys, as many as one commit takes. */
+  readonly keys: readonly string[];
+  readonly unread: ReadonlyMap<string, Error>;
+  readonly deduplicator: Deduplicator;
+  readonly evolution: Evolution;
+  /** Holds every picked row, unless the evolution is needed. */
+  readonly writer: RowWriter;
 }
 
 /** One batch of log objects as a data file that waits for its commit. */
 export interface Draft {
-  /** How many of the offered keys it has used up, from the first. */
-  readonly length: number;
+  /** Those that it has used up. */
+  readonly keys: readonly string[];
   /** Of those, the objects that could not be read. None of their rows is in the file. */
   readonly unread: ReadonlyMap<string, Error>;
-  readonly schema: Schema;
   /** Stored, but not committed. Undefined if there is no new row. */
   readonly file: NewFile | undefined;
   readonly repeats: number;
@@ -32,40 +43,56 @@ export interface Draft {
 }
 
 /**
- * Turns the first of these log objects into one data file. Rows are written as they are read, in the hope that none is
- * in the table and all fit its schema; memory then holds only compressed columns. Otherwise they are read once more.
+ * Rows are written as they are read, in the hope that none is in the table and all fit its schema; memory then holds
+ * only compressed columns.
  */
-export async function writeDraft(job: Job, target: Target, keys: readonly string[]): Promise<Draft> {
+export async function readBatch(job: Job, target: Target, keys: readonly string[]): Promise<ReadBatch> {
   const unread = new Map<string, Error>();
-  let first: FirstPass | undefined;
-  while (!first) first = await firstPass(job, target, keys.slice(0, job.batch.objects), unread);
-  const { length, deduplicator, evolution } = first;
+  let batch: ReadBatch | undefined;
+  while (!batch) batch = await tryReading(job, target, keys.slice(0, job.batch.objects), unread);
+  return batch;
+}
+
+/** Turns a batch into one data file of the target's schema. Where the hope has failed, its rows are read once more. */
+export async function writeDraft(job: Job, target: Target, batch: ReadBatch): Promise<Draft> {
+  const { keys, unread, deduplicator, evolution } = batch;
   const stored = await alreadyStored(job, target.files, deduplicator);
-  const schema = evolution.schema();
   const rows = deduplicator.ids.size - stored.size;
-  let { writer } = first;
+  let { writer } = batch;
 
   if (rows > 0 && (stored.size > 0 || evolution.isNeeded)) {
-    writer = new RowWriter(schema, job.flags);
-    const again = new Deduplicator(job, stored);
-    const add = writer.add.bind(writer);
-    const readable = keys.slice(0, length).filter((key) => !unread.has(key));
-    for await (const [key, chunks] of readAhead(job.store, readable)) {
-      for await (const lines of chunks) again.offer(key, lines, add);
-    }
+    writer = new RowWriter(target.schema, target.typing);
+    await eachRow(
+      job,
+      keys.filter((key) => !unread.has(key)),
+      writer.add.bind(writer),
+      stored,
+    );
   }
   return {
-    length,
-    unread: new Map(keys.slice(0, length).flatMap((key) => (unread.has(key) ? [[key, unread.get(key) as Error]] : []))),
-    schema,
+    keys,
+    unread: new Map([...unread].filter(([key]) => keys.includes(key))),
     file: rows > 0 ? await storeFile(job, writer.finish()) : undefined,
     repeats: deduplicator.repeats + stored.size,
     rescued: rows > 0 ? writer.rescued : 0,
   };
 }
 
+/** Gives `take` each row of these objects once, unless its id is among the `stored`. */
+export async function eachRow(
+  job: Job,
+  keys: readonly string[],
+  take: (row: Members) => void,
+  stored: ReadonlySet<string> = new Set(),
+): Promise<void> {
+  const deduplicator = new Deduplicator(job, stored);
+  for await (const [key, chunks] of readAhead(job.store, keys)) {
+    for await (const lines of chunks) deduplicator.offer(key, lines, take);
+  }
+}
+
 /** Adds a final draft's counts to the report, and returns the keys of its objects that need no further attempt. */
-export function reportDraft({ report }: Job, draft: Draft, keys: readonly string[]): string[] {
+export function reportDraft({ report }: Job, draft: Draft): string[] {
   report.rows += draft.file?.rows ?? 0;
   report.repeats += draft.repeats;
   report.rescued += draft.rescued;
@@ -74,27 +101,19 @@ export function reportDraft({ report }: Job, draft: Draft, keys: readonly string
     else report.failures.push(error);
   }
   const isSettled = (error: Error | undefined): boolean => !error || error instanceof MissingObjectError;
-  return keys.slice(0, draft.length).filter((key) => isSettled(draft.unread.get(key)));
-}
-
-interface FirstPass {
-  readonly length: number;
-  readonly deduplicator: Deduplicator;
-  readonly evolution: Evolution;
-  /** Holds every picked row, unless the evolution is needed. */
-  readonly writer: RowWriter;
+  return draft.keys.filter((key) => isSettled(draft.unread.get(key)));
 }
 
 /** Gives up if an object fails part-way, since the rows that it has given may be damaged too. */
-async function firstPass(
+async function tryReading(
   job: Job,
   target: Target,
   keys: readonly string[],
   unread: Map<string, Error>,
-): Promise<FirstPass | undefined> {
+): Promise<ReadBatch | undefined> {
   const deduplicator = new Deduplicator(job, new Set());
-  const evolution = new Evolution(target.schema, job.flags, target.mayAddColumn);
-  const writer = new RowWriter(target.schema, job.flags);
+  const evolution = new Evolution(target.schema, target.typing, target.leeway);
+  const writer = new RowWriter(target.schema, target.typing);
   const readable = keys.filter((key) => !unread.has(key));
   const take = (row: Members): void => {
     evolution.observe(row);
@@ -110,8 +129,8 @@ async function firstPass(
     }
     const enough = evolution.isNeeded ? Math.min(job.batch.bytes, INFERENCE_BYTES) : job.batch.bytes;
     if (deduplicator.bytes >= enough || deduplicator.ids.size >= job.batch.rows || job.isOutOfTime()) {
-      return { length: keys.indexOf(key) + 1, deduplicator, evolution, writer };
+      return { keys: keys.slice(0, keys.indexOf(key) + 1), unread, deduplicator, evolution, writer };
     }
   }
-  return { length: keys.length, deduplicator, evolution, writer };
+  return { keys, unread, deduplicator, evolution, writer };
 }

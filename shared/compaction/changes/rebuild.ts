@@ -1,14 +1,26 @@
 import { listLog } from '../../log/read.ts';
 import { collect } from '../../model/collections.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
+import { Evolution } from '../../schema/evolve.ts';
 import type { Schema } from '../../schema/schema.ts';
 import { earliest } from '../../schema/times.ts';
+import type { AgreedColumn } from '../../schema/typing.ts';
 import type { DataFile, NewFile, TableVersion } from '../../tables/table.ts';
 import { isRecent, type Job, tryCommit } from '../job.ts';
 import { addReceipts } from '../receipts.ts';
 import { busy, MAX_ATTEMPTS } from './append.ts';
-import { type Draft, reportDraft, writeDraft } from './draft.ts';
+import { type Draft, eachRow, readBatch, reportDraft, type Target, writeDraft } from './draft.ts';
 import type { FileFinder } from './ledger.ts';
+
+/** Types are chosen from this many log objects at a time, so that the ids of their rows need not all be kept. */
+const OBJECTS_AT_ONCE = 64;
+
+/** The new table so far. */
+interface Rebuilt {
+  schema: Schema;
+  readonly agreed: AgreedColumn[];
+  readonly drafts: Draft[];
+}
 
 /**
  * Writes the whole log again under the current flags, and swaps it in with one commit: readers see the old table or the
@@ -16,40 +28,37 @@ import type { FileFinder } from './ledger.ts';
  */
 export async function rebuild(job: Job, opened: TableVersion): Promise<TableVersion> {
   const generation = job.randomUuid();
-  const added: NewFile[] = [];
-  const files: FileFinder = async (wanted) => added.filter(wanted);
-  const drafts: [Draft, string[]][] = [];
-  const done = new Set<string>();
-  const mayAddColumn = (name: string): boolean =>
-    job.flags.tableEvolveSchemaEnabled || opened.schema.fields.some((field) => field.name === name);
-  // Field ids are never used twice, so room is left for all the columns that a racing compactor could add.
-  let schema: Schema = { fields: [], lastId: opened.schema.lastId + 2 * MAX_COLUMNS };
+  const { tableEvolveSchemaEnabled } = job.flags;
+  const leeway = {
+    mayAddColumn: (name: string) =>
+      tableEvolveSchemaEnabled || opened.schema.fields.some((field) => field.name === name),
+    mayWiden: true,
+  };
+  let rebuilt: Rebuilt | undefined;
   let table = opened;
 
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     // Listed after the table was opened, so that nothing in that version is missed.
-    let keys = (await collect(listLog(job.store, job.report.table)))
-      .map(({ key }) => key)
-      .filter((key) => !done.has(key));
-    while (keys.length > 0 || schema.fields.length === 0) {
-      const draft = await writeDraft(job, { schema, files, mayAddColumn }, keys);
-      for (const error of draft.unread.values()) throw error;
-      if (draft.file) added.push(draft.file);
-      schema = draft.schema;
-      drafts.push([draft, keys.slice(0, draft.length)]);
-      for (const key of keys.slice(0, draft.length)) done.add(key);
-      keys = keys.slice(draft.length);
+    const keys = (await collect(listLog(job.store, job.report.table))).map(({ key }) => key);
+    const { afresh: typing } = await job.readAgreement();
+    if (!rebuilt || !(await extend(job, rebuilt, { typing, leeway }, keys))) {
+      rebuilt = await plan(job, opened, { typing, leeway }, keys);
+      await extend(job, rebuilt, { typing, leeway: { ...leeway, mayWiden: false } }, keys);
     }
-    const removed = await table.files();
+    const { schema, drafts } = rebuilt;
+    const [added, removed] = [filesOf(rebuilt), await table.files()];
     refuseLoss(job, removed, added);
     table =
       (await tryCommit(job, table, { kind: 'rebuild', generation, schema, added, removed }, opened.seenAt)) ??
       (await job.open());
     if (table.generation === generation) {
+      job.report.changes.push('rebuilt the table');
+      // After the commit, so that a rebuild which fails binds no other table. A crash in between is mended by another.
+      while (!(await (await job.readAgreement()).replace(rebuilt.agreed)));
       await addReceipts(
         job,
         table,
-        drafts.flatMap(([draft, read]) => reportDraft(job, draft, read)),
+        drafts.flatMap((draft) => reportDraft(job, draft)),
       );
       return table;
     }
@@ -58,6 +67,46 @@ export async function rebuild(job: Job, opened: TableVersion): Promise<TableVers
       throw new Error(`The rebuild took too long to be safe. Move ${job.prefix} out of the lake instead, and compact`);
   }
   throw busy(job);
+}
+
+type Rules = Pick<Target, 'typing' | 'leeway'>;
+
+/** Chooses types from all the rows, so that none is left out for coming late. */
+async function plan(
+  job: Job,
+  opened: TableVersion,
+  { typing, leeway }: Rules,
+  keys: readonly string[],
+): Promise<Rebuilt> {
+  // Field ids are never used twice, so room is left for all the columns that a racing compactor could add or widen.
+  const empty = { fields: [], lastId: opened.schema.lastId + 2 * MAX_COLUMNS };
+  const evolution = new Evolution(empty, typing, { ...leeway, isRebuild: true });
+  for (let at = 0; at < keys.length; at += OBJECTS_AT_ONCE) {
+    await eachRow(job, keys.slice(at, at + OBJECTS_AT_ONCE), (row) => evolution.observe(row));
+  }
+  const { schema, agreed } = evolution.result();
+  return { schema, agreed: [...agreed], drafts: [] };
+}
+
+/** Adds the objects that it lacks. False if one of them has a number that needs a wider column. */
+async function extend(job: Job, rebuilt: Rebuilt, rules: Rules, all: readonly string[]): Promise<boolean> {
+  const done = new Set(rebuilt.drafts.flatMap(({ keys }) => keys));
+  const files: FileFinder = async (wanted) => filesOf(rebuilt).filter(wanted);
+  for (let keys = all.filter((key) => !done.has(key)); keys.length > 0; ) {
+    const batch = await readBatch(job, { ...rules, schema: rebuilt.schema, files }, keys);
+    for (const error of batch.unread.values()) throw error;
+    if (batch.evolution.toSurvey().length > 0) return false;
+    const { schema, agreed } = batch.evolution.result();
+    rebuilt.agreed.push(...agreed.filter(({ name }) => !rebuilt.schema.fields.some((field) => field.name === name)));
+    rebuilt.schema = schema;
+    rebuilt.drafts.push(await writeDraft(job, { ...rules, schema, files }, batch));
+    keys = keys.slice(batch.keys.length);
+  }
+  return true;
+}
+
+function filesOf({ drafts }: Rebuilt): NewFile[] {
+  return drafts.flatMap(({ file }) => file ?? []);
 }
 
 /** A lifecycle rule may have expired log objects whose rows now live only in the table. */

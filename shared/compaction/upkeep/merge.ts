@@ -1,9 +1,7 @@
 import { groupBy } from '../../model/collections.ts';
-import type { Chunk } from '../../tables/parquet/chunk.ts';
-import { openFile } from '../../tables/parquet/reader.ts';
-import { ParquetWriter } from '../../tables/parquet/writer.ts';
+import { copyRows } from '../../tables/parquet/copy.ts';
 import { FILE_BYTES } from '../../tables/policy.ts';
-import { type DataFile, parsing, type TableVersion } from '../../tables/table.ts';
+import type { DataFile, TableVersion } from '../../tables/table.ts';
 import { type Job, storeFile, tryCommit } from '../job.ts';
 
 /** Files merge with others of about their size, this many at a time, so a row is written again only a few times. */
@@ -19,16 +17,7 @@ export async function mergeSmallFiles(job: Job, opened: TableVersion): Promise<T
     due = filesToMerge(table.recentFiles())
   ) {
     const { generation, schema } = table;
-    const writer = new ParquetWriter(schema);
-    for (const file of due) {
-      const { groups, read } = await openFile(job, file);
-      for (const { rows, chunks } of groups) {
-        const fetched = await read([...chunks.values()]);
-        const byPath = new Map([...chunks.keys()].map((path, at) => [path, fetched[at] as Chunk]));
-        parsing(job, file.name, () => writer.addGroup(rows, byPath));
-      }
-    }
-    const added = [await storeFile(job, writer.finish())];
+    const added = [await storeFile(job, await copyRows(job, schema, due))];
     const next = await tryCommit(job, table, { kind: 'merge', generation, schema, added, removed: due });
     if (!next) return job.open();
     job.report.mergedFiles += due.length;

@@ -7,6 +7,7 @@ import { arrayOf, type Json, textOf } from '../../json/text.ts';
 import { TAG_KEY } from '../../model/columns.ts';
 import { bytesOf, type Message } from '../../model/message.ts';
 import type { LogRow } from '../../model/row.ts';
+import type { Declaration } from '../../model/types.ts';
 
 /** Source fields that quote the row's values in a form that no rule can pick apart. */
 const QUOTING_FIELDS = ['query', 'redo_sql', 'sql', 'comment', 'partition-key-value'];
@@ -64,6 +65,14 @@ export class ColumnRules {
     };
   }
 
+  /** A hash is text, whatever it was made of. */
+  retype(declaration: Declaration): Declaration {
+    return declaration.flatMap(([name, type]) => {
+      const treatment = this.#treatmentOf(name);
+      return treatment === 'exclude' ? [] : [[name, treatment === 'hash' ? 'string' : type] as const];
+    });
+  }
+
   #hide(columns: JsonObject): JsonObject {
     return columns.map((name, value) => this.#value(name, value));
   }
@@ -117,17 +126,21 @@ export class ColumnRules {
     });
   }
 
+  /** Also remembers that a row has had the column. */
   #treatment(name: string): Treatment {
     let treatment = this.#treatments.get(name);
     if (treatment === undefined) {
-      const lower = name.toLowerCase();
-      const names = (rule: ReadonlySet<string>): boolean =>
-        rule.has(lower) || rule.has(lower.replace(EARLIER_VALUE, ''));
-      const excluded = names(this.#excluded) || this.#included?.has(lower) === false;
-      treatment = excluded ? 'exclude' : names(this.#hashed) ? 'hash' : 'keep';
+      treatment = this.#treatmentOf(name);
       this.#treatments.set(name, treatment);
     }
     return treatment;
+  }
+
+  #treatmentOf(name: string): Treatment {
+    const lower = name.toLowerCase();
+    const names = (rule: ReadonlySet<string>): boolean => rule.has(lower) || rule.has(lower.replace(EARLIER_VALUE, ''));
+    const excluded = names(this.#excluded) || this.#included?.has(lower) === false;
+    return excluded ? 'exclude' : names(this.#hashed) ? 'hash' : 'keep';
   }
 
   #hash(content: string | Buffer): string {

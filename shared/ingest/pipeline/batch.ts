@@ -91,8 +91,13 @@ export class Batch {
     return this.#output.store(this.#pipeline.report);
   }
 
-  #skip({ reason, alterations = [] }: Skip, message: Message): void {
+  #skip({ reason, alterations = [], definition }: Skip, message: Message): void {
     this.#pipeline.report.skipped.add(reason);
+    if (definition) {
+      const batch = this.#tableOf(sourceTableName(definition.source) ?? defaultTable(this.#pipeline.flags, message));
+      if (!('kind' in batch))
+        batch.declare(definition, this.#identities.of(message, 0, definition, batch.table.flags.epoch));
+    }
     for (const alteration of alterations) {
       const { change } = alteration;
       const name = alteration.effect === 'database_dropped' ? alteration.other : sourceTableName(change.source);

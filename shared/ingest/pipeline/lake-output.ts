@@ -1,4 +1,5 @@
 import type { ResolvedTable } from '../../flags/tables.ts';
+import { Cache } from '../../json/cache.ts';
 import { Lines } from '../../log/lines.ts';
 import { type Note, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
@@ -10,22 +11,27 @@ import type { ObjectStore } from '../../store/store.ts';
 import type { Output } from './pipeline.ts';
 import type { Report } from './report.ts';
 
-/** Past this many all are forgotten, so that ever-new table names cannot fill a function's memory. */
-const MAX_NOTED_SOURCES = 10_000;
+/** In characters. Ever-new names of tables or columns must not fill a function's memory. */
+const NOTED_CAPACITY = 4_000_000;
+
+/** Returns what makes outputs to this lake. Between them they write a note that every batch repeats only once. */
+export function lakeOutputs(lake: ObjectStore): () => Output {
+  const noted = new Cache<string, string>(NOTED_CAPACITY);
+  return () => new LakeOutput(lake, noted);
+}
 
 /** Writes a batch as one log object for each table, and one quarantine object if it needs one. */
-export class LakeOutput implements Output {
+class LakeOutput implements Output {
   readonly #lake: ObjectStore;
   readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
   readonly #notes: [table: string, note: Note][] = [];
-  readonly #notedSources: Set<string>;
+  readonly #noted: Cache<string, string>;
   #rejected: Lines | undefined;
   #format: number | undefined;
 
-  /** Outputs to one lake that share `notedSources` write each note of a source once between them. */
-  constructor(lake: ObjectStore, notedSources = new Set<string>()) {
+  constructor(lake: ObjectStore, noted: Cache<string, string>) {
     this.#lake = lake;
-    this.#notedSources = notedSources;
+    this.#noted = noted;
   }
 
   linesFor(table: ResolvedTable, publishTime: number): Lines {
@@ -51,8 +57,8 @@ export class LakeOutput implements Output {
 
   async store(report: Report): Promise<void> {
     if (this.#format !== undefined) await raiseFormat(this.#lake, this.#format);
-    // First, or a compaction could find a marker, and release it, without knowing the rules that it was left under.
-    await collect(mapConcurrently(this.#notes, ([table, note]) => this.#storeSource(table, note)));
+    // First, or a compaction could take a log object without knowing its types, or the rules that it was written under.
+    await collect(mapConcurrently(this.#notes, ([table, note]) => this.#storeNote(table, note)));
     const uploads = [...this.#tables.values()].map(({ table, lines }) => async () => {
       const { created } = await writeLog(this.#lake, table, lines);
       report[created ? 'written' : 'alreadyPresent'] += lines.count;
@@ -60,19 +66,23 @@ export class LakeOutput implements Output {
     });
     const rejected = this.#rejected;
     if (rejected) uploads.push(async () => void (await writeQuarantine(this.#lake, rejected)));
-    for (const [table, note] of this.#notes) {
-      if (note.kind !== 'source') uploads.push(() => writeNote(this.#lake, table, note));
-    }
     await collect(mapConcurrently(uploads, (upload) => upload()));
   }
 
-  async #storeSource(table: string, note: Note): Promise<void> {
-    const id = JSON.stringify([table, note]);
-    if (note.kind !== 'source' || this.#notedSources.has(id)) return;
+  async #storeNote(table: string, note: Note): Promise<void> {
+    const facts = factsOf(table, note);
+    if (facts?.every(([subject, said]) => this.#noted.get(subject) === said)) return;
     await writeNote(this.#lake, table, note);
-    if (this.#notedSources.size >= MAX_NOTED_SOURCES) this.#notedSources.clear();
-    this.#notedSources.add(id);
+    for (const [subject, said] of facts ?? []) this.#noted.set(subject, said, subject.length);
   }
+}
+
+/** What a note says, if it is of a kind that batches repeat. A type that comes back after another is news again. */
+function factsOf(table: string, note: Note): [subject: string, said: string][] | undefined {
+  if (note.kind === 'source') return [[JSON.stringify([table, note.name]), '']];
+  return note.kind === 'types'
+    ? note.types.map(([column, type]) => [JSON.stringify([table, note.sourceName, column]), type])
+    : undefined;
 }
 
 /** The same for each delivery of an event, for as long as it is refused for the same cause in the same epochs. */

@@ -7,7 +7,7 @@ import { bytesOf } from '../../model/message.ts';
 import type { RefusalCode } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { objectMessage } from '../sources/object.ts';
-import { LakeOutput } from './lake-output.ts';
+import { lakeOutputs } from './lake-output.ts';
 import { LastSeenByTable } from './last-seen.ts';
 import { ingestObject } from './objects.ts';
 import { orderedOutput } from './ordered-output.ts';
@@ -57,7 +57,7 @@ export async function enrich(input: string | Uint8Array, options: EnrichOptions 
 /** Writes the content of a file of events to a lake's log, and what cannot be read to its quarantine. */
 export async function ingest(input: string | Uint8Array, options: IngestOptions): Promise<Summary> {
   await prepareLake(options.lake);
-  return run(input, options, () => new LakeOutput(options.lake));
+  return run(input, options, lakeOutputs(options.lake));
 }
 
 async function run(input: string | Uint8Array, options: EnrichOptions, output: () => Output): Promise<Summary> {

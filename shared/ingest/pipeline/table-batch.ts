@@ -1,10 +1,13 @@
 import { isNearlyRuled, type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
+import type { DdlNote } from '../../log/notes.ts';
 import type { Alteration, Change } from '../../model/change.ts';
+import { MAX_COLUMNS } from '../../model/columns.ts';
 import { FORMAT_VERSION } from '../../model/paths.ts';
 import { rowId } from '../../model/position.ts';
 import type { Identity, LogRow } from '../../model/row.ts';
 import { changedAt, SOURCE_FIELD } from '../../model/source.ts';
+import type { Declaration } from '../../model/types.ts';
 import { Inheritance } from '../changes/inheritance.ts';
 import { Restarts } from '../changes/restarts.ts';
 import { RowMaker } from '../changes/rows.ts';
@@ -29,6 +32,8 @@ export class TableBatch {
   readonly #restarts = new Restarts();
   /** By MongoDB key: true if an update could not be applied, false if the batch deletes the document anyway. */
   readonly #unapplied = new Map<string, boolean>();
+  /** Each with the last change that came with it. */
+  readonly #declarations = new Map<Declaration, readonly [Change, Identity]>();
   #lines: Lines | undefined;
   /** The batch's first and last rows. Only these are checked for a position that went back or a changed key. */
   readonly #ends: LogRow[] = [];
@@ -53,9 +58,15 @@ export class TableBatch {
     return followed;
   }
 
-  alter({ effect, other, change, isRoutine }: Alteration, { position, publishedAt }: Identity): void {
-    const at = changedAt(change.source) ?? Date.parse(publishedAt);
-    this.#output.note?.(this.table.name, { kind: 'ddl', effect, other, at, position, sourceName: this.#sourceName });
+  declare(change: Change, identity: Identity): void {
+    for (const declaration of change.types ?? []) {
+      // A stream may use its names as data.
+      if (this.#declarations.size < MAX_COLUMNS) this.#declarations.set(declaration, [change, identity]);
+    }
+  }
+
+  alter({ effect, other, change, isRoutine }: Alteration, identity: Identity): void {
+    this.#output.note?.(this.table.name, { kind: 'ddl', effect, other, ...this.#placeOf(change, identity) });
     if (!isRoutine) this.#report.warn(this.table.name, 'ddl_not_applied');
   }
 
@@ -70,12 +81,17 @@ export class TableBatch {
       this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
       if (row.repairs.length > 0) this.#report.repaired++;
     }
+    if (change.types && rows[0]) this.declare(change, rows[0].identity);
     // Release 1 would take the drop of one merged table for that of them all.
     if (change.fromDdl && this.#mayBeMerged) this.#output.needsFormat?.(FORMAT_VERSION.second);
     this.#warn(change, rows);
   }
 
   finish(): void {
+    for (const [declaration, [change, identity]] of this.#declarations) {
+      const types = this.maker.rules?.retype(declaration) ?? declaration;
+      this.#output.note?.(this.table.name, { kind: 'types', types, ...this.#placeOf(change, identity) });
+    }
     const lines = this.#lines;
     if (!lines) return;
     if (this.#rulesNeedName) this.#output.note?.(this.table.name, { kind: 'source', name: this.#sourceName });
@@ -90,6 +106,10 @@ export class TableBatch {
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {
       ruleColumns.set(column, seen || ruleColumns.get(column) === true);
     }
+  }
+
+  #placeOf({ source }: Change, { position, publishedAt }: Identity): Pick<DdlNote, 'at' | 'position' | 'sourceName'> {
+    return { at: changedAt(source) ?? Date.parse(publishedAt), position, sourceName: this.#sourceName };
   }
 
   #warn(change: Change, rows: readonly LogRow[]): void {

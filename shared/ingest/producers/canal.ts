@@ -1,11 +1,15 @@
 // Canal's flat messages for MySQL: one statement's rows in the array `data`, with every value as a string.
 
+import { Cache, detach } from '../../json/cache.ts';
 import { objectOf } from '../../json/object.ts';
+import { type Json, textOf } from '../../json/text.ts';
 import type { Op } from '../../model/change.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Document, refuse, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
+import type { Declaration, GivenType } from '../../model/types.ts';
 import { readDdl, truncateOf } from './ddl.ts';
+import { declared, mysqlType } from './declarations.ts';
 import { digits } from './positions.ts';
 import { broken, namesIn, type Producer, type Reading, sourceOf } from './producer.ts';
 
@@ -47,6 +51,7 @@ function read({ object }: Document): Reading | undefined {
   const earlier = op === 'u' ? object.array('old')?.map(objectOf) : undefined;
   if (earlier?.length && earlier.length !== rows.length) return broken(canal, 'its old and data differ in length');
   const keyColumns = namesIn(object, 'pkNames');
+  const types = typesIn(object.get('mysqlType') ?? 'null');
   return rows.map((columns, at) => ({
     op,
     columns,
@@ -55,5 +60,28 @@ function read({ object }: Document): Reading | undefined {
     snapshot: false,
     order,
     keyColumns,
+    types,
   }));
+}
+
+const remembered = new Cache<Json, Declaration[]>(1_000_000);
+
+/** Every message of a table repeats them. */
+function typesIn(sent: Json): Declaration[] {
+  const known = remembered.get(sent);
+  if (known) return known;
+  const text = detach(sent);
+  const types = declared(
+    objectOf(text)
+      ?.members()
+      .map(([name, type]) => [name, typeOf(textOf(type))]) ?? [],
+  );
+  remembered.set(text, types, text.length);
+  return types;
+}
+
+/** Canal writes a TIMESTAMP in its own zone, which it does not name, and bytes as Latin-1 text. */
+function typeOf(type: string): GivenType | undefined {
+  if (/^timestamp/i.test(type)) return 'timestamp_ntz';
+  return /^json/i.test(type) ? 'variant:text' : (mysqlType(type) ?? 'string');
 }

@@ -4,10 +4,12 @@
 import { JsonObject, type Member } from '../../json/object.ts';
 import { Shape } from '../../json/shape.ts';
 import { quote } from '../../json/text.ts';
-import type { DdlEffect, Op } from '../../model/change.ts';
+import type { Change, DdlEffect, Op } from '../../model/change.ts';
 import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
+import { decimalType, type GivenType } from '../../model/types.ts';
 import { truncateOf } from './ddl.ts';
+import { declared, defining } from './declarations.ts';
 import { keyColumnsIn } from './message-key.ts';
 import { digits, hexFields, sqlServerLsn } from './positions.ts';
 import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
@@ -33,6 +35,19 @@ const CONTROLS = new Map<string, DdlEffect>([
   ['change-columns', 'columns'],
 ]);
 
+/** Of its other types, no captured record shows the name or how a value is written. */
+const TYPES = new Map<string | undefined, GivenType>([
+  ['STRING', 'string'],
+  ['WSTRING', 'string'],
+  ['BOOLEAN', 'boolean'],
+  ['INT16', 'int'],
+  ['INT32', 'int'],
+  ['INT64', 'long'],
+  ['DATE', 'date'],
+  ['DATETIME', 'timestamp'],
+  ['TIMESTAMP', 'timestamp'],
+]);
+
 /** For a line of one of DMS's files, the record that DMS would have sent to a stream. */
 export function dmsRecordOf({ object, csv }: Document): JsonObject | undefined {
   if (!csv?.dms) return undefined;
@@ -50,7 +65,7 @@ function read(document: Document): Reading | undefined {
   const type = metadata?.string('record-type');
   const operation = metadata?.string('operation');
   if (!metadata || operation === undefined) return undefined;
-  if (type === 'control') return readControl(metadata, operation);
+  if (type === 'control') return defining(readControl(metadata, operation), definitionIn(object, metadata));
   if (type !== 'data') return undefined;
   const op = OPS.get(operation);
   if (!op) return broken(dms, 'its operation is not load, insert, update or delete');
@@ -109,6 +124,21 @@ function readControl(metadata: JsonObject, operation: string): Reading {
   const change = { ...truncateOf(place.source), ...place };
   if (effect === 'emptied' && place.position !== undefined) return [change];
   return { ...skip('control_message'), alterations: [{ effect, change, isRoutine: effect === 'emptied' }] };
+}
+
+/** A control record has its table's columns if `IncludeControlDetails` is on. */
+function definitionIn(record: JsonObject, metadata: JsonObject): Change {
+  const place = placeOf(metadata);
+  const columns = record.object('control')?.object('table-def')?.object('columns') ?? JsonObject.EMPTY;
+  const typeOf = (column = JsonObject.EMPTY): GivenType | undefined =>
+    column.string('type') === 'NUMERIC'
+      ? decimalType(column.integer('precision') ?? 0, column.integer('scale') ?? Number.NaN)
+      : TYPES.get(column.string('type'));
+  return {
+    ...truncateOf(place.source),
+    ...place,
+    types: declared(columns.names.map((name) => [name, typeOf(columns.object(name))])),
+  };
 }
 
 /** The task chooses the name of the member that holds the before image. */

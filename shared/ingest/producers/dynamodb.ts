@@ -5,6 +5,7 @@ import { arrayOf, type Json, textOf } from '../../json/text.ts';
 import type { Op } from '../../model/change.ts';
 import type { Document } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
+import { declaredByValues } from './declarations.ts';
 import { digits } from './positions.ts';
 import { broken, type Producer, type Reading, sourceOf } from './producer.ts';
 import { ValueRepairer } from './repairer.ts';
@@ -56,6 +57,7 @@ function read({ object }: Document): Reading | undefined {
       micros,
       keyColumns: keys.names,
       messageKey: keys,
+      types: declaredByValues(sent[1] ?? JsonObject.EMPTY, (value) => (value.has('B') ? 'binary' : undefined)),
       repairs: repairer.repairs,
     },
   ];

@@ -6,7 +6,9 @@ import type { Op } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { type Document, skip } from '../../model/outcome.ts';
 import { sourcePosition } from '../../model/position.ts';
+import type { GivenType } from '../../model/types.ts';
 import { readDdl, truncateOf } from './ddl.ts';
+import { declared, defining, mysqlType } from './declarations.ts';
 import { jsonKey } from './message-key.ts';
 import { binlogNumber, digits } from './positions.ts';
 import { broken, hasOnly, namesIn, type Producer, type Reading, sourceOf } from './producer.ts';
@@ -71,7 +73,24 @@ function read({ object, message }: Document): Reading | undefined {
 function readSchemaChange(event: JsonObject, time: number): Reading {
   const ts_ms = 1000 * (time > 1e11 ? Math.floor(time / 1000) : time);
   const source = sourceOf(event.without('def'), { ts_ms, db: event.string('database'), table: event.string('table') });
-  return readDdl(event.string('sql') ?? '', { ...truncateOf(source), position: positionOf(event) });
+  const change = { ...truncateOf(source), position: positionOf(event) };
+  const definition = event.object('def');
+  const columns = (definition?.array('columns') ?? []).flatMap((column) => objectOf(column) ?? []);
+  return defining(readDdl(event.string('sql') ?? '', change), {
+    ...change,
+    // After a rename, the definition has the new name.
+    source: sourceOf(source, { ts_ms, db: definition?.string('database'), table: definition?.string('table') }),
+    types: declared(columns.map((column) => [column.string('name'), typeOf(column)])),
+  });
+}
+
+/** Maxwell writes a TIMESTAMP in UTC, bytes as base64, a SET as an array, and a BIT(1) as a boolean. */
+function typeOf(column: JsonObject): GivenType | undefined {
+  const type = column.string('type') ?? '';
+  if (/blob|binary/.test(type) || column.string('charset') === 'binary') return 'binary';
+  if (type === 'json' || type === 'set') return 'variant';
+  if (type === 'timestamp') return 'timestamp';
+  return type === 'bit' ? undefined : mysqlType(column.get('signed') === 'false' ? `${type} unsigned` : type);
 }
 
 /** `push_ts` is when Maxwell sent the event, in seconds with a fraction. */

@@ -1,7 +1,7 @@
 // What the three kinds of replay share. Each stores first and clears after, so it may be stopped at any point: what was
 // not cleared is retried by the next one, and gives the same ids.
 
-import { LakeOutput } from '../../ingest/pipeline/lake-output.ts';
+import { lakeOutputs } from '../../ingest/pipeline/lake-output.ts';
 import type { Output, Pipeline } from '../../ingest/pipeline/pipeline.ts';
 import { Lines } from '../../log/lines.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -26,7 +26,7 @@ export interface Replayed {
 }
 
 export function replayPipeline({ pipeline, lake, dryRun }: Replay): Pipeline {
-  return { ...pipeline, output: () => (dryRun ? countingOutput() : new LakeOutput(lake)) };
+  return { ...pipeline, output: dryRun ? countingOutput : lakeOutputs(lake) };
 }
 
 function countingOutput(): Output {

@@ -4,6 +4,7 @@ import { collect, mapConcurrently } from '../../model/collections.ts';
 import { checkLog, doubtsAbout } from '../../state/doubts.ts';
 import { openLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
+import { type ColumnsStatus, columnsStatus } from './columns.ts';
 import { idleRules } from './idle-rules.ts';
 import { type TableStatus, tableStatus } from './tables.ts';
 
@@ -18,7 +19,7 @@ export interface Inspection {
 }
 
 export interface LakeStatus {
-  readonly tables: readonly TableStatus[];
+  readonly tables: readonly (TableStatus & Pick<ColumnsStatus, 'rescued'>)[];
   /** Whole sentences, each with its cure. */
   readonly warnings: readonly string[];
 }
@@ -27,7 +28,8 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
   const tables = await collect(
     mapConcurrently(await listTables(lake), async (name) => {
       const log = await openLog(lake, flags, name);
-      return { table: log.table, ...(await tableStatus(log, options.exact ? undefined : SAMPLE)) };
+      const columns = await columnsStatus(lake, log.table, options.exact);
+      return { table: log.table, columns, ...(await tableStatus(log, options.exact ? undefined : SAMPLE)) };
     }),
   );
   // One at a time, since each may take a fold's memory.
@@ -55,6 +57,7 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
         `${name} has rows of epoch ${epoch}, which beat all that these flags write. Run "lakemark resync".`,
     ),
     ...ofState,
+    ...tables.flatMap(({ columns }) => columns.warnings),
     ...tables.flatMap(({ table }) => table.doubts),
     ...idleRules(
       flags,
@@ -62,5 +65,8 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
     ),
   ];
   // A producer may send the DDL of tables that it does not capture.
-  return { tables: tables.flatMap(({ status }) => (status.objects > 0 ? status : [])), warnings };
+  return {
+    tables: tables.flatMap(({ status, columns: { rescued } }) => (status.objects > 0 ? { ...status, rescued } : [])),
+    warnings,
+  };
 }

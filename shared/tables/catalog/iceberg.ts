@@ -1,6 +1,6 @@
 import type { Table as GlueTable, TableInput } from '@aws-sdk/client-glue';
 import { catalogName } from '../../model/paths.ts';
-import type { Field } from '../../schema/schema.ts';
+import type { Field, TypeNames } from '../../schema/schema.ts';
 import { versionOfMetadata } from '../iceberg/metadata.ts';
 import type { Catalog, CatalogEntry } from './catalog.ts';
 import { type GlueDatabase, upsertTable } from './glue.ts';
@@ -8,7 +8,8 @@ import { type GlueDatabase, upsertTable } from './glue.ts';
 const UUID_PARAMETER = 'lakemark.table-uuid';
 
 /** Engines take an Iceberg table's schema from its metadata. Glue's copy is for the console and for Lake Formation. */
-const HIVE_TYPES: Readonly<Record<string, string>> = {
+const HIVE_TYPES: TypeNames = {
+  timestamp_ntz: 'timestamp',
   long: 'bigint',
   json: 'string',
   strings: 'array<string>',

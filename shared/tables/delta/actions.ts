@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { hasVariant, NO_SCHEMA, type Schema } from '../../schema/schema.ts';
+import { hasType, NO_SCHEMA, type Schema } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
 import type { DataFile } from '../table.ts';
 import { parseSchemaString } from './schema.ts';
@@ -8,7 +8,7 @@ import { parseStatistics } from './statistics.ts';
 /** Longs are numbers in a commit, and bigints in a checkpoint. */
 const long = z.union([z.int().min(0), z.bigint().transform(Number)]);
 const path = z.string().regex(/^data\/[\w-]+\.parquet$/);
-const features = z.array(z.enum(['appendOnly', 'invariants', 'variantType'])).optional();
+const features = z.array(z.enum(['appendOnly', 'invariants', 'variantType', 'timestampNtz'])).optional();
 const none = z.strictObject({});
 
 const protocol = z.object({
@@ -84,10 +84,22 @@ export function applied(before: DeltaState, version: number, actions: readonly A
   return { version, committedAt, protocol, metaData, schema, files, tombstones };
 }
 
-/** The lowest protocol that the schema needs, so that as many engines as possible can read the table. */
-export function protocolFor(schema: Schema): Protocol {
-  if (!hasVariant(schema.fields)) return { minReaderVersion: 1, minWriterVersion: 2 };
+const FEATURES = [
+  ['variant', 'variantType'],
+  ['timestamp_ntz', 'timestampNtz'],
+] as const;
+
+/** The lowest protocol that the schema needs, so that as many engines as possible can read the table. None is ever lowered. */
+export function protocolFor(schema: Schema, before: Protocol | undefined): Protocol {
+  const readerFeatures = FEATURES.filter(
+    ([type, feature]) => hasType(schema.fields, type) || before?.readerFeatures?.includes(feature),
+  ).map(([, feature]) => feature);
+  if (readerFeatures.length === 0) return { minReaderVersion: 1, minWriterVersion: 2 };
   // Writer version 2 implies the first two, and an upgrade must go on naming them.
-  const writerFeatures: Protocol['writerFeatures'] = ['appendOnly', 'invariants', 'variantType'];
-  return { minReaderVersion: 3, minWriterVersion: 7, readerFeatures: ['variantType'], writerFeatures };
+  return {
+    minReaderVersion: 3,
+    minWriterVersion: 7,
+    readerFeatures,
+    writerFeatures: ['appendOnly', 'invariants', ...readerFeatures],
+  };
 }

@@ -5,6 +5,7 @@ import {
   JSON_COMMENT,
   NO_SCHEMA,
   type Schema,
+  type TypeNames,
   valueTypeOf,
   withColumns,
 } from '../../schema/schema.ts';
@@ -18,6 +19,8 @@ interface DeltaStruct {
     readonly metadata: { readonly comment?: string | undefined };
   }[];
 }
+
+const DELTA_NAMES: TypeNames = { int: 'integer' };
 
 const STRINGS = { type: 'array', elementType: 'string', containsNull: false } as const;
 
@@ -55,14 +58,14 @@ function structOf(fields: readonly Field[]): DeltaStruct {
       const { name, type } = field;
       if (type === 'struct') return { name, type: structOf(field.fields), nullable: false, metadata: {} };
       if (type === 'json') return { name, type: 'string', nullable: true, metadata: { comment: JSON_COMMENT } };
-      return { name, type: type === 'strings' ? STRINGS : type, nullable: true, metadata: {} };
+      return { name, type: type === 'strings' ? STRINGS : (DELTA_NAMES[type] ?? type), nullable: true, metadata: {} };
     }),
   };
 }
 
 function columnsOf({ fields }: DeltaStruct): Column[] {
   return fields.map(({ name, type, metadata }) => {
-    if (typeof type === 'string') return { name, type: valueTypeOf(type, metadata.comment) };
+    if (typeof type === 'string') return { name, type: valueTypeOf(type, metadata.comment, DELTA_NAMES) };
     return type.type === 'array' ? { name, type: 'strings' } : { name, type: 'struct', fields: columnsOf(type) };
   });
 }

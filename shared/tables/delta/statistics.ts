@@ -1,14 +1,16 @@
 import * as z from 'zod';
 import { type Json, quote } from '../../json/text.ts';
 import { COLUMN } from '../../model/columns.ts';
+import { withPoint } from '../../schema/numbers.ts';
 import { decimalOf } from '../../schema/schema.ts';
-import { DAY_MS, millisOf } from '../../schema/times.ts';
-import { integerOfBound } from '../parquet/bounds.ts';
-import type { Leaf } from '../parquet/layout.ts';
+import { dateText, millisOf } from '../../schema/times.ts';
+import { floatAt, integerAt, type Leaf } from '../parquet/layout.ts';
 import type { LeafStatistics } from '../parquet/writer.ts';
 import type { DataFile, NewFile } from '../table.ts';
 
 type End = 'lower' | 'upper';
+
+const LAST_MILLISECOND = Date.parse('9999-12-31T23:59:59.999Z');
 
 const time = z.object({ [COLUMN.publishedAt]: z.iso.datetime().transform(Date.parse) });
 const statistics = z.object({ numRecords: z.int().min(0), minValues: time, maxValues: time });
@@ -40,29 +42,26 @@ function nested(all: readonly LeafStatistics[], print: (one: LeafStatistics) => 
 function boundOf(leaf: Leaf, bound: Buffer, end: End): Json | undefined {
   switch (leaf.type) {
     case 'boolean':
-      return undefined;
+      return String(bound[0] === 1);
     case 'string':
       return quote(bound.toString());
+    case 'float':
     case 'double':
-      return String(bound.readDoubleLE());
+      return Number.isFinite(floatAt(leaf, bound)) ? String(floatAt(leaf, bound)) : undefined;
     case 'date':
-      return quote(new Date(bound.readInt32LE() * DAY_MS).toISOString().slice(0, 10));
+      return quote(dateText(bound.readInt32LE()));
     case 'timestamp':
-      // Delta keeps milliseconds. Rounding outwards is right whether or not a reader allows for that.
-      return timeOf(millisOf(integerOfBound(leaf, bound) + (end === 'upper' ? 999n : 0n)));
+    case 'timestamp_ntz':
+      return timeOf(integerAt(leaf, bound), end, leaf.type === 'timestamp' ? 'Z' : '');
     default:
-      return withPoint(integerOfBound(leaf, bound), decimalOf(leaf.type)?.scale ?? 0);
+      return withPoint(integerAt(leaf, bound), decimalOf(leaf.type)?.scale ?? 0);
   }
 }
 
-/** Undefined past the year 9999, which RFC 3339 cannot write. Rounding up 9999-12-31 ("never") can get there. */
-function timeOf(ms: number): Json | undefined {
-  const text = new Date(ms).toISOString();
-  return /^\d/.test(text) ? quote(text) : undefined;
-}
-
-function withPoint(unscaled: bigint, scale: number): Json {
-  if (scale === 0) return String(unscaled);
-  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0');
-  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+/** Delta keeps milliseconds, and the years that RFC 3339 can write. */
+function timeOf(micros: bigint, end: End, zone: string): Json | undefined {
+  // Rounding outwards is right whether or not a reader allows for the cut. The last instant of 9999 ("never") cannot be.
+  const isRoundedUp = end === 'upper' && millisOf(micros) !== LAST_MILLISECOND;
+  const text = new Date(millisOf(isRoundedUp ? micros + 999n : micros)).toISOString();
+  return /^\d/.test(text) ? quote(text.replace('Z', zone)) : undefined;
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { GENERATION_PROPERTY } from '../policy.ts';
 import { type Commit, type DataFile, putVersion, type TableLocation, type TableVersion } from '../table.ts';
 import { type Action, applied, type DeltaState, protocolFor } from './actions.ts';
@@ -15,7 +16,12 @@ import { schemaString } from './schema.ts';
 import { printStatistics } from './statistics.ts';
 
 const COMMITS_PER_CHECKPOINT = 10;
-const OPERATION = { append: 'WRITE', merge: 'OPTIMIZE', rebuild: 'REPLACE TABLE AS SELECT' } as const;
+const OPERATION = {
+  append: 'WRITE',
+  merge: 'OPTIMIZE',
+  widening: 'CHANGE COLUMN',
+  rebuild: 'REPLACE TABLE AS SELECT',
+} as const;
 
 export async function openDelta(location: TableLocation): Promise<TableVersion> {
   const seenAt = location.now();
@@ -34,7 +40,9 @@ function tableOf(location: TableLocation, state: DeltaState, seenAt: number, las
     seenAt,
     generation: state.metaData?.configuration[GENERATION_PROPERTY] ?? '',
     schema: state.schema,
-    isOutdated: () => false,
+    pendingUpgrade: () => undefined,
+    // Delta's type widening is a reader feature, which would shut some engines out of the table.
+    promotes: () => false,
     recentFiles,
     files: async (wanted = () => true) => recentFiles().filter(wanted),
 
@@ -76,7 +84,7 @@ function actionsOf(
   now: number,
 ): Action[] {
   const dataChange = kind !== 'merge';
-  const protocol = protocolFor(schema);
+  const protocol = protocolFor(schema, before.protocol);
   const metaData = {
     id: before.metaData?.id ?? location.randomUuid(),
     format: { provider: 'parquet', options: {} } as const,
@@ -92,7 +100,7 @@ function actionsOf(
     {
       commitInfo: { timestamp: now, operation: OPERATION[kind], engineInfo: 'Lakemark', txnId: location.randomUuid() },
     },
-    ...(protocol.minReaderVersion > (before.protocol?.minReaderVersion ?? 0) ? [{ protocol }] : []),
+    ...(isDeepStrictEqual(protocol, before.protocol) ? [] : [{ protocol }]),
     ...(kind === 'rebuild' || metaData.schemaString !== before.metaData?.schemaString ? [{ metaData }] : []),
     ...removed.map(({ name }) => ({ remove: { path: name, deletionTimestamp: now, dataChange } })),
     ...added.map((file) => {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { TableFlags } from '../../flags/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
 import { type Commit, putVersion, randomNumber, type TableLocation } from '../table.ts';
@@ -11,6 +12,7 @@ import {
   metadataName,
   printMetadata,
   type Snapshot,
+  schemaOf,
   unexpired,
 } from './metadata.ts';
 import { type Contents, nameOf, readEntries, spanOfEntry, writeSnapshot } from './snapshot.ts';
@@ -19,15 +21,25 @@ export interface IcebergState extends Contents {
   readonly metadata: Metadata;
 }
 
-const OPERATION = { append: 'append', merge: 'replace', rebuild: 'overwrite' } as const;
+const OPERATION = { append: 'append', merge: 'replace', widening: 'replace', rebuild: 'overwrite' } as const;
 
 function uriOf({ store, prefix }: TableLocation): string {
-  return `${store.uri}/${prefix.slice(0, -1)}`;
+  return withScheme(`${store.uri}/${prefix.slice(0, -1)}`);
 }
 
-/** The lake has been moved, or format 3 is newly allowed. Either way every manifest must be written again. */
-export function needsNewManifests(location: TableLocation, metadata: Metadata, flags: TableFlags): boolean {
-  return metadata.location !== uriOf(location) || (flags.allowIcebergV3 && metadata['format-version'] < 3);
+/** Release 1 wrote a folder's path without one. */
+function withScheme(location: string): string {
+  return location.startsWith('/') ? `file://${location}` : location;
+}
+
+function hasMoved(location: TableLocation, metadata: Metadata): boolean {
+  return withScheme(metadata.location) !== uriOf(location);
+}
+
+/** After either of these every manifest must be written again. */
+export function pendingUpgrade(location: TableLocation, metadata: Metadata, flags: TableFlags): string | undefined {
+  if (flags.allowIcebergV3 && metadata['format-version'] < 3) return 'upgraded to format 3';
+  return hasMoved(location, metadata) ? 'pointed the table at its new place' : undefined;
 }
 
 /** Returns undefined if someone else has written the next version. */
@@ -46,7 +58,8 @@ export async function commitNext(
   const schema = nextSchema(old, commit);
 
   const sealed = before?.manifests.slice(1) ?? [];
-  const rewritesAll = commit.kind === 'rebuild' || (old !== undefined && needsNewManifests(location, old, flags));
+  const replacesAll = commit.kind === 'rebuild' || (commit.kind === 'widening' && commit.removed.length > 0);
+  const rewritesAll = replacesAll || (old !== undefined && pendingUpgrade(location, old, flags) !== undefined);
   const removed = new Set(commit.removed.map(({ name }) => name));
   const carried = [...(before?.open ?? []), ...(rewritesAll ? await readEntries(location, sealed) : [])].map(
     (entry) => {
@@ -86,7 +99,7 @@ export async function commitNext(
     ...written.fields,
   };
   // Earlier snapshots of a moved table name files in its old place.
-  const snapshots = unexpired([...(old?.location === uri ? old.snapshots : []), snapshot], now);
+  const snapshots = unexpired([...(old && !hasMoved(location, old) ? old.snapshots : []), snapshot], now);
   const used = new Set(snapshots.map((each) => each['schema-id']));
   const earlier = old?.schemas.filter((each) => each !== schema && used.has(each['schema-id'])) ?? [];
   const metadata: Metadata = {
@@ -105,9 +118,8 @@ export async function commitNext(
     : undefined;
 }
 
-/** Any change of schema takes new field ids. */
 function nextSchema(old: Metadata | undefined, { schema }: Commit): IcebergSchema {
-  if (old?.['last-column-id'] === schema.lastId) return currentSchema(old);
+  if (old && isDeepStrictEqual(schemaOf(old), schema)) return currentSchema(old);
   const id = old ? currentSchema(old)['schema-id'] + 1 : 0;
   return { type: 'struct', 'schema-id': id, fields: icebergFields(schema.fields) };
 }

@@ -1,7 +1,6 @@
 // Manifests and manifest lists. One Avro schema serves formats 2 and 3: in format 2 `first_row_id` stays null.
 import { bigEndian, widthOf } from '../../schema/numbers.ts';
-import { integerOfBound } from '../parquet/bounds.ts';
-import type { Leaf } from '../parquet/layout.ts';
+import { integerAt, type Leaf } from '../parquet/layout.ts';
 import type { NewFile } from '../table.ts';
 import { byFieldId, container, field, optional, record } from './avro.ts';
 
@@ -135,6 +134,6 @@ export function rowsIn(entries: readonly ManifestEntry[]): number {
 /** Iceberg's single-value serialization is Parquet's plain encoding, but for decimals. */
 function singleValue(leaf: Leaf, bound: Buffer): Buffer {
   if (!leaf.type.startsWith('decimal')) return bound;
-  const digits = integerOfBound(leaf, bound);
+  const digits = integerAt(leaf, bound);
   return bigEndian(digits, widthOf(digits));
 }

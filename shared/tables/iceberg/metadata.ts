@@ -1,9 +1,11 @@
 import * as z from 'zod';
-import { type Field, JSON_COMMENT, type Schema, valueTypeOf } from '../../schema/schema.ts';
+import { type Field, JSON_COMMENT, type Schema, type TypeNames, valueTypeOf } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY, HISTORY } from '../policy.ts';
 
 /** How many earlier metadata files each one names. */
 const METADATA_LOG = 10;
+
+const ICEBERG_NAMES: TypeNames = { timestamp: 'timestamptz', timestamp_ntz: 'timestamp' };
 
 const count = z.int().min(0);
 
@@ -144,14 +146,13 @@ export function icebergFields(fields: readonly Field[]): IcebergField[] {
     const own = { id, name, required: type === 'struct' };
     if (type === 'struct') return { ...own, type: { type, fields: icebergFields(field.fields) } };
     if (type === 'json') return { ...own, doc: JSON_COMMENT, type: 'string' };
-    if (type !== 'strings') return { ...own, type: type === 'timestamp' ? 'timestamptz' : type };
+    if (type !== 'strings') return { ...own, type: ICEBERG_NAMES[type] ?? type };
     return { ...own, type: { type: 'list', 'element-id': id + 1, element: 'string', 'element-required': true } };
   });
 }
 
 function fieldOf({ id, name, type, doc }: IcebergField): Field {
-  if (typeof type === 'string')
-    return { id, name, type: valueTypeOf(type === 'timestamptz' ? 'timestamp' : type, doc) };
+  if (typeof type === 'string') return { id, name, type: valueTypeOf(type, doc, ICEBERG_NAMES) };
   return type.type === 'list'
     ? { id, name, type: 'strings' }
     : { id, name, type: 'struct', fields: type.fields.map(fieldOf) };

@@ -1,7 +1,8 @@
-import { NO_SCHEMA } from '../../schema/schema.ts';
+import type { DataType } from '../../model/types.ts';
+import { decimalOf, NO_SCHEMA } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
 import { type DataFile, parsing, required, type TableLocation, type TableVersion } from '../table.ts';
-import { commitNext, type IcebergState, needsNewManifests } from './commit.ts';
+import { commitNext, type IcebergState, pendingUpgrade } from './commit.ts';
 import type { ManifestEntry } from './manifests.ts';
 import { currentSnapshot, metadataName, parseMetadata, schemaOf, versionOfMetadata } from './metadata.ts';
 import { nameOf, readContents, readEntries, spanOfEntry, spanOfManifest } from './snapshot.ts';
@@ -37,6 +38,13 @@ async function stateOf(location: TableLocation, version: number, bytes: Buffer):
   return { metadata, ...(await readContents(location, currentSnapshot(metadata))) };
 }
 
+/** Iceberg also promotes a float to a double, but 0.1 would then read as 0.10000000149011612. */
+function promotes(from: DataType, to: DataType): boolean {
+  const [before, after] = [decimalOf(from), decimalOf(to)];
+  if (before && after) return before.scale === after.scale && before.precision < after.precision;
+  return from === 'int' && to === 'long';
+}
+
 function tableOf(location: TableLocation, state: IcebergState | undefined, seenAt: number, hint: number): TableVersion {
   const metadata = state?.metadata;
   const snapshot = metadata && currentSnapshot(metadata);
@@ -47,6 +55,9 @@ function tableOf(location: TableLocation, state: IcebergState | undefined, seenA
     size: entry.data_file.file_size_in_bytes,
     rows: entry.data_file.record_count,
     ...spanOfEntry(schema, entry),
+    ...(entry.data_file.first_row_id !== null && {
+      lineage: { firstRowId: entry.data_file.first_row_id, sequenceNumber: entry.sequence_number },
+    }),
   });
   const recentFiles = (): DataFile[] => state?.open.map(fileOf) ?? [];
 
@@ -56,7 +67,8 @@ function tableOf(location: TableLocation, state: IcebergState | undefined, seenA
     seenAt,
     generation: metadata?.properties[GENERATION_PROPERTY] ?? '',
     schema,
-    isOutdated: (flags) => metadata !== undefined && needsNewManifests(location, metadata, flags),
+    pendingUpgrade: (flags) => metadata && pendingUpgrade(location, metadata, flags),
+    promotes,
     recentFiles,
 
     async files(wanted = () => true) {

@@ -1,4 +1,4 @@
-import type { Leaf } from './layout.ts';
+import { floatAt, type Leaf } from './layout.ts';
 
 /** No value of a column is below `lower` or above `upper`. Both are in the plain encoding, without a length. */
 export interface Bounds {
@@ -9,6 +9,8 @@ export interface Bounds {
 /** Enough for a uuid. Longer strings are cut. */
 const MAX_BOUND_BYTES = 36;
 
+const SIGN_BIT = 0x80;
+
 /** Compares the values that start at two places in a column's plain bytes. */
 type Compare = (plain: Buffer, a: number, b: number) => number;
 
@@ -17,9 +19,8 @@ const COMPARE: Readonly<Record<Exclude<Leaf['physical'], 'FIXED_LEN_BYTE_ARRAY'>
   INT32: (plain, a, b) => int32At(plain, a) - int32At(plain, b),
   INT64: (plain, a, b) =>
     int32At(plain, a + 4) - int32At(plain, b + 4) || (int32At(plain, a) >>> 0) - (int32At(plain, b) >>> 0),
-  // The second term sorts -0 before 0, as Iceberg does.
-  DOUBLE: (plain, a, b) =>
-    plain.readDoubleLE(a) - plain.readDoubleLE(b) || plain.readInt8(a + 7) - plain.readInt8(b + 7),
+  FLOAT: (plain, a, b) => plain.readFloatLE(a) - plain.readFloatLE(b),
+  DOUBLE: (plain, a, b) => plain.readDoubleLE(a) - plain.readDoubleLE(b),
   BYTE_ARRAY: (plain, a, b) => {
     // Strings that agree past the cut give the same bounds.
     const left = Math.min(int32At(plain, a), MAX_BOUND_BYTES + 1);
@@ -44,11 +45,20 @@ export function boundsOf(leaf: Leaf, plain: Buffer): Bounds | undefined {
   }
   if (width > 0) {
     const copy = (at: number): Buffer => Buffer.from(plain.subarray(at, at + width));
-    return { lower: copy(least), upper: copy(greatest) };
+    const bounds = { lower: copy(least), upper: copy(greatest) };
+    return physical === 'FLOAT' || physical === 'DOUBLE' ? floatingBounds(leaf, plain, bounds) : bounds;
   }
   const text = (at: number): Buffer => plain.subarray(at + 4, at + 4 + int32At(plain, at));
   const upper = roundedUp(text(greatest));
   return upper && { lower: roundedDown(text(least)), upper };
+}
+
+/** Engines disagree on where NaN sorts, so with one there are no bounds. Parquet wants a zero as -0 below and +0 above. */
+function floatingBounds(leaf: Leaf, plain: Buffer, { lower, upper }: Bounds): Bounds | undefined {
+  for (let at = 0; at < plain.length; at += leaf.width) if (Number.isNaN(floatAt(leaf, plain, at))) return undefined;
+  if (floatAt(leaf, lower) === 0) lower[leaf.width - 1] = SIGN_BIT;
+  if (floatAt(leaf, upper) === 0) upper[leaf.width - 1] = 0;
+  return { lower, upper };
 }
 
 /** The bounds of several row groups together. */
@@ -57,12 +67,6 @@ export function widest(leaf: Leaf, all: readonly Bounds[]): Bounds | undefined {
     .flatMap(({ lower, upper }) => [lower, upper])
     .flatMap((bound) => (leaf.width > 0 ? [bound] : [Uint8Array.of(bound.length, 0, 0, 0), bound]));
   return boundsOf(leaf, Buffer.concat(plain));
-}
-
-/** A bound of an integer, date, timestamp or decimal column; for a decimal, its digits without the point. */
-export function integerOfBound({ physical, width }: Leaf, bound: Buffer): bigint {
-  if (physical === 'FIXED_LEN_BYTE_ARRAY') return BigInt.asIntN(8 * width, BigInt(`0x${bound.toString('hex')}`));
-  return physical === 'INT32' ? BigInt(bound.readInt32LE()) : bound.readBigInt64LE();
 }
 
 /** `readInt32LE` without its checks, which cost more than the comparison. */

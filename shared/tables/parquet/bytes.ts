@@ -67,6 +67,11 @@ export class Bytes {
     for (let byte = 0; byte < width; byte++) buffer[at + byte] = (byte < 4 ? low : high) >> (8 * (byte & 3));
   }
 
+  float(value: number): void {
+    const at = this.extend(4);
+    this.buffer.writeFloatLE(value, at);
+  }
+
   double(value: number): void {
     const at = this.extend(8);
     this.buffer.writeDoubleLE(value, at);

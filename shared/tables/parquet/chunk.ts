@@ -8,11 +8,14 @@ import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import { ByteWriter } from 'hyparquet-writer';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import { writeRleBitPackedHybrid } from 'hyparquet-writer/src/encoding.js';
+import type { DataType } from '../../model/types.ts';
 import { type Bounds, boundsOf } from './bounds.ts';
 import { Bytes } from './bytes.ts';
 import type { Leaf } from './layout.ts';
 
 export interface ChunkFacts {
+  /** Of stored numbers and dates: the type that they were written in, which the table may since have widened. */
+  readonly type?: DataType | undefined;
   /** Nulls included. */
   readonly count: number;
   readonly nulls: number;
@@ -88,6 +91,12 @@ export class LeafValues {
       this.plain.append(page);
     }
     this.#rows += rows;
+  }
+
+  /** Takes the rows of another column, whose values the caller appends to `plain` in this one's type. */
+  mirror(other: LeafValues): void {
+    this.#definitions.append(other.#definitions.view());
+    this.#rows += other.#rows;
   }
 
   /** Encodes a row group of so many rows, and starts the next. */

@@ -1,15 +1,15 @@
 // `FileMetaData` of parquet.thrift. hyparquet-writer writes it. It is read here by its field numbers, because
 // hyparquet's reader turns bounds into doubles and dates, and a merge must pass them on exactly.
-import { CompressionCodecs } from 'hyparquet/src/constants.js';
+import { CompressionCodecs, ConvertedTypes, ParquetTypes } from 'hyparquet/src/constants.js';
 import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js';
 import { ByteWriter } from 'hyparquet-writer';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 import { serializeTCompactProtocol, ThriftStruct } from 'hyparquet-writer/src/thrift.js';
 import * as z from 'zod';
-import { hasVariant, type Schema } from '../../schema/schema.ts';
-import { integerOfBound } from './bounds.ts';
+import type { DataType } from '../../model/types.ts';
+import { hasType, type Schema } from '../../schema/schema.ts';
 import { type Chunk, type ChunkFacts, readerOf } from './chunk.ts';
-import { type Leaf, pathKey, schemaElements } from './layout.ts';
+import { floatAt, integerAt, type Leaf, pathKey, schemaElements } from './layout.ts';
 
 export const MAGIC = Buffer.from('PAR1');
 
@@ -81,15 +81,18 @@ export function encodeFooter(schema: Schema, leaves: readonly Leaf[], groups: re
   const writer = new ByteWriter(8192);
   // Bounds are cut already, so the writer is given no length to cut them to.
   writeMetadata(writer, metadata, Number.POSITIVE_INFINITY);
-  return Buffer.concat([hasVariant(schema.fields) ? withVariantVersion(writer.getBytes()) : writer.getBytes(), MAGIC]);
+  return Buffer.concat([
+    hasType(schema.fields, 'variant') ? withVariantVersion(writer.getBytes()) : writer.getBytes(),
+    MAGIC,
+  ]);
 }
 
 /** A bound as the value that hyparquet-writer encodes to the same bytes. */
 function valueOfBound(leaf: Leaf, bound: Buffer): boolean | number | bigint | Buffer {
   if (leaf.physical === 'BYTE_ARRAY') return bound;
   if (leaf.physical === 'BOOLEAN') return bound[0] === 1;
-  if (leaf.physical === 'DOUBLE') return bound.readDoubleLE();
-  return leaf.type === 'date' ? bound.readInt32LE() : integerOfBound(leaf, bound);
+  if (leaf.physical === 'FLOAT' || leaf.physical === 'DOUBLE') return floatAt(leaf, bound);
+  return leaf.type === 'date' || leaf.type === 'int' ? bound.readInt32LE() : integerAt(leaf, bound);
 }
 
 /**
@@ -123,17 +126,24 @@ const columnMetaData = z.object({
   field_9: size,
   field_12: z.object({ field_3: size, field_5: bytes.optional(), field_6: bytes.optional() }),
 });
+const schemaElement = z
+  .object({ field_1: z.int(), field_6: z.int(), field_7: z.int(), field_8: z.int(), field_10: z.object() })
+  .partial();
 const fileMetaData = z.object({
+  field_2: z.array(schemaElement),
   field_4: z.array(z.object({ field_1: z.array(z.object({ field_3: columnMetaData })), field_3: size })),
 });
 
 export function decodeFooter(footer: Buffer): StoredGroup[] {
-  return fileMetaData.parse(deserializeTCompactProtocol(readerOf(footer))).field_4.map((group) => ({
+  const { field_2: elements, field_4: groups } = fileMetaData.parse(deserializeTCompactProtocol(readerOf(footer)));
+  const types = elements.filter(({ field_1: physical }) => physical !== undefined).map(widenableType);
+  return groups.map((group) => ({
     rows: group.field_3,
     chunks: new Map(
-      group.field_1.map(({ field_3: column }) => {
+      group.field_1.map(({ field_3: column }, at) => {
         const { field_3: nulls, field_5: upper, field_6: lower } = column.field_12;
         const chunk: StoredChunk = {
+          type: types[at],
           count: column.field_5,
           nulls,
           uncompressedSize: column.field_6,
@@ -145,4 +155,24 @@ export function decodeFooter(footer: Buffer): StoredGroup[] {
       }),
     ),
   }));
+}
+
+const PLAIN_NUMBERS: Readonly<Record<string, DataType>> = {
+  INT32: 'int',
+  INT64: 'long',
+  FLOAT: 'float',
+  DOUBLE: 'double',
+};
+
+function widenableType(element: z.output<typeof schemaElement>): DataType | undefined {
+  const {
+    field_1: physical = 0,
+    field_6: converted,
+    field_7: scale = 0,
+    field_8: precision,
+    field_10: logical,
+  } = element;
+  if (precision !== undefined) return `decimal(${precision},${scale})`;
+  if (converted === ConvertedTypes.indexOf('DATE')) return 'date';
+  return logical ? undefined : PLAIN_NUMBERS[ParquetTypes[physical] as string];
 }

@@ -2,7 +2,7 @@ import type { SchemaElement } from 'hyparquet-writer';
 import { widthOf } from '../../schema/numbers.ts';
 import { decimalOf, type Field, type Schema, type ValueField, type ValueType } from '../../schema/schema.ts';
 
-type Physical = 'BOOLEAN' | 'INT32' | 'INT64' | 'DOUBLE' | 'BYTE_ARRAY' | 'FIXED_LEN_BYTE_ARRAY';
+type Physical = 'BOOLEAN' | 'INT32' | 'INT64' | 'FLOAT' | 'DOUBLE' | 'BYTE_ARRAY' | 'FIXED_LEN_BYTE_ARRAY';
 
 /** A column as Parquet stores it. A Variant is two of them; a struct, one for each field. */
 export interface Leaf {
@@ -24,6 +24,17 @@ const TIMESTAMP: Annotation = {
   converted_type: 'TIMESTAMP_MICROS',
   logical_type: { type: 'TIMESTAMP', isAdjustedToUTC: true, unit: 'MICROS' },
 };
+/** It has no converted type, since that would say UTC. */
+const TIMESTAMP_NTZ: Annotation = { logical_type: { type: 'TIMESTAMP', isAdjustedToUTC: false, unit: 'MICROS' } };
+
+/** The types that are stored as a decimal of this precision is. */
+const STORED_AS_DIGITS: Readonly<Partial<Record<ValueType, number>>> = {
+  int: 9,
+  date: 9,
+  long: 18,
+  timestamp: 18,
+  timestamp_ntz: 18,
+};
 
 export function leavesOf(fields: readonly Field[], parents: readonly string[] = []): Leaf[] {
   return fields.flatMap((field) => {
@@ -38,6 +49,17 @@ export function leavesOf(fields: readonly Field[], parents: readonly string[] = 
 /** A path as one string. No column's name holds a control character. */
 export function pathKey(path: readonly string[]): string {
   return path.join('\0');
+}
+
+/** A plain value of an integer, date, timestamp or decimal column; for a decimal, its digits without the point. */
+export function integerAt({ physical, width }: Leaf, plain: Buffer, at = 0): bigint {
+  if (physical === 'FIXED_LEN_BYTE_ARRAY')
+    return BigInt.asIntN(8 * width, BigInt(`0x${plain.toString('hex', at, at + width)}`));
+  return physical === 'INT32' ? BigInt(plain.readInt32LE(at)) : plain.readBigInt64LE(at);
+}
+
+export function floatAt({ physical }: Leaf, plain: Buffer, at = 0): number {
+  return physical === 'FLOAT' ? plain.readFloatLE(at) : plain.readDoubleLE(at);
 }
 
 export function schemaElements({ fields }: Schema): SchemaElement[] {
@@ -77,18 +99,20 @@ function annotationOf({ type }: ValueField): Annotation {
   if (type === 'string' || type === 'json') return STRING;
   if (type === 'date') return DATE;
   if (type === 'timestamp') return TIMESTAMP;
+  if (type === 'timestamp_ntz') return TIMESTAMP_NTZ;
   const decimal = decimalOf(type);
   return decimal ? { converted_type: 'DECIMAL', logical_type: { type: 'DECIMAL', ...decimal }, ...decimal } : {};
 }
 
 /** As Iceberg's specification prescribes it. Delta's readers accept the same. */
-function storageOf(type: ValueType): Pick<Leaf, 'physical' | 'width'> {
-  const precision = type === 'date' ? 9 : type === 'long' || type === 'timestamp' ? 18 : decimalOf(type)?.precision;
+export function storageOf(type: ValueType): Pick<Leaf, 'physical' | 'width'> {
+  const precision = STORED_AS_DIGITS[type] ?? decimalOf(type)?.precision;
   if (precision !== undefined) {
     if (precision <= 9) return { physical: 'INT32', width: 4 };
     if (precision <= 18) return { physical: 'INT64', width: 8 };
     return { physical: 'FIXED_LEN_BYTE_ARRAY', width: widthOf(10n ** BigInt(precision)) };
   }
   if (type === 'boolean') return { physical: 'BOOLEAN', width: 1 };
+  if (type === 'float') return { physical: 'FLOAT', width: 4 };
   return type === 'double' ? { physical: 'DOUBLE', width: 8 } : { physical: 'BYTE_ARRAY', width: 0 };
 }

@@ -11,7 +11,10 @@ export interface OpenFile {
   read(chunks: readonly StoredChunk[]): Promise<Chunk[]>;
 }
 
-export async function openFile(location: TableLocation, { name, size, rows }: DataFile): Promise<OpenFile> {
+export async function openFile(
+  location: TableLocation,
+  { name, size, rows }: Pick<DataFile, 'name' | 'size' | 'rows'>,
+): Promise<OpenFile> {
   const tailStart = Math.max(0, size - TAIL_BYTES);
   const tail = await required(location, name, { start: tailStart, end: size });
   const range = async (start: number, end: number): Promise<Buffer> =>

@@ -1,11 +1,12 @@
-import type { TableFlags } from '../../flags/schema.ts';
 import { CLOSE_BRACE, COMMA, OPEN_BRACE, QUOTE } from '../../json/ascii.ts';
 import { elementsOf } from '../../json/object.ts';
 import { kindOf, quote, textOf } from '../../json/text.ts';
 import type { Label, Members } from '../../json/tokens.ts';
 import { COLUMN } from '../../model/columns.ts';
-import { declaredType } from '../../schema/evolve.ts';
+import { type Conversion, converterOf } from '../../schema/conversion.ts';
+import { SOURCE_REST } from '../../schema/meta.ts';
 import type { Field, Schema, ValueField } from '../../schema/schema.ts';
+import type { Typing } from '../../schema/typing.ts';
 import { Bytes } from './bytes.ts';
 import type { LeafValues } from './chunk.ts';
 import { putBytes, putFor, putText } from './values.ts';
@@ -28,19 +29,19 @@ interface Group {
 }
 
 /** By a struct's path, its column for members that fit no other. `_meta` has none, and uses the row's `_rescued`. */
-const REST_COLUMNS: Readonly<Record<string, string>> = { '': COLUMN.rescued, [`${COLUMN.meta}.source`]: 'extra' };
+const REST_COLUMNS: Readonly<Record<string, string>> = { '': COLUMN.rescued, [`${COLUMN.meta}.source`]: SOURCE_REST };
 
 /** Turns rows of the log into one Parquet file of a given schema. */
 export class RowWriter {
   /** How many values have gone to `_rescued`. */
   rescued = 0;
   readonly #parquet: ParquetWriter;
-  readonly #flags: TableFlags;
+  readonly #typing: Typing;
   readonly #root: Group;
 
-  constructor(schema: Schema, flags: TableFlags) {
+  constructor(schema: Schema, typing: Typing) {
     this.#parquet = new ParquetWriter(schema);
-    this.#flags = flags;
+    this.#typing = typing;
     this.#root = this.#groupOf(schema.fields, []);
   }
 
@@ -89,27 +90,14 @@ export class RowWriter {
     for (const field of fields) {
       if (field.type === 'struct') structs.set(field.name, this.#groupOf(field.fields, [...path, field.name]));
       else if (field.name === REST_COLUMNS[path.join('.')]) rest = this.#sinkOf(field, false);
-      else sinks.set(field.name, this.#sinkOf(field, path.length === 0 && this.#isDeclared(field)));
+      else sinks.set(field.name, this.#sinkOf(field, path.length === 0));
     }
     return { sinks, structs, rest, strays: new Bytes(), labels: [], sinksInOrder: [] };
   }
 
-  #isDeclared({ name, type }: ValueField): boolean {
-    return declaredType(this.#flags, name) === type;
-  }
-
-  #sinkOf(field: ValueField, declared: boolean): Sink {
+  #sinkOf(field: ValueField, isTopLevel: boolean): Sink {
     const parquet = this.#parquet;
     const [column, second] = parquet.valuesOf(field) as [LeafValues, LeafValues];
-    if (field.type === 'variant') {
-      const encoder = new VariantEncoder({ longs: field.name === COLUMN.extraMetadata });
-      return (bytes, start) => {
-        const at = second.plain.extend(4);
-        putBytes(encoder.encode(bytes, start, second.plain), column.plain);
-        second.plain.setLength(at);
-        return column.present(parquet.row) && second.present(parquet.row);
-      };
-    }
     if (field.type === 'strings') {
       return (bytes, start, end) => {
         const elements = elementsOf(bytes.toString('utf8', start, end));
@@ -118,10 +106,35 @@ export class RowWriter {
         return column.listed(parquet.row, elements.length);
       };
     }
-    const put = putFor(column.leaf, declared);
-    const sink: Sink = (bytes, start, end) => put(bytes, start, end, column.plain) && column.present(parquet.row);
-    if (!declared || field.type === 'string' || field.type === 'binary') return sink;
-    // An empty string, which is how CSV says nothing, is null.
-    return (bytes, start, end) => (end - start === 2 && bytes[start] === QUOTE) || sink(bytes, start, end);
+    const conversion = isTopLevel ? this.#typing.conversion(field.name, field.type) : { type: field.type };
+    if (field.type === 'variant') {
+      const encoder = new VariantEncoder({ longs: field.name === COLUMN.extraMetadata });
+      const sink: Sink = (bytes, start) => {
+        const at = second.plain.extend(4);
+        putBytes(encoder.encode(bytes, start, second.plain), column.plain);
+        second.plain.setLength(at);
+        return column.present(parquet.row) && second.present(parquet.row);
+      };
+      return conversion.encoding ? converting(conversion, sink) : sink;
+    }
+    const put = putFor(column.leaf, conversion);
+    const sink: Sink = (bytes, start, end) => {
+      const outcome = put(bytes, start, end, column.plain);
+      return outcome === null || (outcome && column.present(parquet.row));
+    };
+    if (isTopLevel || field.type === 'json') return sink;
+    // A field of `_meta` converts nothing: a producer's own value of another kind is kept as it came.
+    return (bytes, start, end) => (bytes[start] === QUOTE) === (field.type === 'string') && sink(bytes, start, end);
   }
+}
+
+/** For JSON that the log holds inside a string. */
+function converting(conversion: Conversion, sink: Sink): Sink {
+  const convert = converterOf(conversion);
+  return (bytes, start, end) => {
+    const json = convert(bytes.toString('utf8', start, end));
+    if (typeof json !== 'string') return json === null;
+    const inner = Buffer.from(json);
+    return sink(inner, 0, inner.length);
+  };
 }

@@ -1,8 +1,9 @@
 import type { Schema, ValueField } from '../../schema/schema.ts';
 import { type Bounds, widest } from './bounds.ts';
-import { type Chunk, LeafValues } from './chunk.ts';
+import { type Chunk, type ChunkFacts, LeafValues } from './chunk.ts';
 import { encodeFooter, MAGIC, type RowGroup } from './footer.ts';
 import { type Leaf, leavesOf, pathKey } from './layout.ts';
+import { inTypeOf } from './widening.ts';
 
 /** Before compression. It bounds the writer's memory, and what the ledger reads to check one row. */
 const GROUP_BYTES = 32 * 1024 * 1024;
@@ -44,15 +45,18 @@ export class ParquetWriter {
 
   /** Takes a row group of a file of this schema or an earlier one. A large one is copied; small ones are joined. */
   addGroup(rows: number, chunks: ReadonlyMap<string, Chunk>): void {
-    const chunkOf = ({ leaf }: LeafValues): Chunk | undefined => chunks.get(pathKey(leaf.path));
-    if (this.#columns.filter(chunkOf).length < chunks.size) throw new Error('it has a column that the table lacks');
+    const taken = this.#columns.map(({ leaf }) => {
+      const chunk = chunks.get(pathKey(leaf.path));
+      return chunk && inTypeOf(leaf, chunk);
+    });
+    if (taken.filter(Boolean).length < chunks.size) throw new Error('it has a column that the table lacks');
     if ([...chunks.values()].reduce((sum, chunk) => sum + chunk.uncompressedSize, 0) >= GROUP_BYTES / 4) {
       this.#flush();
-      this.#groups.push({ rows, chunks: this.#columns.map((column) => chunkOf(column) ?? column.flush(rows)) });
+      this.#groups.push({ rows, chunks: this.#columns.map((column, at) => taken[at] ?? column.flush(rows)) });
       return;
     }
-    for (const column of this.#columns) {
-      const chunk = chunkOf(column);
+    for (const [at, column] of this.#columns.entries()) {
+      const chunk = taken[at];
       if (chunk) column.load(this.row, rows, chunk);
     }
     this.row += rows;
@@ -64,17 +68,10 @@ export class ParquetWriter {
     const groups = this.#groups;
     const leaves = this.#columns.map(({ leaf }) => leaf);
     const pages = groups.flatMap(({ chunks }) => chunks.map(({ bytes }) => bytes));
-    const statistics = leaves.flatMap((leaf, at) => {
-      if (leaf.type === 'variant' || leaf.type === 'strings') return [];
-      const chunks = groups.map((group) => group.chunks[at] as Chunk);
-      const bounds = chunks.filter(({ count, nulls }) => nulls < count).map((chunk) => chunk.bounds);
-      const nulls = chunks.reduce((sum, chunk) => sum + chunk.nulls, 0);
-      return { leaf, nulls, bounds: bounds.every((each) => each !== undefined) ? widest(leaf, bounds) : undefined };
-    });
     return {
       bytes: Buffer.concat([MAGIC, ...pages, encodeFooter(this.#schema, leaves, groups)]),
       rows: groups.reduce((sum, { rows }) => sum + rows, 0),
-      statistics,
+      statistics: statisticsOf(leaves, (_, at) => groups.map(({ chunks }) => chunks[at] as Chunk)),
     };
   }
 
@@ -89,4 +86,18 @@ export class ParquetWriter {
     if (rows > 0) this.#groups.push({ rows, chunks: this.#columns.map((column) => column.flush(rows)) });
     this.row = 0;
   }
+}
+
+/** `chunksOf` gives a leaf's chunk in each row group of one file. */
+export function statisticsOf(
+  leaves: readonly Leaf[],
+  chunksOf: (leaf: Leaf, at: number) => readonly ChunkFacts[],
+): LeafStatistics[] {
+  return leaves.flatMap((leaf, at) => {
+    if (leaf.type === 'variant' || leaf.type === 'strings') return [];
+    const chunks = chunksOf(leaf, at);
+    const bounds = chunks.filter(({ count, nulls }) => nulls < count).map((chunk) => chunk.bounds);
+    const nulls = chunks.reduce((sum, chunk) => sum + chunk.nulls, 0);
+    return { leaf, nulls, bounds: bounds.every((each) => each !== undefined) ? widest(leaf, bounds) : undefined };
+  });
 }

@@ -21,7 +21,16 @@ export interface RowEvent {
 /** What a database's images come to. */
 export type Images = Pick<
   Change,
-  'columns' | 'before' | 'keyColumns' | 'messageKey' | 'keyUnmatched' | 'filler' | 'partial' | 'repairs' | 'shadowed'
+  | 'columns'
+  | 'before'
+  | 'keyColumns'
+  | 'messageKey'
+  | 'keyUnmatched'
+  | 'filler'
+  | 'partial'
+  | 'repairs'
+  | 'shadowed'
+  | 'types'
 > & {
   /** Fields to add to the source. */
   readonly facts?: JsonObject;
@@ -51,6 +60,7 @@ export function changeOf(event: RowEvent, row: Images): Change {
     filler: row.filler,
     partial: row.partial,
     schemaVersion: event.schemaVersion,
+    types: row.types,
     shadowed: row.shadowed ? (event.shadowed?.merge(row.shadowed) ?? row.shadowed) : event.shadowed,
     flattened: event.flattened,
     repairs: row.repairs,

@@ -2,6 +2,7 @@
 
 import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json, kindOf, textOf } from '../../../json/text.ts';
+import type { GivenType } from '../../../model/types.ts';
 import type { ValueRepairer } from '../repairer.ts';
 
 export function plainDocument(document: JsonObject, repairer: ValueRepairer): JsonObject {
@@ -12,6 +13,13 @@ export function plainValue(value: Json, repairer: ValueRepairer, object = object
   if (object) return typed(object, repairer) ?? plainDocument(object, repairer).text;
   const elements = value.includes('"$') ? elementsOf(value) : undefined;
   return elements ? arrayOf(elements.map((element) => plainValue(element, repairer))) : value;
+}
+
+/** The types that plain JSON would take for text. */
+export function typeOfValue(value: JsonObject): GivenType | undefined {
+  if (value.names[0] === '$date') return 'timestamp';
+  const subtype = value.object('$binary')?.string('subType') ?? value.string('$type');
+  return value.names[0] === '$binary' && Number(subtype) !== UUID_SUBTYPE ? 'binary' : undefined;
 }
 
 /** Undefined for a subdocument, and for the types that have no plain form, such as `$minKey`. */

@@ -5,10 +5,11 @@ import type { Scanned } from '../../../json/scan.ts';
 import { arrayOf, type Json, kindOf, quote, textOf } from '../../../json/text.ts';
 import { groupBy } from '../../../model/collections.ts';
 import { SOURCE_FIELD } from '../../../model/source.ts';
+import { declaredByValues } from '../declarations.ts';
 import { namesIn } from '../producer.ts';
 import { ValueRepairer } from '../repairer.ts';
 import type { Images, RowEvent } from './event.ts';
-import { plainDocument } from './extended-json.ts';
+import { plainDocument, typeOfValue } from './extended-json.ts';
 import { readKey } from './key.ts';
 import { convert } from './schema.ts';
 
@@ -41,6 +42,7 @@ export function mongodbRow(event: RowEvent, envelope: JsonObject): Images | unde
     messageKey: plain(sentKey),
     partial: event.op === 'd' ? undefined : !whole,
     shadowed: plain(unapplied),
+    types: declaredByValues(columns, typeOfValue),
     facts: JsonObject.from([
       [SOURCE_FIELD.idType, id && quote(typeOf(id))],
       [SOURCE_FIELD.unapplied, unapplied && arrayOf(unapplied.names.map(quote))],

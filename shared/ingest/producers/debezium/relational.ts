@@ -27,6 +27,7 @@ export function relationalRow(event: RowEvent, image: JsonObject | undefined, be
     filler: op === 'd' && mayBePostgres(event) ? fillerIn(present, struct) : undefined,
     partial: op !== 'd' && present !== image,
     repairs: repairer.repairs,
+    types: struct?.types,
   };
 }
 

@@ -3,13 +3,17 @@
 import { Cache, detach } from '../../../json/cache.ts';
 import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json } from '../../../json/text.ts';
+import type { Declaration } from '../../../model/types.ts';
+import { declared } from '../declarations.ts';
 import type { ValueRepairer } from '../repairer.ts';
+import { columnType } from './column-types.ts';
 import { type Converter, logicalType } from './logical-types.ts';
 
 /** What a struct's schema says of its fields. */
 export interface Struct {
   readonly version: number | undefined;
   readonly converters: ReadonlyMap<string, Converter>;
+  readonly types: readonly Declaration[];
   readonly defaults: ReadonlyMap<string, Json>;
   /** The fields that are structs themselves, such as an envelope's `before` and `after`. */
   readonly structs: ReadonlyMap<string, Struct>;
@@ -54,9 +58,10 @@ function structOf(schema: JsonObject): Struct {
   const converters = new Map<string, Converter>();
   const defaults = new Map<string, Json>();
   const structs = new Map<string, Struct>();
-  for (const field of (schema.array('fields') ?? []).map(objectOf)) {
-    const name = field?.string('field');
-    if (!field || name === undefined) continue;
+  const fields = (schema.array('fields') ?? []).flatMap((field) => objectOf(field) ?? []);
+  for (const field of fields) {
+    const name = field.string('field');
+    if (name === undefined) continue;
     const struct = field.has('fields') ? structOf(field) : undefined;
     const converter = converterOf(field, struct);
     const fallback = field.get('default');
@@ -64,7 +69,8 @@ function structOf(schema: JsonObject): Struct {
     if (converter) converters.set(name, converter);
     if (fallback !== undefined) defaults.set(name, fallback);
   }
-  return { version: schema.integer('version'), converters, defaults, structs };
+  const types = declared(fields.map((field) => [field.string('field'), columnType(field)]));
+  return { version: schema.integer('version'), converters, types, defaults, structs };
 }
 
 function converterOf(field: JsonObject, struct: Struct | undefined): Converter | undefined {

@@ -1,0 +1,59 @@
+import { Cache, detach } from '../../json/cache.ts';
+import type { JsonObject } from '../../json/object.ts';
+import type { Change } from '../../model/change.ts';
+import { type Declaration, decimalType, type GivenType } from '../../model/types.ts';
+import type { Reading } from './producer.ts';
+
+/** Columns of a type that has no counterpart here are left out, and get theirs from their values. */
+export function declared(columns: readonly (readonly [string | undefined, GivenType | undefined])[]): Declaration[] {
+  const known = columns.flatMap(([name, type]) => (name !== undefined && type ? [[name, type] as const] : []));
+  return known.length > 0 ? [known] : [];
+}
+
+/** Adds a table's definition to the reading of the DDL event that came with it. */
+export function defining(reading: Reading, definition: Change): Reading {
+  return 'kind' in reading && reading.kind === 'skip' && definition.types?.length
+    ? { ...reading, definition }
+    : reading;
+}
+
+const singles = new Cache<string, Declaration>(1_000_000);
+
+/** For a source whose values carry their own types. Documents differ in their fields, so each field is declared alone. */
+export function declaredByValues(
+  document: JsonObject,
+  typeOf: (value: JsonObject) => GivenType | undefined,
+): Declaration[] {
+  return document.names.flatMap((name) => {
+    const value = document.object(name);
+    const type = value && typeOf(value);
+    if (!type) return [];
+    const id = `${type} ${name}`;
+    const known = singles.get(id);
+    if (known) return [known];
+    const declaration: Declaration = [[detach(name), type]];
+    singles.set(detach(id), declaration, 2 * id.length);
+    return [declaration];
+  });
+}
+
+const MYSQL_TYPES: readonly (readonly [RegExp, GivenType])[] = [
+  [/^(?:serial|bigint.*unsigned|bit\(64\))/, 'decimal(20,0)'],
+  [/^(?:bigint|int(?:eger)?\b.*unsigned|bit\b)/, 'long'],
+  [/^(?:(?:tiny|small|medium)?int(?:eger)?|bool(?:ean)?|year)\b/, 'int'],
+  [/^(?:double|real)/, 'double'],
+  [/^float/, 'float'],
+  [/^datetime/, 'timestamp_ntz'],
+  [/^date\b/, 'date'],
+  [/^(?:(?:var)?char|(?:tiny|medium|long)?text|enum|time)\b/, 'string'],
+];
+
+/** For a type as MySQL writes it, such as `DECIMAL(12,2) unsigned`, unless its values differ between producers. */
+export function mysqlType(text: string): GivenType | undefined {
+  const type = text.toLowerCase();
+  const [isDecimal, precision, scale = 0] =
+    /^(?:decimal|dec|numeric|fixed)\b(?: ?\((\d+)(?:, ?(\d+))?\))?/.exec(type) ?? [];
+  return isDecimal
+    ? decimalType(Number(precision), Number(scale))
+    : MYSQL_TYPES.find(([pattern]) => pattern.test(type))?.[1];
+}

@@ -1,0 +1,49 @@
+import type { Schema, ValueField } from '../../schema/schema.ts';
+import { type DataFile, type Lineage, parsing, type TableLocation } from '../table.ts';
+import { type Chunk, LeafValues } from './chunk.ts';
+import { type Leaf, leavesOf } from './layout.ts';
+import { openFile } from './reader.ts';
+import { type ParquetFile, ParquetWriter } from './writer.ts';
+
+/** Iceberg 3 derives these from a row's place. A row that moves to another file takes them along as columns. */
+const LINEAGE: readonly ValueField[] = [
+  { id: 2147483540, name: '_row_id', type: 'long' },
+  { id: 2147483539, name: '_last_updated_sequence_number', type: 'long' },
+];
+
+/** The rows of these files as one file of this schema, which has all their columns in the same or wider types. */
+export async function copyRows(
+  location: TableLocation,
+  schema: Schema,
+  files: readonly DataFile[],
+): Promise<ParquetFile> {
+  const extra = files.some(({ lineage }) => lineage) ? LINEAGE : [];
+  const writer = new ParquetWriter({ ...schema, fields: [...schema.fields, ...extra] });
+  for (const file of files) {
+    const { groups, read } = await openFile(location, file);
+    let firstRow = 0;
+    for (const { rows, chunks } of groups) {
+      const fetched = await read([...chunks.values()]);
+      const own = [...chunks.keys()].map((path, at): [string, Chunk] => [path, fetched[at] as Chunk]);
+      const derived =
+        file.lineage && !LINEAGE.some(({ name }) => chunks.has(name)) ? lineageOf(file.lineage, firstRow, rows) : [];
+      parsing(location, file.name, () => writer.addGroup(rows, new Map([...own, ...derived])));
+      firstRow += rows;
+    }
+  }
+  const copy = writer.finish();
+  return { ...copy, statistics: copy.statistics.filter(({ leaf }) => !extra.some(({ id }) => id === leaf.id)) };
+}
+
+function lineageOf({ firstRowId, sequenceNumber }: Lineage, firstRow: number, rows: number): [string, Chunk][] {
+  const [rowId, updated] = leavesOf(LINEAGE) as [Leaf, Leaf];
+  const column = (leaf: Leaf, valueAt: (row: number) => number): [string, Chunk] => {
+    const values = new LeafValues(leaf);
+    for (let row = 0; row < rows; row++) {
+      values.plain.shortInteger(valueAt(row), leaf.width);
+      values.present(row);
+    }
+    return [leaf.path[0] as string, values.flush(rows)];
+  };
+  return [column(rowId, (row) => firstRowId + firstRow + row), column(updated, () => sequenceNumber)];
+}
