@@ -29,7 +29,6 @@ export const PATTERN = {
   number: `-?(?:0|[1-9][0-9]*)${FRACTION}`,
   givenNumber: `-?[0-9]+${FRACTION}`,
   notFinite: 'NaN|-?Infinity',
-  epoch: '-?[0-9]{1,19}(?:[.][0-9]{1,9})?',
   /** Its length must also be a multiple of four. */
   base64: '[A-Za-z0-9+/]*(?:[AQgw]==|[AEIMQUYcgkosw048]=)?',
 } as const;
@@ -51,6 +50,9 @@ export const NANOS_IN: Readonly<Record<EpochUnit, bigint>> = {
   epoch_ns: 1n,
 };
 
+/** The places that an epoch may have after its point. */
+export const EPOCH_SCALE = 9;
+
 /** The years 1 to 9999, in microseconds. An epoch outside them is surely in another unit. */
 export const EPOCH_RANGE = { from: -62_135_596_800_000_000n, to: 253_402_300_799_999_999n } as const;
 
@@ -59,7 +61,7 @@ export const ENCODED_NUMBER_BYTES = 16;
 
 const whole = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`);
 const [NUMBER, GIVEN_NUMBER] = [whole(PATTERN.number), whole(PATTERN.givenNumber)];
-const [NOT_FINITE, EPOCH, BASE64] = [whole(PATTERN.notFinite), whole(PATTERN.epoch), whole(PATTERN.base64)];
+const [NOT_FINITE, BASE64] = [whole(PATTERN.notFinite), whole(PATTERN.base64)];
 
 export function isNumeric(type: string): boolean {
   return /^(?:int|long|float|double|decimal.*)$/.test(type);
@@ -149,9 +151,11 @@ export function isFloat(text: string): boolean {
 }
 
 function timeOf(text: string, encoding: Encoding | undefined): bigint | undefined {
-  if (encoding === undefined || !EPOCH.test(text)) return microsOf(text);
+  if (encoding === undefined || !isNumberText(text, true)) return microsOf(text);
+  const count = unscaled(exactOf(text) as Exact, EPOCH_SCALE);
+  if (count === undefined) return undefined;
   // In units of 10^-18 seconds, so that nothing is rounded before the end.
-  const exact = (unscaled(exactOf(text) as Exact, 9) as bigint) * NANOS_IN[encoding as EpochUnit];
+  const exact = count * NANOS_IN[encoding as EpochUnit];
   const micros = exact / 10n ** 12n - (exact % 10n ** 12n < 0n ? 1n : 0n);
   return micros >= EPOCH_RANGE.from && micros <= EPOCH_RANGE.to ? micros : undefined;
 }

@@ -89,8 +89,7 @@ export class Evolution {
       }
       const column = this.#storedInOrder[at];
       if (column?.values) this.#check(column, column.values.observe(row.jsonAt(at)));
-      else if (column === undefined && !this.#added.get(label.name)?.kinds.has('object'))
-        this.#observeNew(label.name, row.jsonAt(at));
+      else if (column === undefined) this.#observeNew(label.name, row.jsonAt(at));
     }
   }
 

@@ -8,6 +8,7 @@ import {
   type Conversion,
   ENCODED_NUMBER_BYTES,
   EPOCH_RANGE,
+  EPOCH_SCALE,
   NANOS_IN,
   PATTERN,
 } from '../schema/conversion.ts';
@@ -39,8 +40,7 @@ export function plainText(d: Dialect, value: string, conversion: Conversion): st
     case 'date':
     case 'timestamp':
     case 'timestamp_ntz': {
-      const epoch =
-        encoding && `WHEN ${is(d, value, PATTERN.epoch)} THEN ${epochMicros(d, value, encoding as EpochUnit)} `;
+      const epoch = encoding && `WHEN ${isNumber(d, value, conversion)} THEN ${epochMicros(d, value, conversion)} `;
       return `CAST(CASE ${epoch ?? ''}WHEN ${is(d, value, TIME_PATTERN)} THEN ${micros(d, value)} END AS ${d.text})`;
     }
     case 'float':
@@ -161,11 +161,17 @@ function micros(d: Dialect, text: string): string {
   });
 }
 
-function epochMicros(d: Dialect, text: string, unit: EpochUnit): string {
+function epochMicros(d: Dialect, text: string, conversion: Conversion): string {
+  const unit = conversion.encoding as EpochUnit;
   const factor = withPoint(NANOS_IN[unit], 3).replace('.000', '');
   // Room for any value in the range and no more, so that the product has at most 38 digits.
   const whole = Math.min(String((EPOCH_RANGE.to * 1000n) / NANOS_IN[unit]).length, 19);
-  const product = `try_cast(floor(try_cast(${text} AS decimal(${whole + 9},9)) * ${factor}) AS bigint)`;
+  const count = d.bind(
+    'counted',
+    exact(d, text, conversion),
+    (plain) => typed(d, plain, `decimal(${whole + EPOCH_SCALE},${EPOCH_SCALE})`).sql,
+  );
+  const product = `try_cast(floor(${count} * ${factor}) AS bigint)`;
   return d.bind('micros', product, (each) => when(`${each} BETWEEN ${EPOCH_RANGE.from} AND ${EPOCH_RANGE.to}`, each));
 }
 

@@ -224,7 +224,7 @@ LOCATION ${backslashed(folder)}`,
   binary: (base64) => ({ sql: `from_base64(${base64})`, type: 'varbinary' }),
   hex: (binary) => `to_hex(${binary})`,
   fromHex: (hex) => `from_base(${hex}, 16)`,
-  json: (text) => ({ sql: text, type: 'varchar' }),
+  json: (text) => ({ sql: `nullif(${text}, '')`, type: 'varchar' }),
   strings: (json) => ({ sql: `CAST(json_parse(${json}) AS array(varchar))`, type: 'array(varchar)' }),
   struct(fields) {
     const type = `row(${fields.map(({ name, type }) => `"${name}" ${type}`).join(', ')})`;

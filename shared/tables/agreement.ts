@@ -31,10 +31,10 @@ export interface Agreement {
   readonly typing: Typing;
   /** As if nothing had been agreed. */
   readonly afresh: Typing;
-  /** Puts these columns in place of those of the same names. False if someone else has agreed on something first. */
-  amend(columns: readonly AgreedColumn[]): Promise<boolean>;
+  /** Puts these columns in place of those of the same names. Undefined if someone else has agreed on something first. */
+  amend(columns: readonly AgreedColumn[]): Promise<Typing | undefined>;
   /** The same, but no other column is kept. */
-  replace(columns: readonly AgreedColumn[]): Promise<boolean>;
+  replace(columns: readonly AgreedColumn[]): Promise<Typing | undefined>;
 }
 
 /** Read it after listing the log objects that it is for: a declaration is written before its rows are. */
@@ -44,13 +44,15 @@ export async function readAgreement(store: ObjectStore, { name, flags }: Resolve
     flags.sourceTypes ? readDeclarations(store, name) : [],
     flags.sourceTypes && flags.tableFormats.length > 0 ? readLatest(store, prefix) : NOTHING,
   ]);
-  async function replace(columns: readonly AgreedColumn[]): Promise<boolean> {
+  const typing = new Typing(flags, sources, agreed);
+  async function replace(columns: readonly AgreedColumn[]): Promise<Typing | undefined> {
     const text = JSON.stringify(columns);
-    if (!flags.sourceTypes || isDeepStrictEqual(JSON.parse(text), agreed)) return true;
-    return store.putIfAbsent(`${prefix}${String(number + 1).padStart(10, '0')}.json`, Buffer.from(`${text}\n`));
+    if (!flags.sourceTypes || isDeepStrictEqual(JSON.parse(text), agreed)) return typing;
+    const key = `${prefix}${String(number + 1).padStart(10, '0')}.json`;
+    return (await store.putIfAbsent(key, Buffer.from(`${text}\n`))) ? new Typing(flags, sources, columns) : undefined;
   }
   return {
-    typing: new Typing(flags, sources, agreed),
+    typing,
     afresh: new Typing(flags, sources),
     amend: (columns) =>
       replace([...new Map([...agreed, ...columns].map((each) => [folded(each.name), each])).values()]),

@@ -10,6 +10,7 @@ import { deliverShuffled } from './debezium/delivery.ts';
 import { capture } from './debezium/engine.ts';
 import { changesIn, countOps, groupsOf } from './debezium/events.ts';
 import { queryOf, stateOf, statusOf } from './debezium/readers.ts';
+import { askTyped } from './debezium/typed.ts';
 import { startMysql } from './mysql/database.ts';
 
 const FORMS = {
@@ -116,6 +117,22 @@ test.each(Object.keys(TABLES))('after shuffled delivery, state has every cell of
 
 test.each(Object.keys(TABLES))('after shuffled delivery, query has every cell of %s', async (name) => {
   expectSameCells(await mysql.rows(name), await queryOf(lake, `shop.${name}`), { ...TABLES[name], nullIsAbsent: true });
+});
+
+test("with sourceTypes, Spark shows MySQL's types in both formats and in the views, and revenue by month needs no cast", async () => {
+  const revenue = await askTyped(folder, lake, 'shop.accounts', {
+    // Debezium sends a BOOLEAN as the TINYINT that it is. No decimal holds the 65 digits of `wide`.
+    types: `id bigint, name string, code string, town string, notes string, active int, tiny int, small int, medium int,
+      visits bigint, debt bigint, serial_number decimal(20,0), balance decimal(38,9), wide string, weight float, score double,
+      born date, due timestamp_ntz, opened timestamp_ntz, seen timestamp, span string, vintage int, flag boolean, mask bigint,
+      size string, colours string, profile variant, digest binary, token binary, photo binary`,
+    query: (current) =>
+      `SELECT concat_ws(' ', month(due), sum(balance), sum(mask)) FROM ${current} GROUP BY month(due)`,
+  });
+  const expected = await mysql.sql(
+    "SELECT concat_ws(' ', any_value(month(due)), sum(balance), sum(mask + 0)) FROM accounts GROUP BY month(due)",
+  );
+  expect(revenue.sort()).toEqual(expected.split('\n').sort());
 });
 
 test('a healthy workload has nothing quarantined', async () => {

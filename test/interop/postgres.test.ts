@@ -10,6 +10,7 @@ import { deployment } from '../support/lake.ts';
 import { deliverShuffled } from './debezium/delivery.ts';
 import { capture } from './debezium/engine.ts';
 import { queryOf, stateOf } from './debezium/readers.ts';
+import { askTyped } from './debezium/typed.ts';
 import { startPostgres } from './postgres/database.ts';
 import { printed, withTrino } from './state/engines.ts';
 import { askSpark } from './state/spark.ts';
@@ -90,6 +91,19 @@ test('query gives the same state', async () => {
   const results = [];
   for (const { table } of definitions) results.push(await queryOf(lake, table));
   compare(results);
+});
+
+test("with sourceTypes, Spark shows PostgreSQL's types in both formats and in the views, and revenue by month needs no cast", async () => {
+  const revenue = await askTyped(folder, lake, 'postgres.public.accounts', {
+    types: `id bigint, name string, active boolean, balance decimal(38,9), ratio decimal(38,18), score double, seen timestamp,
+      due timestamp_ntz, born date, doc string, doc_left_behind boolean, tier int`,
+    query: (current) =>
+      `SELECT concat(year(born), '-', month(born), ' ', sum(balance)) FROM ${current} GROUP BY year(born), month(born)`,
+  });
+  const expected =
+    postgres.sql(`SELECT concat(extract(year FROM born), '-', extract(month FROM born), ' ', sum(balance))
+    FROM accounts GROUP BY extract(year FROM born), extract(month FROM born)`);
+  expect(revenue.sort()).toEqual(expected.split('\n').sort());
 });
 
 test('Spark gives the same state from the printed views', async () => {

@@ -9,6 +9,7 @@ import { FolderStore } from '../../shared/store/folder.ts';
 import { ids, intercepted, isWrite } from '../compaction/lake.ts';
 import { keysOf } from '../corpus/deliver.ts';
 import { EVENT_FILES, linesOf } from '../corpus/files.ts';
+import { debezium } from '../schema/events.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
 
 const DAY = 86_400_000;
@@ -41,6 +42,51 @@ const DECLARED = {
   ratio: 'double',
   label: 'string',
 };
+
+export const TYPED = {
+  flag: { type: 'boolean' },
+  ratio: { type: 'float' },
+  score: { type: 'double' },
+  total: { decimal: [12, 2] },
+  day: { type: 'int32', name: 'time.Date' },
+  due: { type: 'string', name: 'time.IsoTimestamp' },
+  seen: { type: 'string', name: 'time.ZonedTimestamp' },
+  blob: { type: 'bytes' },
+  doc: { type: 'string', name: 'data.Json' },
+  bits: { type: 'bytes', name: 'data.Bits', parameters: { length: '9' } },
+};
+
+const TYPED_ROWS = [
+  [
+    'false',
+    '0.1',
+    '-0.0',
+    '-0.01',
+    '-1',
+    '"1969-12-31T23:59:59.000001Z"',
+    '"0001-01-01T00:00:00Z"',
+    '"AA=="',
+    '"[]"',
+    '"AQA="',
+  ],
+  [
+    'true',
+    '0.3',
+    '0.5',
+    '"AeJA"',
+    '20454',
+    '"9999-12-31T23:59:59.999999Z"',
+    '"9999-12-31T23:59:59.999999Z"',
+    '"/w=="',
+    '"{}"',
+    '"VQE="',
+  ],
+  ['null', '"Infinity"', '"NaN"', ...Array(7).fill('null')],
+];
+
+/** Enough for the last to have no statistics. */
+const manyColumns = (id) =>
+  Object.fromEntries(Array.from({ length: 70 }, (_, at) => [`c${at}`, [{ type: 'int64' }, id]]));
 
 /** Writes it all under `folder`, in `lake`, and returns the log's distinct lines by table. */
 export async function writeLake(folder) {
@@ -106,6 +152,29 @@ export async function writeLake(folder) {
       '{"small":999,"at":"9999-12-31T23:59:59.999999Z"}',
     ]);
   });
+
+  // A file for each row, so that each filter must pass that file's statistics.
+  await table('typed', async (step) => {
+    for (const [at, values] of TYPED_ROWS.entries()) {
+      const columns = Object.entries(TYPED).map(([name, field], n) => [name, [field, values[n]]]);
+      await step({ sourceTypes: true }, [
+        debezium({ id: [{ type: 'int32' }, at], ...Object.fromEntries(columns), ...manyColumns(at) }),
+      ]);
+    }
+  });
+
+  for (const [name, flags] of Object.entries({ widened: {}, widened_variant: VARIANT })) {
+    await table(name, async (step) => {
+      const row = (id, count, price, ratio) => [
+        debezium({ id: [{ type: 'int32' }, id], count, price, ratio }, { time: id + 1 }),
+      ];
+      const send = (events) => step({ ...flags, sourceTypes: true }, events);
+      for (let id = 0; id < 9; id++)
+        await send(row(id, [{ type: 'int32' }, id], [{ decimal: [5, 2] }, '1.25'], [{ type: 'float' }, '0.1']));
+      await send(row(9, [{ type: 'int32' }, 9], [{ decimal: [5, 2] }, '1.25'], [{ type: 'double' }, '0.2']));
+      await send(row(10, [{ type: 'int64' }, 5e9], [{ decimal: [22, 2] }, '1234.5'], [{ type: 'double' }, '0.2']));
+    });
+  }
 
   await table('swept', async (step, { clock }) => {
     const start = clock.time - 25 * DAY;

@@ -3,11 +3,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { isDeepStrictEqual, promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { mavenJars, pythonEnv, sparkEnv } from '../support/tools.ts';
+import { pythonEnv, sparkEnv } from '../support/tools.ts';
 import { parseByValue } from '../tables/values.ts';
-import { CORPUS_TABLES, filesUnder, writeLake } from './tables-lake.ts';
+import { tableSettings } from './state/spark.ts';
+import { CORPUS_TABLES, filesUnder, TYPED, writeLake } from './tables-lake.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'lakemark-'));
 const lake = join(folder, 'lake');
@@ -60,13 +61,9 @@ async function answerAll(reader, environment, settings = {}) {
 }
 
 beforeAll(async () => {
-  const jars = [
-    ...mavenJars('iceberg', ['org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.11.0']),
-    ...mavenJars('delta', ['io.delta:delta-spark_4.1_2.13:4.4.1', 'io.delta:delta-storage:4.4.1']),
-  ];
   log = await writeLake(folder);
-  await answerAll('python', pythonEnv('table-readers', ['deltalake==1.7.*', 'pyiceberg[pyarrow]==0.12.*']));
-  await answerAll('spark', sparkEnv(), { jars, warehouse: `${lake}/tables/iceberg` });
+  await answerAll('python', pythonEnv('table-readers', ['deltalake==1.7.0', 'pyiceberg[pyarrow]==0.12.0']));
+  await answerAll('spark', sparkEnv(), { settings: tableSettings(lake) });
 });
 
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
@@ -176,6 +173,70 @@ describe.each(['iceberg', 'delta'])('%s', (format) => {
     });
   });
 
+  const typed = sql(`SELECT id, ${Object.keys(TYPED)} ${from('typed')}`);
+  test("with sourceTypes, Spark shows the source's types and values", () => {
+    expect(Object.values(typed.answer().types).join(' ')).toBe(
+      'int boolean float double decimal(12,2) date timestamp_ntz timestamp binary string bigint',
+    );
+    expect(typed().slice(1)).toMatchObject([
+      {
+        flag: true,
+        ratio: 0.3,
+        total: 1234.56,
+        day: '2026-01-01',
+        seen: '9999-12-31T23:59:59.999999Z',
+        blob: '/w==',
+        doc: '{}',
+        bits: 341,
+      },
+      { ratio: 'Infinity', score: 'NaN' },
+    ]);
+  });
+
+  const filters = [
+    ...[...Object.keys(TYPED), 'c69'].flatMap((column) => [0, 1].map((id) => [column, '=', id, [id]])),
+    ['__artie_delete', '=', 0, [0, 1, 2]],
+    ['ratio', '>=', 1, [1, 2]],
+    ['due', '>=', 1, [1]],
+    ['seen', '<=', 0, [0]],
+  ].map(([column, relation, id, found]) => ({
+    found,
+    label: [column, relation, id].join(' '),
+    answer: ask('python', JSON.stringify([pathOf(format, 'typed'), column, relation, id])),
+  }));
+  test.each(filters)(
+    `${format === 'delta' ? 'deltalake' : 'PyIceberg'} finds the rows for $label`,
+    ({ answer, found }) => {
+      expect(answer().rows).toEqual(found);
+    },
+  );
+
+  const typedFilters = [
+    'NOT flag AND ratio = 0.1F AND score = 0 AND total = -0.01',
+    "due = TIMESTAMP_NTZ '1969-12-31 23:59:59.000001' AND day = DATE '1969-12-31'",
+    "due = TIMESTAMP_NTZ '9999-12-31 23:59:59.999999' AND seen = TIMESTAMP '9999-12-31 23:59:59.999999Z'",
+    'isnan(score) AND ratio > 1e30',
+  ].map((condition) => sql(`SELECT id ${from('typed')} WHERE ${condition}`));
+  test('Spark finds rows by every new type', () => expect(typedFilters.map(ids)).toEqual([[0], [0], [1], [2]]));
+
+  for (const table of ['widened', 'widened_variant']) {
+    const widened = sql(`SELECT id, count, price, ratio ${from(table)} WHERE count >= 8 AND price >= 1.25`);
+    test(`Spark reads and filters the old and new files of ${table} in their wider types`, () => {
+      expect(widened.answer().types).toEqual({ id: 'int', count: 'bigint', price: 'decimal(22,2)', ratio: 'double' });
+      expect(widened().map(Object.values)).toEqual([
+        [8, 8, 1.25, 0.1],
+        [9, 9, 1.25, 0.2],
+        [10, 5e9, 1234.5, 0.2],
+      ]);
+    });
+  }
+  const promoted = ['count', 'price', 'ratio'].map((column) =>
+    ask('python', JSON.stringify([pathOf(format, 'widened'), column, '<=', 0])),
+  );
+  test(`${format === 'delta' ? 'deltalake' : 'PyIceberg'} filters a widened table`, () => {
+    expect(promoted.map((answer) => answer().rows.length)).toEqual([1, 10, 9]);
+  });
+
   const atTheBounds = [
     `rebuilt|small = -1.5 AND medium = -1.5 AND large = -1.5 AND ratio = -1.5 AND day = DATE '1969-12-31' AND at = TIMESTAMP '1969-12-31 00:00:00.000001Z'`,
     `rebuilt|small = 200.5 AND medium = 200.5 AND large = 200.5 AND ratio = 200.5 AND label = '200'`,
@@ -193,6 +254,13 @@ test('an Iceberg table that was upgraded to format 3 gives every row an id of it
   expect(rowIds()).toEqual([0, 1, 2, 3, 4].map((id) => ({ id })));
 });
 
+const lineage = sql(
+  'SELECT id, _row_id, _last_updated_sequence_number AS added FROM lake.changes.widened_variant WHERE id < 8',
+);
+test('rows of Iceberg 3 keep their ids and sequence numbers through a merge and a widening', () => {
+  expect(lineage()).toEqual(Array.from({ length: 8 }, (_, id) => ({ id, _row_id: id, added: id + 1 })));
+});
+
 /** Tables have no place for the difference between null and absent, and keep microseconds. */
 function fromLog(line) {
   const { _meta, ...columns } = parseByValue(line);
@@ -205,7 +273,7 @@ function fromLog(line) {
   return { ...withoutNulls(columns), _meta: { ...withoutNulls(_meta), source: withoutNulls(_meta.source) } };
 }
 
-/** Puts `_rescued` and `extra` back where they came from, and parses the columns of JSON text. */
+/** Puts `_rescued` and `extra` back where they came from, and undoes conversions to and from text. */
 function fromSpark(row, types, logged) {
   const { _meta, _rescued, ...columns } = parseByValue(row);
   const isText = types._rescued === 'string';
@@ -213,7 +281,10 @@ function fromSpark(row, types, logged) {
   const { extra, ...source } = _meta.source;
   const original = logged.find((each) => each._meta.uuid === _meta.uuid) ?? {};
   for (const [name, value] of Object.entries(columns)) {
-    if (isText && types[name] === 'string' && value !== original[name]) columns[name] = nested(value);
+    const sent = original[name];
+    if (types[name] === 'string' && value !== sent) columns[name] = parseByValue(value);
+    else if (typeof sent === 'string' && typeof value !== 'string' && isDeepStrictEqual(parseByValue(sent), value))
+      columns[name] = sent;
   }
   const key = _meta.key && parseByValue(_meta.key);
   return {

@@ -13,17 +13,11 @@ def spark_reader(request):
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraClassPath": ":".join(request["jars"]),
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.ui.enabled": "false",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "1",
-        "spark.databricks.delta.snapshotPartitions": "1",
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
-        "spark.sql.catalog.lake.type": "hadoop",
-        "spark.sql.catalog.lake.warehouse": request["warehouse"],
+        **request["settings"],
     }
     spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
@@ -40,9 +34,24 @@ def spark_reader(request):
 def python_reader(_):
     import deltalake
     import pyarrow
+    from pyiceberg.expressions import EqualTo, GreaterThanOrEqual, LessThanOrEqual
     from pyiceberg.table import StaticTable
 
+    def filtered(path, column, relation, row):
+        """The ids of the rows whose column compares so with that of the row with this id."""
+        whole = deltalake.DeltaTable(path) if "/delta/" in path else StaticTable.from_metadata(path)
+        rows = (whole.to_pyarrow_table() if "/delta/" in path else whole.scan().to_arrow()).select(["id", column])
+        value = next(each[column] for each in rows.to_pylist() if each["id"] == row)
+        if "/delta/" in path:
+            found = whole.to_pyarrow_table(filters=[(column, relation, value)])
+        else:
+            compare = {"=": EqualTo, ">=": GreaterThanOrEqual, "<=": LessThanOrEqual}[relation]
+            found = whole.scan(row_filter=compare(column, value)).to_arrow()
+        return {"rows": sorted(found["id"].to_pylist())}
+
     def read(path):
+        if path.startswith("["):
+            return filtered(*json.loads(path))
         if "/delta/" in path:
             query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path))
             table = pyarrow.table(query.execute('SELECT "_meta" FROM t').read_all())

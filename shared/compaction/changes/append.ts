@@ -26,17 +26,18 @@ export async function* append(job: Job, opened: TableVersion, keys: readonly str
   const { tableEvolveSchemaEnabled } = job.flags;
   let table = opened;
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
-    const { typing, amend } = await job.readAgreement();
+    const agreement = await job.readAgreement();
     const mayEvolve = tableEvolveSchemaEnabled || !exists(table);
     const target = {
       schema: table.schema,
       files: table.files,
-      typing,
+      typing: agreement.typing,
       leeway: { mayAddColumn: () => mayEvolve, mayWiden: mayEvolve },
     };
     const batch = await readBatch(job, target, keys);
     const { schema, widenings, agreed } = batch.evolution.result(yield* survey(job, table, batch.evolution.toSurvey()));
-    if (!(await amend(agreed))) continue;
+    const typing = await agreement.amend(agreed);
+    if (!typing) continue;
     if (widenings.size > 0) {
       table = (yield* widenColumns(job, table, widenings)) ?? (await job.open());
       continue;

@@ -16,6 +16,7 @@ spark = (
     .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     .config("spark.sql.codegen.wholeStage", "false")
     .config("spark.sql.adaptive.enabled", "false")
+    .config(map=json.loads(sys.argv[3]))
     .getOrCreate()
 )
 with open(sys.argv[1], encoding="utf-8") as statements, open(sys.argv[2], "w", encoding="utf-8") as results:
