@@ -6,7 +6,7 @@ import { Architecture, Code, type FunctionProps, Function as Lambda, Runtime } f
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { ENV } from '../shared/model/environment.ts';
-import { LAKE } from '../shared/model/paths.ts';
+import { LAKE, TYPE_NOTES } from '../shared/model/paths.ts';
 import { INGEST_TIMEOUT } from './defaults.ts';
 import { grantList, grantObjects, uriOf } from './folder.ts';
 import type { Settings } from './settings.ts';
@@ -70,6 +70,7 @@ export function ingestFunction(deployment: Deployment, name: FunctionName, props
     ...props,
   });
   grantObjects(lambda, deployment.state.lake, 'put', [LAKE.version, LAKE.log, LAKE.quarantine, LAKE.pending]);
+  grantObjects(lambda, deployment.state.lake, 'read', [TYPE_NOTES]);
   if (hashSecret) {
     lambda.addEnvironment(ENV.hashSecretArn, hashSecret.secretArn);
     hashSecret.grantRead(lambda);

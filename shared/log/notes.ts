@@ -55,13 +55,17 @@ export type Resync = z.output<typeof resyncNote>;
 export type TypesNote = z.output<typeof typesNote>;
 export type Note = z.output<typeof note>;
 
-/** Its name comes from what it says, so writing it again adds nothing. Types that are declared again get a new time. */
+/** Its name comes from what it says, so writing it again adds nothing. Types that are declared again get the later time. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
   const said = content.kind === 'types' ? [content.sourceName, content.types] : content;
   const hash = createHash('sha256').update(JSON.stringify(said)).digest('hex').slice(0, 32);
   const prefix = content.kind === 'ddl' && content.effect === 'database_dropped' ? OF_ALL_TABLES : notesPrefix(table);
   const [key, body] = [`${prefix}${content.kind}-${hash}.json`, Buffer.from(`${JSON.stringify(content)}\n`)];
-  await (content.kind === 'types' ? store.put(key, body) : store.putIfAbsent(key, body));
+  if ((await store.putIfAbsent(key, body)) || content.kind !== 'types') return;
+  const [stored] = await readNote(store, key).catch((error) =>
+    error instanceof DamagedObjectError ? [] : Promise.reject(error),
+  );
+  if (stored?.kind !== 'types' || oldestFirst(stored, content) < 0) await store.put(key, body);
 }
 
 /** By the source's clock, which a failover does not turn back. */
@@ -87,14 +91,15 @@ export async function readNotes(
   const prefixes = [notesPrefix(table), ...(kinds.includes('ddl') ? [OF_ALL_TABLES] : [])];
   const listed = await Promise.all(prefixes.map((prefix) => collect(store.list(prefix))));
   const keys = listed.flat().map(({ key }) => key);
-  const read = async (key: string): Promise<Note[]> => {
-    const bytes = await store.get(key);
-    try {
-      return bytes ? [note.parse(JSON.parse(bytes.toString()))] : [];
-    } catch (error) {
-      throw new DamagedObjectError(store, key, error instanceof z.ZodError ? 'it is no note' : messageOf(error));
-    }
-  };
   const ours = keys.filter((key) => kinds.some((kind) => kind === /\/_?([a-z]+)-[0-9a-f]+\.json$/.exec(key)?.[1]));
-  return (await collect(mapConcurrently(ours, read))).flat();
+  return (await collect(mapConcurrently(ours, (key) => readNote(store, key)))).flat();
+}
+
+async function readNote(store: ObjectStore, key: string): Promise<Note[]> {
+  const bytes = await store.get(key);
+  try {
+    return bytes ? [note.parse(JSON.parse(bytes.toString()))] : [];
+  } catch (error) {
+    throw new DamagedObjectError(store, key, error instanceof z.ZodError ? 'it is no note' : messageOf(error));
+  }
 }

@@ -49,6 +49,9 @@ export function notesPrefix(table: string): string {
   return `${logPrefix(table)}_notes/`;
 }
 
+/** The notes of types, of all tables, as a pattern for a grant. They hold no value of any row. */
+export const TYPE_NOTES = `${LAKE.log}*/_notes/types-*`;
+
 export function pendingPrefix(table: string): string {
   return `${LAKE.pending}${escapeTable(table)}/`;
 }

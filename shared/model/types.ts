@@ -19,15 +19,19 @@ export type EpochUnit = 'epoch_days' | 'epoch_s' | 'epoch_ms' | 'epoch_us' | 'ep
 
 /**
  * How the log holds a value that it does not spell out. `base64` is a decimal's digits in two's complement, `bits` is
- * base64 of a whole number with its lowest byte first, and `text` is a string that holds JSON.
+ * base64 of a whole number with its lowest byte first, and `text` is a string that holds JSON. `some` says only
+ * that some values were of the type, in a source where each value has its own.
  */
-export type Encoding = EpochUnit | 'base64' | 'bits' | 'text';
+export type Encoding = EpochUnit | 'base64' | 'bits' | 'text' | 'some';
+
+/** The most that `int:bits` has. Base64 of so few bytes ends in `=`, so no digits from a CSV file can pass for it. */
+export const SHORT_BITS_BYTES = 2;
 
 /** A type as `columnTypes` or a producer gives it. */
 export type GivenType = DataType | `${DataType}:${Encoding}`;
 
 export const GIVEN_TYPE =
-  /^(?:string|boolean|int|long|float|double|date|timestamp(?:_ntz)?|binary|variant|decimal\(\d\d?,\d\d?\))(?::(?:epoch_(?:days|[mun]?s)|base64|bits|text))?$/;
+  /^(?:string|boolean|int|long|float|double|date|timestamp(?:_ntz)?|binary|variant|decimal\(\d\d?,\d\d?\))(?::(?:epoch_(?:days|[mun]?s)|base64|bits|text|some))?$/;
 
 /** What a producer says of some columns' types. A batch tells declarations apart by identity, so producers reuse them. */
 export type Declaration = readonly (readonly [column: string, type: GivenType])[];

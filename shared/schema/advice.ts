@@ -20,23 +20,25 @@ export function staleColumns({ fields }: Schema, typing: Typing): string[] {
   });
 }
 
-/** Of values that do not fit their column. */
-export function misfitsOf(name: string, type: string, count: number, typing: Typing): string {
+/** Of values that do not fit their column. A rebuild mends a type that was inferred, or one that is stale. */
+export function misfitsOf(name: string, type: string, count: number, typing: Typing, isStale = false): string {
   const fault = `_rescued has ${counted(count, 'value')} that did not fit the ${type} column "${name}"`;
-  if (!typing.given(name) || typing.wanted(name)?.type !== type)
-    return `${fault}. Run ${REBUILD} for a type that holds all`;
+  if (isStale || !typing.given(name)) return `${fault}. Run ${REBUILD} for a type that holds all`;
   const rebuild = typing.flags.tableFormats.length > 0 ? `, and run ${REBUILD}` : '';
-  return `${fault}. Give it a type that holds all, such as string, in columnTypes${rebuild}`;
+  return `${fault}. Give it a type that holds all, such as ${type === 'date' ? 'timestamp or ' : ''}string, in columnTypes${rebuild}`;
 }
 
 /** Of the values in a table's `_rescued` that have this name. */
 export function rescuedOf(name: string, count: number, { fields }: Schema, typing: Typing): string {
   const column = fields.find((field) => folded(field.name) === folded(name));
-  if (column?.name === name && !isOurs(name)) return misfitsOf(name, column.type, count, typing);
+  if (column?.name === name && !isOurs(name) && column.type !== 'struct' && column.type !== 'strings') {
+    return misfitsOf(name, column.type, count, typing, !typing.follows(name, dataTypeOf(column.type)));
+  }
   const fault = `_rescued has ${counted(count, 'value')} of "${name}"`;
-  const otherwise = 'Rename it at the source, or leave it out with excludeColumns';
+  const otherwise = 'For later rows, rename it at the source or leave it out with excludeColumns';
   if (!canBeColumn(name)) return `${fault}, a name that no column can have. ${otherwise}`;
-  if (column) return `${fault}, which differs from the column "${column.name}" only by case. Rename it at the source`;
+  if (column)
+    return `${fault}, which differs from the column "${column.name}" only by case. For later rows, rename it at the source`;
   if (fields.length >= MAX_COLUMNS) return `${fault}, for which ${MAX_COLUMNS} columns leave no room. ${otherwise}`;
   const enable = typing.flags.tableEvolveSchemaEnabled ? 'Run' : 'Turn on tableEvolveSchemaEnabled, and run';
   return `${fault}, which has no column. ${enable} ${REBUILD}`;

@@ -1,7 +1,7 @@
 // How a value of the log becomes a value of a column. Tables run these rules, and sql/conversion.ts writes them in SQL.
 import { scan } from '../json/scan.ts';
 import { type Json, kindOf, textOf } from '../json/text.ts';
-import type { Encoding, EpochUnit } from '../model/types.ts';
+import { type Encoding, type EpochUnit, SHORT_BITS_BYTES } from '../model/types.ts';
 import { type Exact, exactOf, FLOAT_DIGITS, longOf, survivesDouble, unscaled } from './numbers.ts';
 import { decimalOf, type ValueType } from './schema.ts';
 import { DAY_MICROS, microsOf } from './times.ts';
@@ -56,8 +56,10 @@ export const EPOCH_SCALE = 9;
 /** The years 1 to 9999, in microseconds. An epoch outside them is surely in another unit. */
 export const EPOCH_RANGE = { from: -62_135_596_800_000_000n, to: 253_402_300_799_999_999n } as const;
 
-/** The most that 38 digits take. */
-export const ENCODED_NUMBER_BYTES = 16;
+/** The most that an encoded number may have. 38 digits take 16. */
+export function encodedBytes({ type }: Conversion): number {
+  return type === 'int' ? SHORT_BITS_BYTES : 16;
+}
 
 const whole = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`);
 const [NUMBER, GIVEN_NUMBER] = [whole(PATTERN.number), whole(PATTERN.givenNumber)];
@@ -91,8 +93,9 @@ export function converterOf(conversion: Conversion): Converter {
   return (json) => {
     if (json === '""') return null;
     const bytes = bytesOf(json);
-    if (!bytes) return fromText(textOf(json));
-    return bytes.length > ENCODED_NUMBER_BYTES ? undefined : fromText(`${integerIn(bytes, encoding)}e-${scale}`);
+    // Bits that are written out may be in base 2 or in base 10.
+    if (!bytes) return encoding === 'bits' && kindOf(json) === 'string' ? undefined : fromText(textOf(json));
+    return bytes.length > encodedBytes(conversion) ? undefined : fromText(`${integerIn(bytes, encoding)}e-${scale}`);
   };
 }
 

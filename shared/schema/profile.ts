@@ -1,5 +1,6 @@
 import { type Json, type JsonKind, kindOf, textOf } from '../json/text.ts';
-import { booleanOf, isNumberText } from './conversion.ts';
+import type { DataType } from '../model/types.ts';
+import { booleanOf, type Converter, converterOf, isNumberText } from './conversion.ts';
 import { DOUBLE_DIGITS, exactOf, FLOAT_DIGITS, isPrintedDouble } from './numbers.ts';
 import { type Extent, extentOf, NO_EXTENT, type Style, TOO_MANY, together } from './widen.ts';
 
@@ -22,11 +23,17 @@ export class Profile implements Style {
   writtenScale = 0;
   ofNumbers = NO_EXTENT;
 
+  /** The type of some of the values at the source, for as long as all fit it. */
+  suggested: DataType | undefined;
+
   readonly #isGiven: boolean;
+  readonly #toSuggested: Converter | undefined;
   readonly #extents = new Map<number, { readonly extent: Extent; count: number; isOfNumber: boolean }>();
 
   /** `isGiven` is that of the column's conversion. */
-  constructor(isGiven = false) {
+  constructor(isGiven: boolean, suggested: DataType | undefined) {
+    this.suggested = suggested;
+    this.#toSuggested = suggested && converterOf({ type: suggested });
     this.#isGiven = isGiven;
   }
 
@@ -44,6 +51,7 @@ export class Profile implements Style {
   observe(value: Json): Extent | undefined {
     const kind = kindOf(value);
     if (kind !== 'null') this.kinds.add(kind === 'array' ? 'object' : kind);
+    if (this.suggested && kind !== 'null' && this.#toSuggested?.(value) === undefined) this.suggested = undefined;
     if (kind === 'number') return this.#observeNumber(value, true);
     if (kind !== 'string' || value === '""') return undefined;
     this.hasNonBoolean ||= booleanOf(textOf(value)) === undefined;

@@ -30,6 +30,7 @@ export class Typing {
   readonly flags: TableFlags;
   readonly #chosen: ReadonlyMap<string, GivenType>;
   readonly #declared: ReadonlyMap<string, GivenType>;
+  readonly #suggested = new Map<string, DataType>();
   readonly #agreed: ReadonlyMap<string, AgreedColumn>;
 
   /** `sources` has a list for each source table that feeds this one, with its oldest declaration first. */
@@ -43,7 +44,8 @@ export class Typing {
     this.#chosen = byName(chosen.map(([name, type]) => [name, type.replace(/\b0(?=\d)/g, '') as GivenType]));
     const declared = new Map<string, GivenType>();
     for (const [name, type] of sources.flatMap((declarations) => [...byName(declarations.flat())])) {
-      declared.set(name, coveringBoth(declared.get(name) ?? type, type));
+      if (partsOf(type).encoding === 'some') this.#suggested.set(name, partsOf(type).type);
+      else declared.set(name, coveringBoth(declared.get(name) ?? type, type));
     }
     // A constant takes the place of the source's column.
     for (const name of Object.keys(flags.staticColumns)) declared.delete(folded(name));
@@ -77,10 +79,8 @@ export class Typing {
     const { type } = partsOf(declared);
     const fresh = { name, type, declared, former: [] };
     if (!agreed?.declared) return fresh;
-    // Only a rebuild narrows a column, so a source that wavers between two types costs no rewrites.
-    if (covers({ type: agreed.type }, type)) return { ...agreed, declared };
-    const isOfOneKind = (isNumeric(type) && isNumeric(agreed.type)) || covers({ type }, agreed.type);
-    return isOfOneKind ? retyped({ ...agreed, declared }, type) : fresh;
+    const next = successorOf(agreed.type, partsOf(agreed.declared).type, type);
+    return next ? retyped({ ...agreed, declared }, next) : fresh;
   }
 
   /** Whether a table's column of this type has the wanted one, or takes it without a rebuild. */
@@ -107,12 +107,12 @@ export class Typing {
   }
 
   profileOf(name: string): Profile {
-    return new Profile(this.given(name) !== undefined);
+    return new Profile(this.given(name) !== undefined, this.#suggested.get(folded(name)));
   }
 
   /** The type of a column that holds nothing yet, and is to take these values. */
   typeOfNew(name: string, values: Profile, infer: Inference): AgreedColumn {
-    const column = this.wanted(name) ?? { name, type: infer(values), former: [] };
+    const column = this.wanted(name) ?? { name, type: values.suggested ?? infer(values), former: [] };
     if (!this.mayWiden(name, column.type)) return column;
     const conversion = this.conversion(name, column.type);
     const { type, held, refused } = widen(
@@ -126,6 +126,16 @@ export class Typing {
     if (refused.length > 0 && isFree) return { ...column, type: 'string' };
     return type === column.type && refused.length === 0 ? column : { ...retyped(column, type), held };
   }
+}
+
+/** What a column becomes by itself when the source's type changes. Undefined if stored values could be lost, or change. */
+function successorOf(column: DataType, before: DataType, now: DataType): DataType | undefined {
+  if (isFloating(before) && !isFloating(now)) return undefined;
+  // Only a rebuild narrows a column, so a source that wavers between two types costs no rewrites.
+  if (covers({ type: column }, now)) return column;
+  if (covers({ type: now }, column)) return now;
+  if (isFloating(now)) return covers({ type: 'double' }, column) ? 'double' : undefined;
+  return isNumeric(now) && isNumeric(column) ? now : undefined;
 }
 
 export function retyped(column: AgreedColumn, type: DataType): AgreedColumn {

@@ -112,7 +112,8 @@ export function widen(
 ): Widened {
   const style = {
     hasPoint: column.type === 'double' || (decimalOf(column.type)?.scale ?? 0) > 0,
-    looksFloat: looksFloat && !column.isGiven,
+    // Sums over a decimal are exact, and stay so for as long as any decimal holds its numbers.
+    looksFloat: looksFloat && !column.isGiven && !decimalOf(column.type),
   };
   const typeFor = (extent: Extent): DataType | undefined => {
     if (holds(column, extent)) return column.type as DataType;

@@ -6,9 +6,9 @@ import type { EpochUnit } from '../model/types.ts';
 import {
   BOOLEANS,
   type Conversion,
-  ENCODED_NUMBER_BYTES,
   EPOCH_RANGE,
   EPOCH_SCALE,
+  encodedBytes,
   NANOS_IN,
   PATTERN,
 } from '../schema/conversion.ts';
@@ -22,7 +22,7 @@ export function plainText(d: Dialect, value: string, conversion: Conversion): st
   const { type, encoding, isGiven } = conversion;
   if (encoding === 'base64' || encoding === 'bits') {
     const scale = encoding === 'base64' ? (decimalOf(type)?.scale ?? 0) : 0;
-    const decoded = `CASE WHEN ${isBase64(d, value)} THEN ${integerIn(d, d.unquoted(value), encoding)} || 'e-${scale}' ELSE ${textOf(d, value)} END`;
+    const decoded = `CASE WHEN ${isBase64(d, value)} THEN ${integerIn(d, d.unquoted(value), conversion)} || 'e-${scale}' ELSE ${encoding === 'bits' ? value : textOf(d, value)} END`;
     return d.bind('decoded', decoded, (text) => plainText(d, text, { ...conversion, encoding: undefined }));
   }
   switch (type) {
@@ -179,7 +179,8 @@ function epochMicros(d: Dialect, text: string, conversion: Conversion): string {
 const PIECE = 11;
 
 /** The digits of the whole number in some base64, or NULL if they are more than 38. */
-function integerIn(d: Dialect, base64: string, encoding: 'base64' | 'bits'): string {
+function integerIn(d: Dialect, base64: string, conversion: Conversion): string {
+  const { encoding } = conversion;
   const sent = d.hex(d.binary(base64).sql);
   return d.bind('bytes', encoding === 'bits' ? d.replace(`reverse(${sent})`, '(.)(.)', '$2$1') : sent, (hex) => {
     const isNegative = encoding === 'bits' ? 'false' : `${hex} >= '8'`;
@@ -194,7 +195,7 @@ function integerIn(d: Dialect, base64: string, encoding: 'base64' | 'bits'): str
     return d.bind('size', unsigned, (size) => {
       const [high, middle, low] = [0, 1, 2].map((at) => d.fromHex(`substr(${size}, ${at * PIECE + 1}, ${PIECE})`));
       const number = `(CAST(${high} AS decimal(${MAX_DIGITS},0)) * ${16 ** PIECE} + ${middle}) * ${16 ** PIECE} + ${low} + if(${isNegative}, 1, 0)`;
-      const fits = `length(${hex}) BETWEEN 2 AND ${2 * ENCODED_NUMBER_BYTES} AND ${size} < if(${isNegative}, ${hexOf(limit - 1n)}, ${hexOf(limit)})`;
+      const fits = `length(${hex}) BETWEEN 2 AND ${2 * encodedBytes(conversion)} AND ${size} < if(${isNegative}, ${hexOf(limit - 1n)}, ${hexOf(limit)})`;
       return when(fits, `if(${isNegative}, '-', '') || CAST(${number} AS ${d.text})`);
     });
   });

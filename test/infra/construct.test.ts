@@ -87,6 +87,7 @@ describe('with nothing but a name', () => {
   test('a function that writes the log can neither read rows nor delete', () => {
     expect(onObjects(allowed(template, 'LakeKinesisRole')).sort()).toEqual([
       's3:GetObject <Lake.Arn>/lakemark.json',
+      's3:GetObject <Lake.Arn>/log/*/_notes/types-*',
       's3:PutObject <Failures.Arn>/*',
       's3:PutObject <Lake.Arn>/lakemark.json',
       's3:PutObject <Lake.Arn>/log/*',

@@ -124,7 +124,7 @@ test("with sourceTypes, Spark shows MySQL's types in both formats and in the vie
     // Debezium sends a BOOLEAN as the TINYINT that it is. No decimal holds the 65 digits of `wide`.
     types: `id bigint, name string, code string, town string, notes string, active int, tiny int, small int, medium int,
       visits bigint, debt bigint, serial_number decimal(20,0), balance decimal(38,9), wide string, weight float, score double,
-      born date, due timestamp_ntz, opened timestamp_ntz, seen timestamp, span string, vintage int, flag boolean, mask bigint,
+      born date, due timestamp_ntz, opened timestamp_ntz, seen timestamp, span string, vintage int, flag boolean, mask int,
       size string, colours string, profile variant, digest binary, token binary, photo binary`,
     query: (current) =>
       `SELECT concat_ws(' ', month(due), sum(balance), sum(mask)) FROM ${current} GROUP BY month(due)`,

@@ -176,7 +176,7 @@ describe.each(['iceberg', 'delta'])('%s', (format) => {
   const typed = sql(`SELECT id, ${Object.keys(TYPED)} ${from('typed')}`);
   test("with sourceTypes, Spark shows the source's types and values", () => {
     expect(Object.values(typed.answer().types).join(' ')).toBe(
-      'int boolean float double decimal(12,2) date timestamp_ntz timestamp binary string bigint',
+      'int boolean float double decimal(12,2) date timestamp_ntz timestamp binary string int',
     );
     expect(typed().slice(1)).toMatchObject([
       {

@@ -92,6 +92,12 @@ test.each([
   expect(rows.map(({ _rescued }) => _rescued)).toEqual([null, misfit ? `{"v":${misfit}}` : null]);
 });
 
+test('a decimal stays one when a number that looks like a float needs more places', async () => {
+  const { lake } = await compacted(column(['0.1']));
+  await lake.tick(column(['0.0012345678901234567']));
+  expect((await lake.types()).v).toBe('decimal(38,19)');
+});
+
 test('what only looks like epoch days or base64 is left as it is', async () => {
   const { types } = await compacted([{ born: 20454, total: 'AeJA' }], { sourceTypes: true });
   expect(types).toMatchObject({ born: 'long', total: 'string' });

@@ -68,7 +68,7 @@ test.each([
     '"00000000-0000-4000-8000-000000000001"',
   ],
   [logical('string', 'data.Json'), '"{\\"a\\": 1.10}"', 'JSON', '{"a":1.10}'],
-  [logical('bytes', 'data.Bits', { length: '9' }), '"VQE="', 'BIGINT', '341'],
+  [logical('bytes', 'data.Bits', { length: '9' }), '"VQE="', 'INTEGER', '341'],
   [logical('bytes', 'data.Bits', { length: '64' }), '"//////////8="', 'DECIMAL(20,0)', '18446744073709551615'],
 ])("Debezium's %j with %s is %s", async (field, sent, type, v) => {
   expect(await typed([debezium({ id: ID, v: [field, sent] })])).toMatchObject({ types: { v: type }, v });
@@ -205,6 +205,52 @@ test('a type that comes back after another is followed, and a late event does no
   expect(types.map((line) => JSON.parse(line).v)).toEqual(['INTEGER', 'VARCHAR', 'INTEGER', 'INTEGER']);
 });
 
+test('an old event that comes again in another process does not turn a type back', async () => {
+  const { lake } = deployment();
+  for (const [type, time] of [
+    ['string', 1],
+    ['int32', 2],
+    ['string', 3],
+    ['string', 1],
+  ]) {
+    await deployment({ lake }).send([debezium({ v: [{ type }, 'null'] }, { time, table: 't' })], { first: time });
+  }
+  expect(await queryLines(lake, ['SELECT DISTINCT typeof(v) AS v FROM t'], { sourceTypes: true })).toEqual([
+    ['{"v":"VARCHAR"}'],
+  ]);
+});
+
+test('an int that becomes a float at the source keeps every digit of its stored rows', async () => {
+  const events = [
+    ['int32', '123456789'],
+    ['float', '1.5'],
+  ].map(([type, v], at) => debezium({ id: [{ type: 'int32' }, at], v: [{ type }, v] }, { time: at + 1 }));
+  expect(await typed(events)).toMatchObject({ types: { v: 'DOUBLE' }, v: '123456789' });
+});
+
+test('one MongoDB date does not retype a column of other values', async () => {
+  const events = ['"n/a"', '{"$date":1}'].map((v, id) => ({
+    after: `{"_id":${id},"id":${id},"v":${v}}`,
+    op: 'c',
+    source: { connector: 'mongodb', collection: 't', ts_ms: 1, ord: id },
+  }));
+  expect(await typed(events)).toMatchObject({ types: { v: 'VARCHAR' }, v: '"n/a"' });
+});
+
+test('digits from a CSV file in a column of bits are rescued, and never read as base64', async () => {
+  const lake = lakeWith('iceberg', { sourceTypes: true });
+  await lake.tick([
+    debezium({ v: [logical('bytes', 'data.Bits', { length: '12' }), '"VQE="'] }),
+    { v: '2563' },
+    { v: '101' },
+  ]);
+  expect((await lake.tableRows()).map(({ v, _rescued }) => v ?? _rescued)).toEqual([
+    341,
+    '{"v":"2563"}',
+    '{"v":"101"}',
+  ]);
+});
+
 const warningsOf = async ({ lake, flags }) => (await lakeStatus(lake, parseFlags(flags), { exact: false })).warnings;
 
 test('an existing column keeps its type when sourceTypes is turned on, until the rebuild that status suggests', async () => {
@@ -223,6 +269,16 @@ test('an existing column keeps its type when sourceTypes is turned on, until the
   expect([(await lake.types()).born, await warningsOf(lake)]).toEqual(['date', []]);
 });
 
+test.each([
+  [{ type: 'int64' }, '9007199254740993', { type: 'double' }, 'long'],
+  [{ type: 'double' }, '"NaN"', { decimal: [12, 2] }, 'double'],
+])('a change from %j, which holds %s, to %j waits for a rebuild', async (from, value, to, type) => {
+  const lake = lakeWith('iceberg', { sourceTypes: true });
+  await lake.tick([debezium({ v: [from, value] }, { time: 1 })]);
+  await lake.tick([debezium({ v: [to, '1'] }, { time: 2 })]);
+  expect([(await lake.types()).v, await warningsOf(lake)]).toEqual([type, [expect.stringContaining('--rebuild')]]);
+});
+
 test('a column whose kind changes at the source rescues its new values until a rebuild, which keeps the old ones', async () => {
   const lake = lakeWith('delta', { sourceTypes: true, ...VARIANT });
   await lake.tick([debezium({ zip: [{ type: 'int32' }, '10115'] }, { time: 1 })]);
@@ -239,7 +295,7 @@ test.each([
   [
     { columnTypes: { v: 'date' } },
     { v: 'soon' },
-    /the date column "v"\. Give it a type that holds all, such as string, in columnTypes, and run/,
+    /the date column "v"\. Give it a type that holds all, such as timestamp or string, in columnTypes, and run/,
   ],
   [
     { tableEvolveSchemaEnabled: false },

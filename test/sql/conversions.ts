@@ -13,7 +13,7 @@ export const CONVERSIONS_FLAGS = { sourceTypes: true, primaryKey: ['id'], defaul
 const TYPES =
   `boolean int long float double decimal(5,2) decimal(1,1) decimal(38,0) decimal(38,30) date timestamp timestamp_ntz binary variant
   date:epoch_days timestamp:epoch_s timestamp:epoch_ms timestamp_ntz:epoch_us timestamp:epoch_ns decimal(12,2):base64
-  decimal(38,0):base64 long:bits decimal(20,0):bits variant:text`.split(/\s+/);
+  decimal(38,0):base64 int:bits long:bits decimal(20,0):bits variant:text`.split(/\s+/);
 
 const NUMBERS =
   `0 7 -7 7.0 10.50 0.5 -0.25 0.001 1e2 1.5E-1 999.99 1000 20454 -1 1234 2147483648 9223372036854775807 9223372036854775808

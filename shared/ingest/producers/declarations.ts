@@ -1,7 +1,7 @@
 import { Cache, detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { Change } from '../../model/change.ts';
-import { type Declaration, decimalType, type GivenType } from '../../model/types.ts';
+import { type DataType, type Declaration, decimalType, type GivenType } from '../../model/types.ts';
 import type { Reading } from './producer.ts';
 
 /** Columns of a type that has no counterpart here are left out, and get theirs from their values. */
@@ -22,7 +22,7 @@ const singles = new Cache<string, Declaration>(1_000_000);
 /** For a source whose values carry their own types. Documents differ in their fields, so each field is declared alone. */
 export function declaredByValues(
   document: JsonObject,
-  typeOf: (value: JsonObject) => GivenType | undefined,
+  typeOf: (value: JsonObject) => DataType | undefined,
 ): Declaration[] {
   return document.names.flatMap((name) => {
     const value = document.object(name);
@@ -31,7 +31,7 @@ export function declaredByValues(
     const id = `${type} ${name}`;
     const known = singles.get(id);
     if (known) return [known];
-    const declaration: Declaration = [[detach(name), type]];
+    const declaration: Declaration = [[detach(name), `${type}:some`]];
     singles.set(detach(id), declaration, 2 * id.length);
     return [declaration];
   });

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { parquetMetadataAsync, parquetReadObjects } from 'hyparquet';
 import { OPEN_TABLE } from '../../compaction/job.ts';
+import { isExcluded } from '../../flags/conflicts.ts';
 import type { ResolvedTable } from '../../flags/tables.ts';
 import { objectOf } from '../../json/object.ts';
 import { DamagedObjectError } from '../../log/read.ts';
@@ -36,7 +37,10 @@ export interface ColumnsStatus {
 export async function columnsStatus(store: ObjectStore, table: ResolvedTable, exact: boolean): Promise<ColumnsStatus> {
   const rescued: RescuedValues[] = [];
   const faults: { format: TableFormat; clause: string }[] = [];
-  for (const format of ['iceberg', 'delta'] as const) {
+  // Without the writers' flags, any format may be in use.
+  const formats: readonly TableFormat[] =
+    table.flags.tableFormats.length > 0 ? table.flags.tableFormats : ['iceberg', 'delta'];
+  for (const format of formats) {
     const location = { store, prefix: tablePrefix(format, table.name), now: Date.now, randomUuid: randomUUID };
     const note = (clause: string): number => faults.push({ format, clause });
     try {
@@ -45,7 +49,9 @@ export async function columnsStatus(store: ObjectStore, table: ResolvedTable, ex
       const { typing } = await readAgreement(store, table);
       const files = (await version.files()).sort((a, b) => a.to - b.to);
       const read = exact ? files : files.slice(-NEWEST_FILES);
-      const counts = [...(await rescuedIn(location, read))].sort(([, a], [, b]) => b - a);
+      const counts = [...(await rescuedIn(location, read))]
+        .filter(([name]) => !isExcluded(table.flags, name))
+        .sort(([, a], [, b]) => b - a);
       const among = read.length < files.length ? 'among the newest rows ' : '';
       rescued.push(...counts.map(([column, values]) => ({ format, column, values })));
       for (const clause of staleColumns(version.schema, typing)) note(clause);

@@ -22,8 +22,9 @@ export async function askTyped(parent, lake, table, { types, query }) {
   const names = catalogNames(table);
   const relations = [names.log, `lake.changes.\`${table}\``, `delta.\`${copy}/tables/delta/changes/${table}\``];
   const typesOf = (from) => `SELECT array(${columns.map(([name]) => `typeof(${name})`)}) FROM ${from} LIMIT 1`;
+  // What a delete inherits depends on its batch, so two deliveries of one may differ.
   const rowsOf = (from) =>
-    `SELECT concat_ws(' ', count(*), count(_rescued), bit_xor(xxhash64(_meta.uuid, to_json(struct(${columns.map(([name]) => name)}))))) FROM ${from}`;
+    `SELECT concat_ws(' ', count(*), count(_rescued), bit_xor(xxhash64(_meta.uuid, to_json(struct(${columns.map(([name]) => name)}))))) FROM ${from} WHERE _meta.op <> 'd'`;
   const script = await printed('sql', table, '--engine', 'spark', ...options);
   const answers = await askSpark(
     parent,

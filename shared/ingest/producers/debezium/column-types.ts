@@ -1,5 +1,5 @@
 import { JsonObject } from '../../../json/object.ts';
-import { decimalType, type GivenType, OPEN_DECIMAL } from '../../../model/types.ts';
+import { decimalType, type GivenType, OPEN_DECIMAL, SHORT_BITS_BYTES } from '../../../model/types.ts';
 import { digits } from '../positions.ts';
 
 /** By the end of a logical type's name. A time of day stays text: Delta has no such type, and MySQL's passes 24 hours. */
@@ -55,6 +55,7 @@ export function columnType(field: JsonObject): GivenType | undefined {
 }
 
 function bitsType(length: number): GivenType {
+  if (length <= 8 * SHORT_BITS_BYTES) return 'int:bits';
   if (length < 64) return 'long:bits';
   // 38 digits hold 126 bits.
   return length <= 126 ? `${decimalType(String(2n ** BigInt(length)).length, 0)}:bits` : 'binary';

@@ -2,7 +2,7 @@
 
 import { elementsOf, JsonObject, objectOf } from '../../../json/object.ts';
 import { arrayOf, type Json, kindOf, textOf } from '../../../json/text.ts';
-import type { GivenType } from '../../../model/types.ts';
+import type { DataType } from '../../../model/types.ts';
 import type { ValueRepairer } from '../repairer.ts';
 
 export function plainDocument(document: JsonObject, repairer: ValueRepairer): JsonObject {
@@ -16,7 +16,7 @@ export function plainValue(value: Json, repairer: ValueRepairer, object = object
 }
 
 /** The types that plain JSON would take for text. */
-export function typeOfValue(value: JsonObject): GivenType | undefined {
+export function typeOfValue(value: JsonObject): DataType | undefined {
   if (value.names[0] === '$date') return 'timestamp';
   const subtype = value.object('$binary')?.string('subType') ?? value.string('$type');
   return value.names[0] === '$binary' && Number(subtype) !== UUID_SUBTYPE ? 'binary' : undefined;
