@@ -6,8 +6,11 @@ import { requireLake } from '../shared/log/version.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { didYouMean } from '../shared/model/wording.ts';
 import type { ObjectStore } from '../shared/store/store.ts';
-import { type LakeOptions, loadFlags, storeAt } from './options.ts';
+import { type LakeOptions, loadFlags, parseTime, storeAt } from './options.ts';
 import { print, printable, say } from './terminal.ts';
+
+/** Far below the longest string that Node can make. */
+const CHARACTERS_PER_WRITE = 1 << 22;
 
 export interface OpenLake {
   readonly lake: ObjectStore;
@@ -38,11 +41,24 @@ export function keyOption(): Option {
   );
 }
 
+export function asOfOption(): Option {
+  return new Option(
+    '--as-of <time>',
+    "takes only changes up to this time by the source's clock, or else by their publish time",
+  ).argParser((text) => Date.parse(parseTime(text)));
+}
+
 export function warn(doubts: readonly string[]): void {
   for (const doubt of doubts) say(`Warning: ${doubt}`);
 }
 
 /** Prints lines of JSON or SQL. Both let control characters stand in a string, so a terminal gets those escaped. */
 export async function printLines(lines: readonly string[]): Promise<void> {
-  if (lines.length > 0) await print(`${(process.stdout.isTTY ? lines.map(printable) : lines).join('\n')}\n`);
+  let text = '';
+  for (const [at, line] of lines.entries()) {
+    text += `${process.stdout.isTTY ? printable(line) : line}\n`;
+    if (text.length < CHARACTERS_PER_WRITE && at < lines.length - 1) continue;
+    await print(text);
+    text = '';
+  }
 }

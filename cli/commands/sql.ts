@@ -6,19 +6,20 @@ import { ENGINES, type Engine } from '../../shared/sql/dialects.ts';
 import { openLog } from '../../shared/state/table-log.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
-import { keyOption, openLake, printLines, warn } from '../reading.ts';
+import { asOfOption, keyOption, openLake, printLines, warn } from '../reading.ts';
 import { say } from '../terminal.ts';
 
 interface SqlOptions extends LakeOptions {
   readonly engine: Engine;
   readonly key?: readonly string[];
+  readonly asOf?: number;
   readonly apply?: boolean;
   readonly database?: string;
 }
 
 export default command(
   'sql',
-  "Prints the SQL that defines a table's log and its state, with and without deleted rows.",
+  "Prints the SQL that defines a table's log, its state with and without deleted rows, and its history.",
   'lakemark sql public.orders --engine spark --lake s3://lake > orders.sql',
   'lakemark sql public.orders --engine athena --lake s3://lake --apply --database shop',
 )
@@ -26,12 +27,13 @@ export default command(
   .addOption(new Option('--engine <engine>', 'whose SQL to write').choices(ENGINES).makeOptionMandatory())
   .addOption(lakeOption())
   .addOption(keyOption())
+  .addOption(asOfOption())
   .option('--apply', "registers Athena's definitions in Glue instead of printing them")
   .addOption(new Option('--database <name>', 'the Glue database for --apply').env(ENV.glueDatabase))
   .action(async (table: string, options: SqlOptions) => {
     const database = options.apply ? databaseToApplyTo(options) : undefined;
     const { lake, flags } = await openLake(options, table);
-    const definition = await defineTable(await openLog(lake, flags, table), { key: options.key });
+    const definition = await defineTable(await openLog(lake, flags, table), { key: options.key, asOf: options.asOf });
     if (!definition.state) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
     warn([...misfitsIn(definition), ...(await definition.doubts())]);
 

@@ -6,18 +6,19 @@ import { doubtsAbout } from '../../shared/state/doubts.ts';
 import type { Fold } from '../../shared/state/fold.ts';
 import { isSourceKey } from '../../shared/state/keys.ts';
 import { foldLog, openLog } from '../../shared/state/table-log.ts';
+import { Tally } from '../../shared/state/tally.ts';
+import { Spool } from '../../shared/store/spool.ts';
 import { command, type LakeOptions, lakeOption, parseTime } from '../options.ts';
 import { withProgress } from '../progress.ts';
-import { keyOption, openLake, printLines, warn } from '../reading.ts';
-
-const LINES_PER_WRITE = 1000;
-const ROWS_PER_STEP = 1000;
+import { asOfOption, keyOption, openLake, printLines, warn } from '../reading.ts';
+import { withScratch } from '../scratch.ts';
 
 interface StateOptions extends LakeOptions {
   readonly key?: readonly string[];
   readonly includeDeleted?: boolean;
   readonly notBefore?: string;
   readonly notAfter?: string;
+  readonly asOf?: number;
 }
 
 export default command(
@@ -30,6 +31,7 @@ export default command(
   .addOption(lakeOption())
   .addOption(keyOption())
   .option('--include-deleted', `also prints deleted rows, with their last known values, and adds ${COLUMN.delete}`)
+  .addOption(asOfOption())
   .option('--not-before <time>', 'takes only changes published at or after this time', parseTime)
   .option('--not-after <time>', 'takes only changes published before this time', parseTime)
   .action(async (table: string, options: StateOptions) => {
@@ -39,33 +41,39 @@ export default command(
     }
     const { lake, flags } = await openLake(options, table);
     const log = await openLog(lake, flags, table);
-    const { facts, fold } = await withProgress((show) => {
-      let read = 0;
-      const onRow = () => {
-        if (++read % ROWS_PER_STEP === 0) show(counted(read, 'change'));
-      };
-      return foldLog(log, { key: options.key, notBefore, notAfter, onRow });
+    await withScratch(async (scratch) => {
+      // The rows wait for the warnings, which a reader who stops early must not miss.
+      const output = new Spool(scratch);
+      const doubts = await withProgress(async (show) => {
+        let read = 0;
+        const onRows = (count: number): void => {
+          read += count;
+          show(counted(read, 'change'));
+        };
+        const { facts, fold, rows } = await foldLog(log, { ...options, scratch, onRows });
+        requireKey(fold, table);
+        const tally = new Tally(log, facts, fold.rules);
+        for await (const row of rows) {
+          tally.add(row);
+          if (row.deleted && !includeDeleted) continue;
+          const columns = includeDeleted ? row.columns().with(COLUMN.delete, String(row.deleted)) : row.columns();
+          if (output.add(columns.text)) await output.flush();
+        }
+        return doubtsAbout(log, { facts, fold, tally });
+      });
+      warn(doubts);
+      for await (const lines of output.read()) await printLines(lines);
     });
-    if (!fold) {
-      throw new UsageError(
-        `No key is known for ${table}. Name its columns with --key, as in --key id, or set primaryKey`,
-      );
-    }
-    requireKey(fold, table);
-    warn(await doubtsAbout(log, { facts, fold }));
-
-    const lines: string[] = [];
-    for (const { columns, deleted } of fold.rows()) {
-      if (includeDeleted) lines.push(columns().with(COLUMN.delete, String(deleted)).text);
-      else if (!deleted) lines.push(columns().text);
-      if (lines.length === LINES_PER_WRITE) await printLines(lines.splice(0));
-    }
-    await printLines(lines);
   });
 
-function requireKey({ keys, keyless: { others, example }, rules }: Fold, table: string): void {
-  if (!example || keys > 0 || others === 0) return;
-  const key = rules.key.columns;
+function requireKey(fold: Fold | undefined, table: string): asserts fold {
+  if (!fold)
+    throw new UsageError(
+      `No key is known for ${table}. Name its columns with --key, as in --key id, or set primaryKey`,
+    );
+  const { others, example } = fold.keyless;
+  if (!example || fold.hasKeys || others === 0) return;
+  const key = fold.rules.key.columns;
   const absent = key.find((column) => !isSourceKey(column) && !includesColumn(example.columns, column));
   const hint = (absent && didYouMean(absent, example.columns)) || ` One has the columns ${example.columns.join(', ')}`;
   throw new UsageError(`No row of ${table} has the key ${key.join(', ')}.${hint}`);

@@ -82,6 +82,7 @@ async function defineViews(
       log: qualified(place),
       withDeleted: qualified(place, SUFFIXES.withDeleted),
       current: qualified(place, SUFFIXES.current),
+      history: qualified(place, '_history'),
     };
     const [catalog, schema] = [place.catalog, place.schema].map(duckdb.identifier);
     await connection.run(
@@ -89,7 +90,8 @@ async function defineViews(
     );
     await connection.run(duckdbLinesOf(names.lines, files));
     for (const { role, select } of viewsOf(duckdb, names, definition)) {
-      if (role === 'log' || wantsState) await connection.run(createView(duckdb, names[role], select));
+      if (role === 'log' || (wantsState && role !== 'history'))
+        await connection.run(createView(duckdb, names[role], select));
     }
     selects.push(`SELECT line, ${duckdb.literal(table.replaceAll('\0', ''))} AS ${TABLE_COLUMN} FROM ${names.lines}`);
     loaded.push({ ...definition, place });
@@ -104,7 +106,9 @@ async function defineViews(
         .map((column) => sourceTyped(column.name, loaded) ?? column),
       names,
     };
-    await connection.run(createView(duckdb, ALL_TABLES, logView(duckdb, `(${lines})`, schema, TABLE_COLUMN).select));
+    await connection.run(
+      createView(duckdb, ALL_TABLES, logView(duckdb, { lines: `(${lines})`, schema }, TABLE_COLUMN).select),
+    );
   }
   return loaded;
 }

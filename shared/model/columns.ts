@@ -32,6 +32,9 @@ export const OPTIONAL_COLUMNS: ReadonlyMap<string, 'string' | 'timestamp' | 'boo
   ],
 );
 
+/** They tell of one change, so a row of current state does not take them from its last. */
+export const DELETE_MARKS: readonly string[] = [COLUMN.delete, COLUMN.onlySetDelete];
+
 /** In a table or a view. Further names stay in `_rescued`: a stream may use its names as data. */
 export const MAX_COLUMNS = 1000;
 

@@ -21,6 +21,7 @@ export interface Definition extends ViewPlan {
 
 interface DefineOptions {
   readonly key?: readonly string[] | undefined;
+  readonly asOf?: number | undefined;
   /** Is given the rows too, for a view of several tables. */
   readonly alsoInfer?: SchemaInference | undefined;
   /** The views will read just these objects, so they can do without what none of their rows needs. */
@@ -32,7 +33,7 @@ interface DefineOptions {
 /** Reads a table's whole log: a type that was inferred from a part would not hold the rest. */
 export async function defineTable(
   log: TableLog,
-  { key, alsoInfer, isFixed, lake = log.store }: DefineOptions = {},
+  { key, asOf, alsoInfer, isFixed, lake = log.store }: DefineOptions = {},
 ): Promise<Definition> {
   const table = log.table.name;
   const { typing } = await readAgreement(lake, log.table);
@@ -47,12 +48,15 @@ export async function defineTable(
     table,
     location: `${log.store.uri}/${logPrefix(table)}`,
     schema,
+    asOf,
     typing,
     state: rules && {
       rules,
-      settlesMixedTies: isFixed ? rules.mixedTies !== undefined : facts.hasRowsWithoutOrder,
-      anchorsUnplaced: !isFixed || rules.unplacedFrom !== undefined,
+      settlesMixedTies: isFixed ? facts.mayMixTies : facts.hasRowsWithoutOrder,
+      anchorsUnplaced: !isFixed || facts.hasUnplacedRows,
       sparesNewcomers: !isFixed || facts.hasDeletesInTransactions,
+      mergesPartialRows:
+        !isFixed || facts.hasPartialRows || rules.partialUpdates || rules.nullMeansUnchanged.length > 0,
     },
     doubts: async () => (rules ? doubtsAbout(log, { facts, fold: await checkLog(log, facts, rules) }) : []),
   };
@@ -68,7 +72,13 @@ export function misfitsIn({ table, schema, typing }: Definition): string[] {
 /** Three underscores, since `orders_log` may well be another table, and the bare name is the Iceberg table's. */
 export function catalogNames(table: string, write: (name: string) => string = (name) => name): Names {
   const name = (role: string) => write(`${catalogName(table)}___${role}`);
-  return { lines: name('lines'), log: name('log'), withDeleted: name('with_deleted'), current: name('current') };
+  return {
+    lines: name('lines'),
+    log: name('log'),
+    withDeleted: name('with_deleted'),
+    current: name('current'),
+    history: name('history'),
+  };
 }
 
 /** The statements that define a table and its views, in the order in which to run them. */

@@ -38,6 +38,9 @@ export interface Dialect {
   overlay(under: string, over: string): string;
   /** An aggregate that overlays a group's maps in an order. */
   overlayAll(map: string, order: string): string;
+  mapOf(keys: readonly string[], values: readonly string[]): string;
+  /** The last value in a window that is not null. */
+  lastValue(value: string, window: string): string;
   mapToJson(map: string): string;
   matches(text: string, pattern: string): string;
   /** What the pattern's first group matches. */
@@ -108,6 +111,8 @@ const duckdb: Dialect = {
   bind: (name, value, use) => `list_transform([${value}], lambda ${name}: ${use(name)})[1]`,
   overlay: (under, over) => `map_concat(${under}, ${over})`,
   overlayAll: (map, order) => `list_reduce(list(${map} ORDER BY ${order}), lambda a, b: map_concat(a, b))`,
+  mapOf: (keys, values) => `map([${keys.join(', ')}], [${listed(values)}])`,
+  lastValue: (value, window) => `last_value(${value} IGNORE NULLS) OVER (${window})`,
   mapToJson: (map) => `to_json(${map})::VARCHAR`,
   matches: (text, pattern) => `regexp_matches(${text}, '${pattern}')`,
   extract: (text, pattern) => `regexp_extract(${text}, '${pattern}', 1)`,
@@ -152,6 +157,8 @@ OPTIONS (path ${backslashed(folder.replace(/[\\*?[\]{}]/g, '\\$&'))}, recursiveF
   overlay: (under, over) => `map_concat(map_filter(${under}, (n, x) -> NOT map_contains_key(${over}, n)), ${over})`,
   overlayAll: (map, order) =>
     `aggregate(array_sort(collect_list(struct(${order} AS o, ${map} AS m)), (a, b) -> if(a.o < b.o, -1, if(a.o > b.o, 1, 0))), cast(map() AS map<string, string>), (a, b) -> ${spark.overlay('a', 'b.m')})`,
+  mapOf: (keys, values) => `map_from_arrays(array(${keys.join(', ')}), array(${listed(values)}))`,
+  lastValue: (value, window) => `last_value(${value}) IGNORE NULLS OVER (${window})`,
   mapToJson: (map) => `to_json(${map})`,
   matches: (text, pattern) => `regexp_like(${text}, ${backslashed(pattern)})`,
   extract: duckdb.extract,
@@ -206,6 +213,8 @@ LOCATION ${backslashed(folder)}`,
   overlay: duckdb.overlay,
   overlayAll: (map, order) =>
     `reduce(array_agg(${map} ORDER BY ${order}), CAST(map() AS map(varchar, varchar)), (a, b) -> map_concat(a, b), a -> a)`,
+  mapOf: (keys, values) => `map(ARRAY[${keys.join(', ')}], ARRAY[${listed(values)}])`,
+  lastValue: spark.lastValue,
   mapToJson: (map) => `json_format(CAST(${map} AS json))`,
   matches: (text, pattern) => `regexp_like(${text}, '${pattern}')`,
   extract: duckdb.extract,

@@ -2,10 +2,11 @@
 
 import { COLUMN } from '../model/columns.ts';
 import { OWN_UUID_EPOCH } from '../model/position.ts';
-import type { ViewSchema } from '../schema/view-schema.ts';
 import { at, project, rowMembers, selectFrom } from './columns.ts';
 import type { Dialect, SqlField } from './dialects.ts';
-import { type StatePlan, stateView } from './state-view.ts';
+import { historyView } from './history-view.ts';
+import { stateView } from './state-view.ts';
+import { isAsOf, type Source, type StatePlan } from './steps.ts';
 
 /** The names of a table's relations, as they are written in SQL. */
 export interface Names {
@@ -13,6 +14,7 @@ export interface Names {
   readonly log: string;
   readonly withDeleted: string;
   readonly current: string;
+  readonly history: string;
 }
 
 export interface View {
@@ -21,8 +23,7 @@ export interface View {
   readonly select: string;
 }
 
-export interface ViewPlan {
-  readonly schema: ViewSchema;
+export interface ViewPlan extends Omit<Source, 'lines'> {
   /** Undefined if no key is known. */
   readonly state: StatePlan | undefined;
 }
@@ -32,19 +33,25 @@ export function createView(dialect: Dialect, name: string, select: string): stri
 }
 
 /** The view of the log and, if there is a key, those of the state. Each may read from the ones before it. */
-export function viewsOf(d: Dialect, names: Names, { schema, state }: ViewPlan): View[] {
-  const log = logView(d, names.lines, schema);
+export function viewsOf(d: Dialect, names: Names, { schema, asOf, state }: ViewPlan): View[] {
+  const source = { lines: names.lines, schema, asOf };
+  const log = logView(d, source);
   if (!state) return [log];
-  const withDeleted: View = { role: 'withDeleted', ...stateView(d, names.lines, schema, state) };
+  const withDeleted: View = { role: 'withDeleted', ...stateView(d, source, state) };
   const columns = withDeleted.columns.filter(({ name }) => name !== COLUMN.delete);
   const select = `SELECT ${columns.map(({ name }) => d.identifier(name)).join(', ')}
 FROM ${names.withDeleted}
 WHERE NOT ${d.identifier(COLUMN.delete)}`;
-  return [log, withDeleted, { role: 'current', columns, select }];
+  return [
+    log,
+    withDeleted,
+    { role: 'current', columns, select },
+    { role: 'history', ...historyView(d, source, state) },
+  ];
 }
 
 /** Each `rowId` once. If `lines` holds several tables, `tableColumn` is its column that tells them apart. */
-export function logView(d: Dialect, lines: string, schema: ViewSchema, tableColumn?: string): View {
+export function logView(d: Dialect, { lines, schema, asOf }: Source, tableColumn?: string): View {
   const also = tableColumn ? `, ${tableColumn}` : '';
   const table = tableColumn ? [{ name: tableColumn, sql: tableColumn, type: d.text }] : [];
   const epochOfOwnUuid = d.extract(at(d, 'meta', 'position'), OWN_UUID_EPOCH);
@@ -56,8 +63,10 @@ export function logView(d: Dialect, lines: string, schema: ViewSchema, tableColu
 ), numbered AS (
   SELECT *, row_number() OVER (PARTITION BY ${at(d, 'meta', 'uuid')}, ${epochOfOwnUuid}${also} ORDER BY ${at(d, 'meta', 'position')} DESC) AS nth
   FROM described
-), chosen AS (
+), sourced AS (
   SELECT *, ${d.members(at(d, 'meta', 'source'))} AS src FROM numbered WHERE nth = 1
+), chosen AS (
+  SELECT * FROM sourced${asOf === undefined ? '' : ` WHERE ${isAsOf(d, asOf)}`}
 )
 ${selectFrom(d, 'chosen', schema, columns)}`;
   return { role: 'log', columns, select };

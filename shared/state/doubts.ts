@@ -2,24 +2,21 @@
 // the views all warn from here.
 
 import { includesColumn } from '../flags/conflicts.ts';
-import type { JsonObject } from '../json/object.ts';
-import type { DdlNote } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
 import { counted } from '../model/wording.ts';
 import { cureFor } from './cure.ts';
-import type { LogFacts, StateRules } from './facts.ts';
+import type { LogFacts } from './facts.ts';
 import { Fold } from './fold.ts';
-import type { StateRow } from './history.ts';
-import { isSourceKey, memberOf } from './keys.ts';
-import { earlierLoss, type Loss } from './losses.ts';
-import { nameOfScope, type Scope, SEVERAL_TABLES, soleTable } from './scope.ts';
-import { classOfRank, positionOf } from './stamp.ts';
+import { isSourceKey } from './keys.ts';
+import type { StateRules } from './rules.ts';
+import { SEVERAL_TABLES, soleTable } from './scope.ts';
+import { classOfRank } from './stamp.ts';
 import { eachRow, type TableLog } from './table-log.ts';
+import { concerns, Tally } from './tally.ts';
 
-/** About 200 MB. */
-const CHECKED_KEYS = 200_000;
+const CHECKED_BYTES = 200 * 1024 * 1024;
 
 const DDL: Readonly<Record<DdlEffect, (other: string | undefined) => string>> = {
   columns: () =>
@@ -35,6 +32,8 @@ export interface Findings {
   readonly facts: LogFacts;
   /** Undefined if no key is known, or the facts show that there is nothing to find. */
   readonly fold: Fold | undefined;
+  /** Of the fold's rows, from a caller that has taken them out of it. */
+  readonly tally?: Tally;
   /** The log holds only some of the table's objects. */
   readonly isSample?: boolean;
 }
@@ -44,7 +43,7 @@ export async function checkLog(
   log: TableLog,
   facts: LogFacts,
   rules: StateRules | undefined,
-  maxKeys = CHECKED_KEYS,
+  maxBytes = CHECKED_BYTES,
 ): Promise<Fold | undefined> {
   if (!rules) return undefined;
   const own = rules.key.columns.filter((column) => !isSourceKey(column));
@@ -54,14 +53,16 @@ export async function checkLog(
   if (!(facts.mayHaveLosses || facts.mayRestartRowNumbers || facts.mayLackValues || mayLackKey || hasDdl))
     return undefined;
   // Newest first, so that the keys which are checked are those that changed last.
-  const fold = new Fold(rules, { maxKeys });
+  const fold = new Fold(rules, { maxBytes });
   await eachRow({ ...log, objects: log.objects.toReversed() }, (row) => fold.add(row));
   return fold;
 }
 
-export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false }: Findings): Promise<string[]> {
+export async function doubtsAbout(log: TableLog, findings: Findings): Promise<string[]> {
+  const { facts, fold, isSample = false } = findings;
   const { name } = log.table;
-  const tally = tallyOf(log, facts, fold);
+  const tally = findings.tally ?? new Tally(log, facts, fold?.rules);
+  for (const row of fold?.rows({ sorted: false }) ?? []) tally.add(row);
   const isWhole = !isSample && fold?.isWhole !== false;
   const rows = (count: number, noun = 'row'): string => `${isWhole ? '' : 'at least '}${counted(count, noun)}`;
   const sendAgain = 'Have those rows sent again, as by an incremental snapshot.';
@@ -144,51 +145,4 @@ export async function doubtsAbout(log: TableLog, { facts, fold, isSample = false
     doubts.push(`At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note.other)}.${stale} ${cure}`);
   }
   return [...new Set(doubts)];
-}
-
-function tallyOf({ ddl }: TableLog, { wholeColumns }: LogFacts, fold: Fold | undefined) {
-  const tally = {
-    losses: 0,
-    unsure: 0,
-    firstLoss: undefined as Loss | undefined,
-    fillerDeletes: 0,
-    lackingValues: 0,
-    outdated: 0,
-    underFormerName: new Map<string, number>(),
-    beforeDdl: new Map<DdlNote, number>(),
-  };
-  const count = <T>(counts: Map<T, number>, name: T) => counts.set(name, (counts.get(name) ?? 0) + 1);
-  // A row that may have come without some values has them all if no column is absent, and no null can stand for one.
-  const isComplete = (row: JsonObject): boolean =>
-    wholeColumns?.every((name) => row.has(name)) === true &&
-    !(fold?.rules.nullMeansUnchanged.length && row.values.includes('null'));
-  for (const row of fold?.rows({ sorted: false }) ?? []) {
-    const { loss, columns } = row;
-    if (loss) tally.losses++;
-    if (row.isOrderUnsure) tally.unsure++;
-    if (loss) tally.firstLoss = earlierLoss(tally.firstLoss, loss);
-    if (row.deleted) {
-      if (!row.since && fold?.rules.key.columns.some((column) => memberOf(columns(), column) === '""'))
-        tally.fillerDeletes++;
-      continue;
-    }
-    if (row.lacksValues && !isComplete(columns())) tally.lackingValues++;
-    if (row.isOutdated) tally.outdated++;
-    for (const column of fold?.rules.key.formerNames.keys() ?? []) {
-      if (memberOf(columns(), column) === undefined) count(tally.underFormerName, column);
-    }
-    for (const note of ddl) if (predates(row, note)) count(tally.beforeDdl, note);
-  }
-  return tally;
-}
-
-function predates({ since }: StateRow, note: DdlNote): boolean {
-  if (!since || !concerns(note, since.scope)) return false;
-  const time = since.changedAt ?? since.publishedAt;
-  return time < note.at || (time === note.at && note.effect !== 'emptied' && positionOf(since.rank) < note.position);
-}
-
-/** Rows that name no table, as those of a backfill, are concerned by whatever happens to the table that they are in. */
-function concerns({ effect, sourceName }: DdlNote, scope: Scope): boolean {
-  return effect === 'database_dropped' ? scope.db === sourceName : (nameOfScope(scope) ?? sourceName) === sourceName;
 }

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { detach } from '../json/cache.ts';
 import type { JsonObject } from '../json/object.ts';
 import { type Json, textOf } from '../json/text.ts';
@@ -9,6 +10,12 @@ export interface Scope {
   readonly schema: string | undefined;
   readonly table: string | undefined;
 }
+
+const part = z.string().optional();
+
+export const storedScope = z
+  .object({ tag: part, db: part, schema: part, table: part })
+  .transform(({ tag, db, schema, table }): Scope => ({ tag, db, schema, table }));
 
 const FIELDS = ['tag', 'db', 'schema', 'table', 'collection'];
 

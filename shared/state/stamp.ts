@@ -60,6 +60,11 @@ function readStamp(row: JsonObject, resyncs: readonly Resync[]): Stamp {
   };
 }
 
+/** Epoch milliseconds by the source's clock, or else the publish time. */
+export function timeOf(row: JsonObject): number {
+  return changedAt(metaOf(row).object('source') ?? JsonObject.EMPTY) ?? parseTime(row.string(COLUMN.publishedAt) ?? '');
+}
+
 /** Snapshot rows have 0, which is no server's. */
 export function serverOf(source: JsonObject): number | undefined {
   return source.integer('server_id') || undefined;
@@ -88,7 +93,26 @@ export function lacksOrder(rank: Rank): boolean {
   return LACKS_ORDER.test(rank);
 }
 
-export function withoutOrder(rank: Rank): Rank {
+/** Whether the row has a source position or time, which others may share. */
+export function mayTie(rank: Rank): boolean {
+  return hasOrder(rank) || lacksOrder(rank);
+}
+
+/** Without the rows of release 1 that have also come with their producer's order. */
+export function withoutTwins<T extends Stamp>(rows: readonly T[]): T[] {
+  const nameOf = (rank: Rank): string => tieOf(rank) + rank.slice(rank.lastIndexOf(' '));
+  const ordered = new Set(rows.flatMap(({ rank }) => (hasOrder(rank) ? nameOf(rank) : [])));
+  return rows.filter(({ rank }) => !lacksOrder(rank) || !ordered.has(nameOf(rank)));
+}
+
+/** Release 1's rows have only their row number and arrival to compare by. Returns what ranks any row of their ties so too. */
+export function tieSettler(stamps: readonly Stamp[]): <T extends Stamp>(stamp: T) => T {
+  const mixed = new Set(stamps.flatMap(({ rank }) => (lacksOrder(rank) ? tieOf(rank) : [])));
+  return (stamp) =>
+    hasOrder(stamp.rank) && mixed.has(tieOf(stamp.rank)) ? { ...stamp, rank: withoutOrder(stamp.rank) } : stamp;
+}
+
+function withoutOrder(rank: Rank): Rank {
   return rank.replace(ORDER, '$1');
 }
 

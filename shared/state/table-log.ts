@@ -3,14 +3,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Flags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
-import { type DdlNote, oldestFirst, type Resync, readNotes } from '../log/notes.ts';
+import { type DdlNote, type Note, oldestFirst, type Resync, readNotes } from '../log/notes.ts';
 import { listLog, readObjects } from '../log/read.ts';
 import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect } from '../model/collections.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import { LogFacts } from './facts.ts';
 import { Fold, type FoldOptions, isWithin } from './fold.ts';
-import { metaOf } from './keys.ts';
+import type { StateRow } from './history.ts';
+import type { StateRules } from './rules.ts';
+import { Runs } from './runs.ts';
+import { isTruncate } from './steps.ts';
 
 /** A table's log as it was listed once, so that several readings see the same rows. */
 export interface TableLog {
@@ -31,14 +34,18 @@ export async function openLog(store: ObjectStore, flags: Flags, name: string): P
     collect(listLog(store, name)),
     readNotes(store, name),
   ]);
-  const resyncs = notes
-    .filter((note) => note.kind === 'resync')
-    .sort((a, b) => (a.since + a.clock < b.since + b.clock ? 1 : -1));
   const inOrder = notes.filter((note) => note.kind === 'ddl').sort(oldestFirst);
   const ddl = [
     ...new Map(inOrder.map((note) => [JSON.stringify([note.effect, note.sourceName, note.other]), note])).values(),
   ];
-  return { table, store, objects, resyncs, ddl };
+  return { table, store, objects, resyncs: resyncsIn(notes), ddl };
+}
+
+/** The latest first. */
+export function resyncsIn(notes: readonly Note[]): Resync[] {
+  return notes
+    .filter((note) => note.kind === 'resync')
+    .sort((a, b) => (a.since + a.clock < b.since + b.clock ? 1 : -1));
 }
 
 export async function eachRow({ store, objects }: TableLog, take: (row: JsonObject) => void): Promise<void> {
@@ -55,36 +62,50 @@ export async function readFacts(log: TableLog, also?: (row: JsonObject) => void)
   return facts;
 }
 
+/** Of rows in memory. Beyond it they go to the scratch store. */
+const RUN_BYTES = 96 * 1024 * 1024;
+
 export interface FoldLogOptions extends FoldOptions {
+  readonly scratch: ObjectStore;
   /** In place of the flags' key and the log's. */
   readonly key?: readonly string[] | undefined;
-  readonly onRow?: () => void;
+  readonly runBytes?: number;
+  readonly onRows?: (count: number) => void;
+}
+
+export interface FoldedLog {
+  readonly facts: LogFacts;
+  /** Undefined if no key is known. */
+  readonly fold: Fold | undefined;
+  /** One for each key that was ever seen, in the order of the keys. It can be read once. */
+  readonly rows: AsyncIterable<StateRow>;
 }
 
 /**
- * The fold is undefined if no key is known. The rules of the newest object are nearly always those of the whole log, so
- * one reading serves both the facts and the fold. Where they are not, the log is read again.
+ * The rules of the newest object are nearly always those of the whole log, so one reading serves both the facts and the
+ * fold. Where they are not, the log is read again.
  */
-export async function foldLog(
-  log: TableLog,
-  options: FoldLogOptions = {},
-): Promise<{ facts: LogFacts; fold: Fold | undefined }> {
-  const expected = (await readFacts({ ...log, objects: log.objects.slice(-1) })).rules(options.key);
-  let fold = expected && new Fold(expected, options);
-  const take = (row: JsonObject): void => {
-    fold?.add(row);
-    options.onRow?.();
-  };
-  const facts = new LogFacts(log.table.flags, log.resyncs);
-  await eachRow(log, (row) => {
-    // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
-    if (!metaOf(row).has('truncate') || isWithin(row, options)) facts.add(row);
-    take(row);
-  });
-  const rules = facts.rules(options.key);
-  if (rules && !isDeepStrictEqual(rules, expected)) {
-    fold = new Fold(rules, options);
-    await eachRow(log, take);
+export async function foldLog(log: TableLog, options: FoldLogOptions): Promise<FoldedLog> {
+  async function read(rules: StateRules | undefined): Promise<FoldedLog> {
+    const facts = new LogFacts(log.table.flags, log.resyncs);
+    const fold = rules && new Fold(rules, options);
+    const runs = new Runs(options.scratch);
+    for await (const some of readObjects(log.store, log.objects)) {
+      for (const row of some) {
+        // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
+        if (!isTruncate(row) || isWithin(row, options)) facts.add(row);
+        fold?.add(row);
+      }
+      options.onRows?.(some.length);
+      if (fold && fold.bytes >= (options.runBytes ?? RUN_BYTES)) await runs.add(fold.drain());
+    }
+    async function* rows(): AsyncIterable<StateRow> {
+      if (fold) for await (const { id, lines } of runs.mergedWith(fold.drain())) yield fold.settle(id, lines).state;
+    }
+    return { facts, fold, rows: rows() };
   }
-  return { facts, fold };
+
+  const first = await read((await readFacts({ ...log, objects: log.objects.slice(-1) })).rules(options.key));
+  const rules = first.facts.rules(options.key);
+  return isDeepStrictEqual(rules, first.fold?.rules) ? first : read(rules);
 }

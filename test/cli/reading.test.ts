@@ -101,11 +101,16 @@ describe('sql', () => {
     expect(stdout).toMatch(
       /^CREATE EXTERNAL TABLE IF NOT EXISTS `t___lines` .*LOCATION 's3:\/\/lake\/prod\/log\/t\/';\n/s,
     );
-    expect(stdout.match(/(?<=VIEW )\S+/g)).toEqual(['"t___log"', '"t___with_deleted"', '"t___current"']);
+    expect(stdout.match(/(?<=VIEW )\S+/g)).toEqual([
+      '"t___log"',
+      '"t___with_deleted"',
+      '"t___current"',
+      '"t___history"',
+    ]);
     const apply = ['sql', 't', '--engine', 'athena', '--apply'];
     expect(await run(apply)).toEqual(refusal('--database'));
     expect((await run([...apply, '--database', 'shop'], { AWS_ENDPOINT_URL_GLUE: glue.endpoint })).code).toBe(0);
-    expect(glue.tables.size).toBe(4);
+    expect(glue.tables.size).toBe(5);
   });
 });
 

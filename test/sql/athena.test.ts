@@ -23,10 +23,10 @@ async function setUp() {
   return { glue, lakemark, register };
 }
 
-test("a table and three views are registered, and the Iceberg table's name is left free", async () => {
+test("a table and four views are registered, and the Iceberg table's name is left free", async () => {
   const { glue, register } = await setUp();
   expect(await register()).toEqual(
-    ['lines', 'log', 'with_deleted', 'current'].map((role) => `shop.public__orders___${role}`),
+    ['lines', 'log', 'with_deleted', 'current', 'history'].map((role) => `shop.public__orders___${role}`),
   );
   expect(glue.tables.get('public__orders___lines').StorageDescriptor.Location).toBe(
     's3://lake/prod/log/public.orders/',
@@ -53,7 +53,7 @@ test('registering again adds new columns, and keeps no old version', async () =>
     Type: 'string',
   });
   expect(glue.calls.filter(({ action }) => action === 'UpdateTable').map(({ input }) => input.SkipArchive)).toEqual(
-    Array(4).fill(true),
+    Array(5).fill(true),
   );
 });
 

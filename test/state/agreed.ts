@@ -24,7 +24,7 @@ export async function agreedState(lake, table, flags = {}) {
   const connection = await duckdb.connect();
   try {
     // Only the lines and the view of all rows: planning a view takes longer than all else here.
-    for (const statement of statementsOf('duckdb', definition).filter((_, at) => at % 2 === 0))
+    for (const statement of statementsOf('duckdb', definition).filter((_, at) => at === 0 || at === 2))
       await connection.run(statement);
     const viewed = await connection.runAndReadAll(selectCells('duckdb', catalogNames(table).withDeleted, columns));
     expect(canonical(viewed.getRows().flat())).toEqual(canonical(cellsOfLines(lines, columns)));

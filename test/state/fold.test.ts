@@ -85,5 +85,5 @@ test('the fold holds on to neither beaten rows nor the chunks that its rows were
     read += chunk.length;
   }
   expect(heap() - start).toBeLessThan(read / 10);
-  expect(folding.keys).toBe(200);
+  expect([...folding.rows()]).toHaveLength(200);
 });

@@ -188,7 +188,7 @@ describe('deletes', () => {
   test('a delete without the key is reported, and removes nothing', async () => {
     const lakemark = await deliver({}, [change('c', 1, { id: 1, v: 'a' }), change('d', 2, { id: 1, v: null })]);
     const flags = { primaryKey: ['id', 'v'] };
-    expect((await foldOf(lakemark.lake, TABLE, flags)).keyless).toMatchObject({ deletes: 1, others: 0 });
+    expect((await foldOf(lakemark.lake, TABLE, flags)).fold.keyless).toMatchObject({ deletes: 1, others: 0 });
     expect(await state(lakemark, flags)).toEqual([live({ id: 1, v: 'a' })]);
   });
 });

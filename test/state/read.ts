@@ -3,12 +3,18 @@ import { jsonOf } from '../../cli/duckdb/values.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { JsonObject } from '../../shared/json/object.ts';
 import { listTables } from '../../shared/log/read.ts';
+import { collect } from '../../shared/model/collections.ts';
 import { defineTable } from '../../shared/sql/definitions.ts';
 import { doubtsAbout } from '../../shared/state/doubts.ts';
 import { foldLog, openLog } from '../../shared/state/table-log.ts';
+import { Tally } from '../../shared/state/tally.ts';
+import { MemoryStore } from '../../shared/store/memory.ts';
 
+/** Its runs are so short that most logs need several. */
 export async function foldOf(lake, table, flags = {}, options = {}) {
-  return (await foldLog(await openLog(lake, parseFlags(flags), table), options)).fold;
+  const log = await openLog(lake, parseFlags(flags), table);
+  const { facts, fold, rows } = await foldLog(log, { scratch: new MemoryStore(), runBytes: 8000, ...options });
+  return { log, facts, fold, rows: await collect(rows) };
 }
 
 export async function definitionOf(lake, table, flags = {}) {
@@ -17,13 +23,15 @@ export async function definitionOf(lake, table, flags = {}) {
 
 /** The warnings of `state`. */
 export async function doubtsOf(lake, table, flags = {}) {
-  const log = await openLog(lake, parseFlags(flags), table);
-  return doubtsAbout(log, await foldLog(log));
+  const { log, facts, fold, rows } = await foldOf(lake, table, flags);
+  const tally = new Tally(log, facts, fold?.rules);
+  for (const row of rows) tally.add(row);
+  return doubtsAbout(log, { facts, fold, tally });
 }
 
 /** The fold's rows as `state --include-deleted` prints them. */
-export async function stateLines(lake, table, flags = {}) {
-  const rows = [...(await foldOf(lake, table, flags)).rows()];
+export async function stateLines(lake, table, flags = {}, options = {}) {
+  const { rows } = await foldOf(lake, table, flags, options);
   return rows.map(({ columns, deleted }) => columns().with('__artie_delete', String(deleted)).text);
 }
 

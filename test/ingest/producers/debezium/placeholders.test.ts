@@ -13,7 +13,7 @@ async function stateAfter(events, table) {
   const lakemark = deployment({ flags: { primaryKey: ['id'] } });
   await lakemark.send(events);
   const fold = await foldOf(lakemark.lake, table, lakemark.flags);
-  return [...fold.rows()].map(({ columns }) => Object.fromEntries(columns().members()));
+  return [...fold.rows].map(({ columns }) => Object.fromEntries(columns().members()));
 }
 
 describe.each(readdirSync(FIXTURES))('in %s', (name) => {

@@ -1,0 +1,83 @@
+import type { JsonObject } from '../json/object.ts';
+import type { DdlNote } from '../log/notes.ts';
+import type { LogFacts } from './facts.ts';
+import type { StateRow } from './history.ts';
+import { memberOf } from './keys.ts';
+import { earlierLoss, type Loss } from './losses.ts';
+import type { StateRules } from './rules.ts';
+import { nameOfScope, type Scope } from './scope.ts';
+import { positionOf } from './stamp.ts';
+import type { TableLog } from './table-log.ts';
+
+/** Counts the rows of a state that each doubt is about. */
+export class Tally {
+  losses = 0;
+  unsure = 0;
+  firstLoss: Loss | undefined;
+  fillerDeletes = 0;
+  lackingValues = 0;
+  outdated = 0;
+  readonly underFormerName = new Map<string, number>();
+  readonly beforeDdl = new Map<DdlNote, number>();
+  readonly #ddl: readonly DdlNote[];
+  readonly #wholeColumns: readonly string[] | undefined;
+  readonly #rules: StateRules | undefined;
+
+  constructor({ ddl }: TableLog, { wholeColumns }: LogFacts, rules: StateRules | undefined) {
+    this.#ddl = ddl;
+    this.#wholeColumns = wholeColumns;
+    this.#rules = rules;
+  }
+
+  add(row: StateRow): void {
+    const { loss, columns } = row;
+    if (loss) this.losses++;
+    if (loss) this.firstLoss = earlierLoss(this.firstLoss, loss);
+    if (row.isOrderUnsure) this.unsure++;
+    if (this.#rules && mayBeFiller(row, this.#rules)) this.fillerDeletes++;
+    if (row.deleted) return;
+    if (row.lacksValues && !this.#isComplete(columns())) this.lackingValues++;
+    if (row.isOutdated) this.outdated++;
+    for (const column of this.#rules?.key.formerNames.keys() ?? []) {
+      if (memberOf(columns(), column) === undefined) count(this.underFormerName, column);
+    }
+    for (const note of this.#ddl) if (predates(row, note)) count(this.beforeDdl, note);
+  }
+
+  /** A row that may have come without some values has them all if no column is absent, and no null can stand for one. */
+  #isComplete(row: JsonObject): boolean {
+    return (
+      this.#wholeColumns?.every((name) => row.has(name)) === true &&
+      !(this.#rules?.nullMeansUnchanged.length && row.values.includes('null'))
+    );
+  }
+}
+
+/** Whether a tally could count this row for a reason that lies in the row itself. */
+export function mayBeInDoubt(row: StateRow, rules: StateRules): boolean {
+  return (
+    row.loss !== undefined ||
+    row.isOrderUnsure ||
+    (row.deleted ? mayBeFiller(row, rules) : row.lacksValues || row.isOutdated)
+  );
+}
+
+/** A delete of a row that never was, with an empty value in its key. */
+function mayBeFiller({ deleted, since, columns }: StateRow, { key }: StateRules): boolean {
+  return deleted && !since && key.columns.some((column) => memberOf(columns(), column) === '""');
+}
+
+function count<T>(counts: Map<T, number>, name: T): void {
+  counts.set(name, (counts.get(name) ?? 0) + 1);
+}
+
+function predates({ since }: StateRow, note: DdlNote): boolean {
+  if (!since || !concerns(note, since.scope)) return false;
+  const time = since.changedAt ?? since.publishedAt;
+  return time < note.at || (time === note.at && note.effect !== 'emptied' && positionOf(since.rank) < note.position);
+}
+
+/** Rows that name no table, as those of a backfill, are concerned by whatever happens to the table that they are in. */
+export function concerns({ effect, sourceName }: DdlNote, scope: Scope): boolean {
+  return effect === 'database_dropped' ? scope.db === sourceName : (nameOfScope(scope) ?? sourceName) === sourceName;
+}
