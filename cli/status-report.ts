@@ -5,7 +5,7 @@ import prettyMilliseconds from 'pretty-ms';
 import { bytesOf, offsetOf } from '../shared/model/message.ts';
 import type { RefusalCode, Rejection } from '../shared/model/outcome.ts';
 import { counted } from '../shared/model/wording.ts';
-import type { TableStatus } from '../shared/operations/status/tables.ts';
+import type { WholeStatus } from '../shared/operations/status/lake.ts';
 import { grid } from './grid.ts';
 import { printable } from './terminal.ts';
 
@@ -32,7 +32,7 @@ export function nextStep(code: RefusalCode, lake: string): string {
   return (NEXT_STEPS[code] ?? RESEND).replace('REPLAY', () => `"lakemark replay --lake ${lake} --code ${code}"`);
 }
 
-export function tablesText(tables: readonly TableStatus[], now: number): string {
+export function tablesText(tables: readonly WholeStatus[], now: number): string {
   if (tables.length === 0) return 'No tables yet.\n';
   const numeric = ['Rows', 'Objects', 'Size', 'Epoch'].map((title) => ({ title, numeric: true }));
   const headings = [
@@ -56,7 +56,27 @@ export function tablesText(tables: readonly TableStatus[], now: number): string 
   const note = tables.some(({ sampled }) => sampled)
     ? '~ is estimated from the newest objects. --exact reads all.\n'
     : '';
-  return grid(headings, rows) + note;
+  return grid(headings, rows) + note + currentText(tables, ago);
+}
+
+function currentText(tables: readonly WholeStatus[], ago: (time: string) => string): string {
+  const rows = tables.flatMap(({ name, current, pending }) =>
+    current.map(({ format, liveRows, committedAt, behind }) => {
+      const objects = Math.max(behind, pending);
+      return [
+        name,
+        format,
+        liveRows.toLocaleString('en-US'),
+        ago(committedAt),
+        objects > 0 ? counted(objects, 'object') : '-',
+      ];
+    }),
+  );
+  const headings = ['Current table', 'Format', 'Live rows', 'Last commit', 'Lag'].map((title) => ({
+    title,
+    numeric: title === 'Live rows',
+  }));
+  return rows.length > 0 ? grid(headings, rows) : '';
 }
 
 /** A quarantined event with its original as text. Bytes that are not UTF-8 are in `base64` instead. */

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { compact } from '../../shared/compaction/compact.ts';
+import { NO_KEY } from '../../shared/compaction/current/keep.ts';
 import type { TableReport } from '../../shared/compaction/job.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
@@ -33,8 +34,8 @@ export default command(
         now: Date.now,
         randomUuid: randomUUID,
         rebuild: options.rebuild,
-        onProgress: ({ table, format, rows }, left) =>
-          show(`${table} (${format})  ${counted(rows, 'row')}, ${counted(left, 'log object')} to go`),
+        onProgress: (report, left) =>
+          show(`${nameOf(report)}  ${counted(report.rows, 'row')}, ${counted(left, 'log object')} to go`),
       }),
     );
 
@@ -42,21 +43,29 @@ export default command(
     if (tables.length === 0) say('The log has no table for which tableFormats is set.');
     if (mayMissFormat && tables.every(({ rows }) => rows === 0)) process.exitCode = EXIT.usage;
     for (const report of tables) {
-      const name = `${report.table} (${report.format})`;
-      if (report.rows > 0 || report.failures.length === 0) say(`${name}: ${summaryOf(report)}`);
+      const name = nameOf(report);
+      const isAbsent = report.warnings.includes(NO_KEY);
+      if (report.rows > 0 || (report.failures.length === 0 && !isAbsent)) say(`${name}: ${summaryOf(report)}`);
       for (const warning of report.warnings) say(`Warning: in ${name}, ${warning}.`);
       for (const { message } of report.failures) say(`lakemark: ${name}: ${message}`);
       if (report.failures.length > 0) process.exitCode = EXIT.failure;
     }
   });
 
-function summaryOf({ rows, repeats, rescued, mergedFiles, removedFiles, changes }: TableReport): string {
+function nameOf({ table, format, kind }: TableReport): string {
+  return `${table} (${format}${kind === 'current' ? ', current' : ''})`;
+}
+
+function summaryOf({ kind, rows, repeats, rescued, mergedFiles, removedFiles, changes }: TableReport): string {
   const parts = [
     ...changes,
     rows > 0 ? `wrote ${counted(rows, 'row')}` : changes.length === 0 && 'up to date',
     repeats > 0 && `left out ${counted(repeats, 'repeat')}`,
     rescued > 0 && `put ${counted(rescued, 'value')} in _rescued`,
-    mergedFiles > 0 && `merged ${counted(mergedFiles, 'small file')}`,
+    mergedFiles > 0 &&
+      (kind === 'current'
+        ? `replaced ${counted(mergedFiles, 'file')}`
+        : `merged ${counted(mergedFiles, 'small file')}`),
     removedFiles > 0 && `removed ${counted(removedFiles, 'old file')}`,
   ];
   return parts.filter(Boolean).join(', ');

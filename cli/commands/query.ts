@@ -4,34 +4,34 @@ import { kindOf, textOf } from '../../shared/json/text.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { counted, didYouMean } from '../../shared/model/wording.ts';
-import { misfitsIn } from '../../shared/sql/definitions.ts';
 import { DIALECTS } from '../../shared/sql/dialects.ts';
-import { STATE_VIEW, SUFFIXES } from '../duckdb/places.ts';
+import { placesOf, STATE_VIEW, SUFFIXES } from '../duckdb/places.ts';
 import { type Session, withViews } from '../duckdb/session.ts';
 import { grid, ROWS_PER_GRID } from '../grid.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
-import { openLake, printLines, warn } from '../reading.ts';
+import { asOfOption, openLake, printLines, warn } from '../reading.ts';
 import { print, say } from '../terminal.ts';
 
 export default command(
   'query',
-  'Runs DuckDB SQL over the log. Each table is a view, with <table>_current and <table>_with_deleted for its state; "changes" holds all tables.',
-  `lakemark query "SELECT * FROM public.records WHERE _meta.op = 'd'" --lake lake`,
+  'Runs DuckDB SQL over the lake. <table>_current is a table as its source has it, <table>_with_deleted has deleted rows too, <table>_history every version and <table> every change; "changes" holds all tables.',
   'lakemark query "SELECT count(*) FROM public.records_current" --lake s3://lake --json',
+  'lakemark query "SELECT * FROM public.records_current" --lake lake --as-of 2026-01-31',
+  `lakemark query "SELECT * FROM public.records WHERE _meta.op = 'd'" --lake lake`,
 )
   .argument('<sql>', 'one statement')
   .addOption(lakeOption())
+  .addOption(asOfOption())
   .option('--json', 'prints JSON lines')
-  .action(async (sql: string, options: LakeOptions & { json?: boolean }) => {
+  .action(async (sql: string, options: LakeOptions & { json?: boolean; asOf?: number }) => {
     if (sql.trim() === '') throw new UsageError('The query is empty. Try "SHOW ALL TABLES"');
     const opened = await openLake(options);
-    await withViews(opened, sql, async (session) => {
-      for (const definition of session.loaded) {
-        const { table, place } = definition;
-        if (place.alias) say(`The table ${table} is the view ${place.alias}.`);
-        warn(misfitsIn(definition));
-        if (STATE_VIEW.test(sql)) warn(await definition.doubts());
+    await withViews(opened, { sql, asOf: options.asOf }, async (session) => {
+      for (const [table, { alias }] of placesOf(opened.tables)) {
+        const isMentioned = alias && [table, alias].some((name) => sql.toLowerCase().includes(name.toLowerCase()));
+        if (isMentioned) say(`The table ${table} is the view ${alias}.`);
       }
+      for (const { warnings } of session.loaded) warn(await warnings());
       const result = await run(session, sql).catch((error: unknown) => {
         throw explained(error, session, opened.tables);
       });
@@ -82,7 +82,7 @@ function explained(error: unknown, { loaded }: Session, tables: readonly string[
     .replace(/\s*LINE \d+:.*/s, '')
     .replace(/\s*\n\s*/g, ' ');
   if (/^(?:IO|Out of Memory|INTERNAL|FATAL) Error/.test(cause)) return new Error(cause);
-  if (/^Binder Error: .*\(VARCHAR/.test(cause) && loaded.some(({ typing }) => !typing.flags.sourceTypes)) {
+  if (/^Binder Error: .*\(VARCHAR/.test(cause) && loaded.some(({ flags }) => !flags.sourceTypes)) {
     const fault = cause.replace(/\. (?:You might need|Candidate functions).*/, '');
     return new UsageError(
       `${fault}. Dates, and numbers mixed with strings, are text unless sourceTypes or columnTypes is set`,
@@ -92,7 +92,8 @@ function explained(error: unknown, { loaded }: Session, tables: readonly string[
   if (missing === undefined) return new UsageError(cause);
   const stem = missing.replace(STATE_VIEW, '');
   const unkeyed = loaded.find(
-    ({ state, place }) => !state && `.${stem}`.toLowerCase().endsWith(`.${place.view}`.toLowerCase()),
+    ({ definition, place }) =>
+      definition && !definition.state && `.${stem}`.toLowerCase().endsWith(`.${place.view}`.toLowerCase()),
   );
   if (unkeyed && stem !== missing) {
     return new UsageError(

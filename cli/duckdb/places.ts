@@ -1,9 +1,14 @@
 import { catalogName } from '../../shared/model/paths.ts';
 import { DIALECTS } from '../../shared/sql/dialects.ts';
 
-export const SUFFIXES = { log: '', withDeleted: '_with_deleted', current: '_current' } as const;
+export const SUFFIXES = { log: '', withDeleted: '_with_deleted', current: '_current', history: '_history' } as const;
 
-export const STATE_VIEW = new RegExp(`(?:${SUFFIXES.current}|${SUFFIXES.withDeleted})\\b`, 'i');
+export type Role = keyof typeof SUFFIXES;
+
+export const STATE_VIEW = new RegExp(`(?:${SUFFIXES.current}|${SUFFIXES.withDeleted}|${SUFFIXES.history})\\b`, 'i');
+
+/** A table may well be called `orders_history`, and then that name is its own. */
+const RESERVED = [SUFFIXES.log, SUFFIXES.withDeleted, SUFFIXES.current];
 
 const OWN_CATALOGS = ['memory', 'system', 'temp'];
 const OWN_SCHEMAS = ['information_schema', 'pg_catalog'];
@@ -28,7 +33,7 @@ export function placesOf(tables: readonly string[]): Map<string, Place> {
   const taken = new Set<string>();
   const places = new Map<string, Place>();
   for (const table of tables) {
-    const idsOf = (place: Place) => Object.values(SUFFIXES).map((suffix) => qualified(place, suffix).toLowerCase());
+    const idsOf = (place: Place) => RESERVED.map((suffix) => qualified(place, suffix).toLowerCase());
     let place = natural(table, catalogs);
     for (let more = ''; !place || idsOf(place).some((id) => taken.has(id)); more += '_') {
       const alias = catalogName(table) + more;
@@ -38,6 +43,16 @@ export function placesOf(tables: readonly string[]): Map<string, Place> {
     places.set(table, place);
   }
   return places;
+}
+
+/** The roles of the views that a table has. */
+export function rolesOf(place: Place, all: Iterable<Place>): Role[] {
+  const history = qualified(place, SUFFIXES.history).toLowerCase();
+  const isTaken = [...all].some(
+    (other) =>
+      other.view.length === place.view.length + SUFFIXES.history.length && qualified(other).toLowerCase() === history,
+  );
+  return ['log', 'withDeleted', 'current', ...(isTaken ? [] : (['history'] as const))];
 }
 
 export function qualified({ catalog, schema, view }: Place, suffix = ''): string {

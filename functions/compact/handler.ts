@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { compact } from '../../shared/compaction/compact.ts';
 import { isLake } from '../../shared/log/version.ts';
+import type { TableKind } from '../../shared/model/paths.ts';
 import type { Catalog } from '../../shared/tables/catalog/catalog.ts';
 import type { InvocationContext, World } from '../runtime/world.ts';
 
@@ -33,15 +34,20 @@ export function compactHandler(
       ? await compact({ store, flags, now, randomUuid: randomUUID, catalog, isOutOfTime, search: 'sample' })
       : { tables: [], doubts: [], lag: 0 };
 
-    const total = (count: 'rows' | 'rescued'): number => tables.reduce((sum, table) => sum + table[count], 0);
+    const total = (count: 'rows' | 'rescued' | 'losses' | 'keyless', kind: TableKind = 'changes'): number =>
+      tables.reduce((sum, table) => sum + (table.kind === kind ? table[count] : 0), 0);
     const response = { rows: total('rows'), rescued: total('rescued'), lag };
     emit.metrics({ compacted: response.rows, rescued: response.rescued, compactionLag: lag });
+    const stateWarnings = total('losses', 'current') + total('keyless', 'current');
+    if (stateWarnings > 0) emit.metrics({ stateWarnings });
     for (const cause of doubts) emit.log('warn', 'A rule needs a look', { cause });
-    for (const { table, format, changes, warnings, failures, ...counts } of tables) {
-      if (Object.values(counts).some((count) => count > 0)) emit.log('info', 'Compacted', { table, format, ...counts });
-      for (const change of changes) emit.log('info', 'A table has changed', { table, format, change });
-      for (const cause of warnings) emit.log('warn', 'A table needs a look', { table, format, cause });
-      for (const { message } of failures) emit.log('error', 'Compaction failed', { table, format, cause: message });
+    for (const { table, format, kind, changes, warnings, failures, ...counts } of tables) {
+      if (Object.values(counts).some((count) => count > 0))
+        emit.log('info', 'Compacted', { table, format, kind, ...counts });
+      for (const change of changes) emit.log('info', 'A table has changed', { table, format, kind, change });
+      for (const cause of warnings) emit.log('warn', 'A table needs a look', { table, format, kind, cause });
+      for (const { message } of failures)
+        emit.log('error', 'Compaction failed', { table, format, kind, cause: message });
     }
     // Last, so that all else is done and counted. Lambda's error metric then raises the alarm.
     const [failure] = tables.flatMap(({ failures }) => failures);

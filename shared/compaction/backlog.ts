@@ -20,6 +20,11 @@ export type Search = 'sample' | 'all';
 /** Log objects by key, each with the time since which it has been waiting. */
 export type Waiting = ReadonlyMap<string, number>;
 
+/** The names of the log's folders, the oldest first. */
+export async function datesInLog({ store, report: { table } }: Job): Promise<string[]> {
+  return (await store.folders(logPrefix(table))).filter((name) => `${logPrefix(table)}${name}/` !== notesPrefix(table));
+}
+
 /** The log objects that the table may lack, in the order of their keys. `marked` was listed at `markedAt`. */
 export async function findBacklog(
   job: Job,
@@ -29,9 +34,7 @@ export async function findBacklog(
   search: Search,
 ): Promise<Waiting> {
   const prefix = logPrefix(job.report.table);
-  const dates = (await job.store.folders(prefix)).filter(
-    (name) => `${prefix}${name}/` !== notesPrefix(job.report.table),
-  );
+  const dates = await datesInLog(job);
   const seen = await datesWithReceipts(job, table);
   const markedByDate = groupBy(marked, ([key]) => dateOf(key));
   const backlog = new Map<string, number>();

@@ -1,27 +1,37 @@
 import type { TableFlags } from '../flags/schema.ts';
+import type { ResolvedTable } from '../flags/tables.ts';
+import { MissingObjectError } from '../log/read.ts';
 import { raiseFormat } from '../log/version.ts';
 import { COLUMN } from '../model/columns.ts';
-import { FORMAT_VERSION, type TableFormat } from '../model/paths.ts';
+import { FORMAT_VERSION, type TableFormat, type TableKind, tablePrefix } from '../model/paths.ts';
 import { hasType } from '../schema/schema.ts';
 import { spanOf } from '../schema/times.ts';
-import type { Agreement } from '../tables/agreement.ts';
+import { type Agreement, readAgreement } from '../tables/agreement.ts';
 import { openDelta } from '../tables/delta/table.ts';
 import { openIceberg } from '../tables/iceberg/table.ts';
 import type { LeafStatistics, ParquetFile } from '../tables/parquet/writer.ts';
-import { LONGEST_WRITE_MS } from '../tables/policy.ts';
-import type { Commit, NewFile, TableLocation, TableVersion } from '../tables/table.ts';
+import { COMMIT_LIMITS, LONGEST_WRITE_MS } from '../tables/policy.ts';
+import type { Commit, NewFile, StoredFile, TableLocation, TableVersion } from '../tables/table.ts';
 
 /** Like Iceberg's default, and for its reason: statistics of every column of a wide table outweigh its small files. */
 const LEAVES_WITH_STATISTICS = 64;
+
+/** Each lost race is another compactor's progress, so this many in a row means that something else is wrong. */
+export const MAX_ATTEMPTS = 20;
 
 /** What a compaction has done to one table in one format. */
 export interface TableReport {
   readonly table: string;
   readonly format: TableFormat;
+  readonly kind: TableKind;
+  /** Of a current table, the keys that have changed. */
   rows: number;
   /** Rows that were left out because the table, or an earlier row, had their uuid. */
   repeats: number;
   rescued: number;
+  /** Of a current table: keys whose last change lost to a clearly older one, and rows that lack the key. */
+  losses: number;
+  keyless: number;
   mergedFiles: number;
   removedFiles: number;
   /** What became of the table itself, such as a wider column. */
@@ -47,13 +57,35 @@ export interface Job extends TableLocation {
   readonly report: TableReport;
 }
 
+/** What a job takes from the world. */
+export interface JobOptions extends Omit<TableLocation, 'prefix'> {
+  readonly batch?: CommitLimits;
+  /** Once it is true, no more log objects are begun. Those in hand are still committed. */
+  readonly isOutOfTime?: () => boolean;
+}
+
+export function jobOf(options: JobOptions, table: ResolvedTable, format: TableFormat, kind: TableKind): Job {
+  const { store, now, randomUuid, batch = COMMIT_LIMITS, isOutOfTime = () => false } = options;
+  const location = { store, now, randomUuid, prefix: tablePrefix(format, table.name, kind) };
+  const counts = { rows: 0, repeats: 0, rescued: 0, losses: 0, keyless: 0, mergedFiles: 0, removedFiles: 0 };
+  return {
+    ...location,
+    flags: table.flags,
+    readAgreement: () => readAgreement(store, table),
+    batch,
+    isOutOfTime,
+    open: () => OPEN_TABLE[format](location),
+    report: { table: table.name, format, kind, ...counts, changes: [], warnings: [], failures: [] },
+  };
+}
+
 export async function storeFile(location: TableLocation, { bytes, rows, statistics }: ParquetFile): Promise<NewFile> {
   const name = `data/${location.randomUuid()}.parquet`;
   await location.store.putIfAbsent(location.prefix + name, bytes);
   return newFile({ name, size: bytes.length, rows }, statistics);
 }
 
-export function newFile(file: Pick<NewFile, 'name' | 'size' | 'rows'>, statistics: readonly LeafStatistics[]): NewFile {
+export function newFile(file: StoredFile, statistics: readonly LeafStatistics[]): NewFile {
   const time = statistics.find(({ leaf }) => leaf.path[0] === COLUMN.publishedAt);
   return {
     ...file,
@@ -84,6 +116,21 @@ export async function tryCommit(
 /** Release 1 would take a time without a zone for one with, and merge a promoted column's files without converting them. */
 function isBeyondFormat1({ flags }: Job, { kind, schema, added }: Commit): boolean {
   return flags.sourceTypes || hasType(schema.fields, 'timestamp_ntz') || (kind === 'widening' && added.length === 0);
+}
+
+export function busy({ store, prefix }: Job): Error {
+  return new Error(
+    `Lost ${MAX_ATTEMPTS} races in a row to commit to ${store.uri}/${prefix}. Run fewer compactors at once`,
+  );
+}
+
+/** Reports the objects of a batch that could not be read, and returns the keys of those that need no further attempt. */
+export function reportUnread({ report }: Job, keys: readonly string[], unread: ReadonlyMap<string, Error>): string[] {
+  for (const error of unread.values()) {
+    if (error instanceof MissingObjectError) report.warnings.push(`${error.message}, so its rows cannot be added`);
+    else report.failures.push(error);
+  }
+  return keys.filter((key) => !unread.has(key) || unread.get(key) instanceof MissingObjectError);
 }
 
 export function isRecent(location: TableLocation, time: number): boolean {

@@ -1,8 +1,9 @@
 import { collect, groupBy } from '../model/collections.ts';
-import { isLinesObject, LAKE, logKeyOfMarker, type TableFormat, tableOfKey } from '../model/paths.ts';
+import { isLinesObject, LAKE, logKeyOfMarker, tableOfKey } from '../model/paths.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import type { Waiting } from './backlog.ts';
+import type { Job } from './job.ts';
 
 /** The markers in `pending/`, by table. Each stands for a log object that waits for compaction. */
 export async function listMarkers(store: ObjectStore): Promise<Map<string, StoredObject[]>> {
@@ -12,25 +13,25 @@ export async function listMarkers(store: ObjectStore): Promise<Map<string, Store
 
 /**
  * The markers of one table, as they were listed before it was opened. Only these are ever deleted, each once every
- * format holds its object's rows. A crash before that leaves the marker, and the next run finds the rows stored.
+ * job's table holds its object's rows. A crash before that leaves the marker, and the next run finds the rows stored.
  */
 export class Markers {
   readonly marked: Waiting;
   readonly #store: ObjectStore;
   readonly #byObject: Map<string, StoredObject[]>;
-  readonly #settled: ReadonlyMap<TableFormat, Set<string>>;
+  readonly #settled: ReadonlyMap<Job, Set<string>>;
 
-  constructor(store: ObjectStore, markers: readonly StoredObject[], formats: readonly TableFormat[]) {
+  constructor(store: ObjectStore, markers: readonly StoredObject[], jobs: readonly Job[]) {
     this.#store = store;
     this.#byObject = groupBy(markers, ({ key }) => logKeyOfMarker(key));
-    this.#settled = new Map(formats.map((format) => [format, new Set()]));
+    this.#settled = new Map(jobs.map((job) => [job, new Set()]));
     this.marked = new Map(
       [...this.#byObject].map(([key, own]) => [key, earliest(own.map((each) => each.lastModified))]),
     );
   }
 
-  async release(format: TableFormat, keys: readonly string[]): Promise<void> {
-    for (const key of keys) this.#settled.get(format)?.add(key);
+  async release(job: Job, keys: readonly string[]): Promise<void> {
+    for (const key of keys) this.#settled.get(job)?.add(key);
     const done = keys.filter((key) => [...this.#settled.values()].every((settled) => settled.has(key)));
     const markers = done.flatMap((key) => this.#byObject.get(key) ?? []);
     if (markers.length > 0) await this.#store.delete(markers.map(({ key }) => key));

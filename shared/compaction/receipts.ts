@@ -7,8 +7,8 @@ import { groupBy } from '../model/collections.ts';
 import { exists, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 
-/** Receipts hold for one generation of a table, and for the rows that one `notBefore` and `notAfter` let in. */
-export function receiptsFolder({ flags }: Job, { generation }: TableVersion): string {
+/** Receipts, like other hints, hold for one generation of a table, and for the rows that one `notBefore` and `notAfter` let in. */
+export function hintsFolder({ flags }: Job, generation: string): string {
   const scope = createHash('sha256').update([generation, flags.notBefore, flags.notAfter].join()).digest('hex');
   return `_lakemark/${scope.slice(0, 16)}/`;
 }
@@ -19,7 +19,7 @@ export function dateOf(key: string): string {
 }
 
 export async function datesWithReceipts(job: Job, table: TableVersion): Promise<Set<string>> {
-  const prefix = job.prefix + receiptsFolder(job, table);
+  const prefix = job.prefix + hintsFolder(job, table.generation);
   const dates = new Set<string>();
   if (exists(table)) for await (const { key } of job.store.list(prefix)) dates.add(key.slice(prefix.length));
   return dates;
@@ -35,12 +35,12 @@ export async function addReceipts(job: Job, table: TableVersion, keys: readonly 
   if (!exists(table)) return;
   for (const [date, ofDate] of groupBy(keys, dateOf)) {
     const entries = new Set([...(await entriesOf(job, table, date)), ...ofDate.map(entryOf)]);
-    await job.store.put(job.prefix + receiptsFolder(job, table) + date, gzipSync([...entries].join('\n')));
+    await job.store.put(job.prefix + hintsFolder(job, table.generation) + date, gzipSync([...entries].join('\n')));
   }
 }
 
 async function entriesOf(job: Job, table: TableVersion, date: string): Promise<string[]> {
-  const bytes = await job.store.get(job.prefix + receiptsFolder(job, table) + date);
+  const bytes = await job.store.get(job.prefix + hintsFolder(job, table.generation) + date);
   try {
     return bytes ? gunzipSync(bytes).toString().split('\n') : [];
   } catch {

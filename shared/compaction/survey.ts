@@ -6,22 +6,20 @@ import { extent } from '../tables/agreement.ts';
 import type { Chunk } from '../tables/parquet/chunk.ts';
 import { openFile } from '../tables/parquet/reader.ts';
 import { textsIn } from '../tables/parquet/widening.ts';
-import { type DataFile, parsing, type TableVersion } from '../tables/table.ts';
+import { parsing, type StoredFile } from '../tables/table.ts';
 import type { Job } from './job.ts';
-import { receiptsFolder } from './receipts.ts';
 
 const findings = z.array(z.tuple([z.string(), z.object({ extent, files: z.array(z.string()) })]));
 
-/** The extent of each of these columns' numbers. It yields after each file that it reads. */
+/** The extent of each of these columns' numbers. `scope` is the folder of hints. It yields after each file that it reads. */
 export async function* survey(
   job: Job,
-  table: TableVersion,
+  { scope, files }: { readonly scope: string; readonly files: readonly StoredFile[] },
   columns: readonly string[],
 ): AsyncGenerator<void, Map<string, Extent>> {
   if (columns.length === 0) return new Map();
-  const key = `${job.prefix}${receiptsFolder(job, table)}survey`;
+  const key = `${job.prefix}${scope}survey`;
   const found = new Map(parsed(await job.store.get(key)));
-  const files = await table.files();
   const names = new Set(files.map(({ name }) => name));
   for (const column of columns) {
     const { extent = NO_EXTENT, files: read = [] } = found.get(column) ?? {};
@@ -45,7 +43,7 @@ function parsed(bytes: Buffer | undefined): z.output<typeof findings> {
   }
 }
 
-async function extentIn(job: Job, file: DataFile, column: string): Promise<Extent> {
+async function extentIn(job: Job, file: StoredFile, column: string): Promise<Extent> {
   const { groups, read } = await openFile(job, file);
   let all = NO_EXTENT;
   for (const stored of groups.flatMap(({ chunks }) => chunks.get(column) ?? [])) {

@@ -6,7 +6,7 @@ import { copyRows } from '../tables/parquet/copy.ts';
 import { leavesOf, pathKey } from '../tables/parquet/layout.ts';
 import { openFile } from '../tables/parquet/reader.ts';
 import { statisticsOf } from '../tables/parquet/writer.ts';
-import type { DataFile, NewFile, TableVersion } from '../tables/table.ts';
+import type { DataFile, NewFile, StoredFile, TableVersion } from '../tables/table.ts';
 import { type Job, newFile, tryCommit } from './job.ts';
 
 /**
@@ -62,7 +62,8 @@ async function* copies(
   return made;
 }
 
-async function described(job: Job, schema: Schema, file: Pick<DataFile, 'name' | 'size' | 'rows'>): Promise<NewFile> {
+/** A stored file with the statistics in its footer. */
+export async function described(job: Job, schema: Schema, file: StoredFile): Promise<NewFile> {
   const { groups } = await openFile(job, file);
   return newFile(
     file,

@@ -17,6 +17,9 @@ export function conflictsIn(flags: TableFlags): string[] {
       'variantTypeEnabled with Iceberg needs allowIcebergV3: set it to true (Athena cannot read format 3)',
     );
   }
+  if (flags.currentTables && flags.tableFormats.length === 0) {
+    conflicts.push('currentTables needs tableFormats: set it to iceberg, delta or both');
+  }
   if (!flags.variantTypeEnabled && Object.values(flags.columnTypes).includes('variant')) {
     conflicts.push('a variant in columnTypes needs variantTypeEnabled: set variantTypeEnabled to true');
   }

@@ -71,8 +71,16 @@ const tableFlags = z.strictObject({
     .array(z.enum(['iceberg', 'delta']), { error: 'must be a list, such as ["iceberg"]' })
     .transform((formats) => [...new Set(formats)])
     .describe('The tables that compaction keeps beside the log.'),
-  notBefore: time.optional().describe('Tables take only rows published at or after this time. The log keeps all.'),
-  notAfter: time.optional().describe('Tables take only rows published before this time. The log keeps all.'),
+  currentTables: onOff.describe(
+    'Compaction also keeps a table with one row for each key. Needs `tableFormats`, and turns `sourceTypes` on.',
+  ),
+  keepDeletedRows: onOff.describe(
+    'Deleted rows stay in a current table, with their last values and `__artie_delete` true.',
+  ),
+  notBefore: time
+    .optional()
+    .describe('Change tables take only rows published at or after this time. The log keeps all.'),
+  notAfter: time.optional().describe('Change tables take only rows published before this time. The log keeps all.'),
   sourceTypes: onOff.describe('Columns take the types that the source declares, in views and tables alike.'),
   columnTypes: z
     .record(name, columnType)
@@ -145,6 +153,8 @@ export const DEFAULT_FLAGS: Flags = {
   tableEvolveSchemaEnabled: true,
   allowIcebergV3: false,
   tableFormats: [],
+  currentTables: false,
+  keepDeletedRows: false,
   sourceTypes: false,
   columnTypes: {},
   epoch: 0,

@@ -85,5 +85,5 @@ function apply(global: TableFlags, rules: readonly Rule[]): TableFlags {
       hashColumns: [...flags.hashColumns, ...hashColumns],
     } as TableFlags;
   }
-  return flags;
+  return flags.currentTables ? { ...flags, sourceTypes: true } : flags;
 }

@@ -58,20 +58,25 @@ export async function* readBlocks(store: ObjectStore, key: string): AsyncGenerat
 
 /** The same as text, some hundreds of lines at a time. */
 export async function* readLines(store: ObjectStore, key: string): AsyncIterable<string[]> {
-  for await (const block of readBlocks(store, key)) {
-    if (block.length > 0) yield block.toString('utf8', 0, block.length - Number(block.at(-1) === LF)).split('\n');
-  }
+  for await (const block of readBlocks(store, key)) if (block.length > 0) yield linesIn(block);
 }
 
-/** The same, scanned. Lakemark writes only whole, valid objects, so any other line is damage and throws. */
+/** The same, scanned. */
 export async function* readRows(store: ObjectStore, key: string): AsyncIterable<JsonObject[]> {
-  for await (const lines of readLines(store, key)) {
-    yield lines.map((line) => {
-      const scanned = scanOwn(line);
-      if (scanned.ok && scanned.object) return scanned.object;
-      throw new DamagedObjectError(store, key, scanned.ok ? 'A line is no JSON object' : scanned.message);
-    });
-  }
+  for await (const block of readBlocks(store, key)) if (block.length > 0) yield rowsIn(store, key, block);
+}
+
+/** Of one of an object's blocks. Lakemark writes only whole, valid objects, so any other line is damage and throws. */
+export function rowsIn(store: ObjectStore, key: string, block: Buffer): JsonObject[] {
+  return linesIn(block).map((line) => {
+    const scanned = scanOwn(line);
+    if (scanned.ok && scanned.object) return scanned.object;
+    throw new DamagedObjectError(store, key, scanned.ok ? 'A line is no JSON object' : scanned.message);
+  });
+}
+
+function linesIn(block: Buffer): string[] {
+  return block.length > 0 ? block.toString('utf8', 0, block.length - Number(block.at(-1) === LF)).split('\n') : [];
 }
 
 /**
@@ -97,4 +102,9 @@ export class DamagedObjectError extends Error {
   constructor(store: ObjectStore, key: string, cause: string) {
     super(`${store.uri}/${key} is damaged (${cause}). Restore it, or move it out of the lake`);
   }
+}
+
+/** Whether an object is gone or damaged, and the failure is no outage. */
+export function isLost(error: unknown): boolean {
+  return error instanceof MissingObjectError || error instanceof DamagedObjectError;
 }

@@ -9,7 +9,7 @@ import type { TableFormat } from '../model/paths.ts';
 import { sourceTableName } from '../model/source.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { readNotes } from './notes.ts';
-import { DamagedObjectError, listLog, MissingObjectError, readRows } from './read.ts';
+import { DamagedObjectError, isLost, listLog, readRows } from './read.ts';
 
 /** How much of the log's start is read for the names of sources that have no note. */
 const OLDEST = { bytes: 1024 * 1024, objects: 32 };
@@ -19,6 +19,8 @@ const WHOLE_TABLE_FLAGS = [
   'primaryKey',
   'partialUpdates',
   'nullMeansUnchanged',
+  'currentTables',
+  'keepDeletedRows',
   'sourceTypes',
   'columnTypes',
   'tableFormats',
@@ -123,5 +125,5 @@ async function oldestKeys(lake: ObjectStore, table: string): Promise<string[]> {
 }
 
 function unlessOutage(error: unknown): void {
-  if (!(error instanceof MissingObjectError || error instanceof DamagedObjectError)) throw error;
+  if (!isLost(error)) throw error;
 }

@@ -13,7 +13,12 @@ export const LAKE = {
   tables: 'tables/',
 } as const;
 
-export type TableFormat = 'iceberg' | 'delta';
+export const TABLE_FORMATS = ['iceberg', 'delta'] as const;
+
+export type TableFormat = (typeof TABLE_FORMATS)[number];
+
+/** Every change once, or one row for each key. */
+export type TableKind = 'changes' | 'current';
 
 /**
  * A table's name as one path segment. Letters, digits, `_`, `-` and `.` stand for themselves; any other byte becomes
@@ -56,8 +61,8 @@ export function pendingPrefix(table: string): string {
   return `${LAKE.pending}${escapeTable(table)}/`;
 }
 
-export function tablePrefix(format: TableFormat, table: string): string {
-  return `${LAKE.tables}${format}/changes/${escapeTable(table)}/`;
+export function tablePrefix(format: TableFormat, table: string, kind: TableKind = 'changes'): string {
+  return `${LAKE.tables}${format}/${kind}/${escapeTable(table)}/`;
 }
 
 /** Where the types lie that a table's views and formats have agreed on. */

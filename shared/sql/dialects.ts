@@ -76,7 +76,11 @@ const escapeGlob = (path: string) => path.replace(/[*?[]/g, '[$&]');
 /** DuckDB's `lines` over just these files. */
 export function duckdbLinesOf(name: string, files: readonly string[]): string {
   if (files.length === 0) return `CREATE OR REPLACE VIEW ${name} AS SELECT NULL::VARCHAR AS line WHERE false`;
-  return duckdbLines(name, `[${files.map((file) => singleQuoted(escapeGlob(file))).join(', ')}]`);
+  return duckdbLines(name, duckdbFiles(files));
+}
+
+export function duckdbFiles(paths: readonly string[]): string {
+  return `[${paths.map((path) => singleQuoted(escapeGlob(path))).join(', ')}]`;
 }
 
 function duckdbLines(name: string, files: string): string {

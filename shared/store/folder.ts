@@ -2,7 +2,6 @@ import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream, type Dirent, type Stats } from 'node:fs';
 import { link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { hasCode, messageOf, UsageError } from '../model/errors.ts';
 import {
   type ByteRange,
@@ -26,7 +25,7 @@ export class FolderStore implements ObjectStore {
 
   get(key: string, range?: ByteRange): Promise<Buffer | undefined> {
     const path = this.#path(key);
-    return ifPresent(range ? stat(path).then(() => buffer(read(path, range.start, range.end))) : readFile(path));
+    return ifPresent(range ? readRange(path, range) : readFile(path));
   }
 
   /** The ETag is the MD5 of the content, as S3's is for a simple upload. That costs one more read of the file. */
@@ -134,6 +133,19 @@ function describe(key: string, stats: Stats): StoredObject {
 /** Stops at `end`, so that a file which is still growing is read as it was hashed. */
 async function* read(path: string, start: number, end: number): AsyncIterable<Buffer> {
   if (start < end) yield* createReadStream(path, { start, end: end - 1, highWaterMark: 256 * 1024 });
+}
+
+async function readRange(path: string, { start, end }: ByteRange): Promise<Buffer> {
+  const file = await open(path);
+  try {
+    const { buffer, bytesRead } = await file.read({
+      buffer: Buffer.allocUnsafe(Math.max(end - start, 0)),
+      position: start,
+    });
+    return buffer.subarray(0, bytesRead);
+  } finally {
+    await file.close();
+  }
 }
 
 async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> {

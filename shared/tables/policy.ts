@@ -24,3 +24,19 @@ export const LONGEST_WRITE_MS = SAFE_DELAY_MS / 2;
 
 /** The table property that holds `TableVersion.generation`. */
 export const GENERATION_PROPERTY = 'lakemark.generation';
+
+/** For current tables. Bytes are those of log rows before compression. Tests make these small. */
+export const CURRENT = {
+  /** One commit takes whole log objects until it has passed this, and at most as much again for upkeep. */
+  batchBytes: 64 * MIB,
+  /** A segment of half this size is merged no further. */
+  segmentBytes: 64 * MIB,
+  /** Up to this size a table has no dead rows, so that any engine can read it. */
+  smallTableBytes: 8 * MIB,
+  /** A segment is written again once this share of it is dead. */
+  deadShare: 0.3,
+  /** A larger file of the key index is split. */
+  keysPerFile: 256 * 1024,
+  /** In Iceberg 2, the position deletes of this many commits are merged with all earlier ones. */
+  deleteFiles: 8,
+};

@@ -8,6 +8,7 @@ import type { Span } from '../schema/times.ts';
 import type { ByteRange, ObjectStore } from '../store/store.ts';
 import type { CatalogEntry } from './catalog/catalog.ts';
 import type { LeafStatistics } from './parquet/writer.ts';
+import type { RowSet } from './row-set.ts';
 
 /** Where one table of one format lies, and what its writer takes from the world. */
 export interface TableLocation {
@@ -18,11 +19,14 @@ export interface TableLocation {
   readonly randomUuid: () => string;
 }
 
-/** The span is that of its rows' `flow_published_at`. */
-export interface DataFile extends Span {
+export interface StoredFile {
   readonly name: string;
   readonly size: number;
   readonly rows: number;
+}
+
+/** The span is that of its rows' `flow_published_at`. */
+export interface DataFile extends StoredFile, Span {
   /** Only in Iceberg 3. */
   readonly lineage?: Lineage | undefined;
 }
@@ -38,12 +42,31 @@ export interface NewFile extends DataFile {
 }
 
 export interface Commit {
-  /** A merge changes no row. A widening changes only types, and replaces every file or none. A rebuild replaces all. */
-  readonly kind: 'append' | 'merge' | 'widening' | 'rebuild';
+  /**
+   * A merge changes no row. A widening changes only types, and replaces every file or none. A rebuild replaces all.
+   * A current table has only upserts.
+   */
+  readonly kind: 'append' | 'merge' | 'widening' | 'rebuild' | 'upsert';
   readonly generation: string;
   readonly schema: Schema;
   readonly added: readonly NewFile[];
   readonly removed: readonly DataFile[];
+  /** Of a current table: the number of its index's root, which so becomes real together with the rows. */
+  readonly root?: number;
+  /** Without it, the rows that were dead stay so. */
+  readonly deadRows?: DeadRows;
+}
+
+/** The rows of a current table's files that later ones have replaced, by the files' names. */
+export interface DeadRows {
+  readonly count: number;
+  /** Of the files in which rows have died since the last commit: all that are dead, and the new ones. */
+  readonly changed: ReadonlyMap<string, { readonly all: RowSet; readonly added: RowSet }>;
+  readonly all: () => Promise<ReadonlyMap<string, RowSet>>;
+}
+
+export function rootName(root: number): string {
+  return `_lakemark/index/${root}.root`;
 }
 
 /** One version of a table, in either format. A table that does not exist yet is one without columns. */
@@ -52,9 +75,10 @@ export interface TableVersion {
   readonly committedAt: number;
   /** When this was known to be the latest version. */
   readonly seenAt: number;
-  /** Made anew when the table is created or rebuilt. Within one generation no row ever leaves. */
+  /** Made anew when the table is created or rebuilt. Within one generation no log object is ever taken back. */
   readonly generation: string;
   readonly schema: Schema;
+  readonly root: number | undefined;
   /** What the next commit does to the metadata even without new rows, as it is reported afterwards. */
   pendingUpgrade(flags: TableFlags): string | undefined;
   /** Whether a column can take the wider type without its files being written again. */
@@ -79,7 +103,7 @@ export interface VersionHistory {
   readonly promisedFrom: number;
   /** For the numbered files. From a `whole` one, that version can be read without any earlier. */
   versionOf(name: string): { readonly version: number; readonly whole: boolean } | undefined;
-  /** The names of the unnumbered files that a whole version, or the latest, refers to. */
+  /** The names of the unnumbered files that a whole version, or the latest, refers to. A root is among them. */
   namesAt(version: number): Promise<string[]>;
 }
 

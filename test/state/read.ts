@@ -36,9 +36,9 @@ export async function stateLines(lake, table, flags = {}, options = {}) {
 }
 
 /** For each query its rows, as `query --json` prints them. */
-export async function queryLines(lake, queries, flags = {}) {
+export async function queryLines(lake, queries, flags = {}, asOf = undefined) {
   const opened = { lake, flags: parseFlags(flags), tables: await listTables(lake) };
-  return withViews(opened, queries.join(';'), async ({ connection }) => {
+  return withViews(opened, { sql: queries.join(';'), asOf }, async ({ connection }) => {
     const results = [];
     for (const sql of queries) {
       const result = await connection.runAndReadAll(sql);

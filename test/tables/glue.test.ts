@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { glueCatalog } from '../../shared/tables/catalog/iceberg.ts';
+import { glueCatalog } from '../../shared/tables/catalog/registration.ts';
 import { lakeWith } from '../compaction/lake.ts';
 
 const refusal = (name) => Object.assign(new Error(name), { name });

@@ -1,13 +1,11 @@
 import type { Schema } from '../../schema/schema.ts';
 import type { Typing } from '../../schema/typing.ts';
 import { exists, type TableVersion } from '../../tables/table.ts';
-import { type Job, tryCommit } from '../job.ts';
+import { busy, type Job, MAX_ATTEMPTS, tryCommit } from '../job.ts';
+import { hintsFolder } from '../receipts.ts';
 import { survey } from '../survey.ts';
 import { widenColumns } from '../widening.ts';
 import { type Draft, readBatch, reportDraft, writeDraft } from './draft.ts';
-
-/** Each lost race is another compactor's progress, so this many in a row means that something else is wrong. */
-export const MAX_ATTEMPTS = 20;
 
 export interface Appended {
   readonly table: TableVersion;
@@ -35,7 +33,14 @@ export async function* append(job: Job, opened: TableVersion, keys: readonly str
       leeway: { mayAddColumn: () => mayEvolve, mayWiden: mayEvolve },
     };
     const batch = await readBatch(job, target, keys);
-    const { schema, widenings, agreed } = batch.evolution.result(yield* survey(job, table, batch.evolution.toSurvey()));
+    const toSurvey = batch.evolution.toSurvey();
+    const { schema, widenings, agreed } = batch.evolution.result(
+      yield* survey(
+        job,
+        { scope: hintsFolder(job, table.generation), files: toSurvey.length > 0 ? await table.files() : [] },
+        toSurvey,
+      ),
+    );
     const typing = await agreement.amend(agreed);
     if (!typing) continue;
     if (widenings.size > 0) {
@@ -62,10 +67,4 @@ async function commit(
   if (!isNeeded) return table;
   const generation = exists(table) ? table.generation : job.randomUuid();
   return tryCommit(job, table, { kind: 'append', generation, schema, added: file ? [file] : [], removed: [] });
-}
-
-export function busy({ store, prefix }: Job): Error {
-  return new Error(
-    `Lost ${MAX_ATTEMPTS} races in a row to commit to ${store.uri}/${prefix}. Run fewer compactors at once`,
-  );
 }

@@ -1,15 +1,14 @@
 import type { Members } from '../../json/tokens.ts';
-import { MissingObjectError } from '../../log/read.ts';
 import { Evolution, type Leeway } from '../../schema/evolve.ts';
 import type { Schema } from '../../schema/schema.ts';
 import type { Typing } from '../../schema/typing.ts';
 import { RowWriter } from '../../tables/parquet/rows.ts';
 import { INFERENCE_BYTES } from '../../tables/policy.ts';
 import type { NewFile } from '../../tables/table.ts';
-import { type Job, storeFile } from '../job.ts';
+import { type Job, reportUnread, storeFile } from '../job.ts';
+import { readAhead } from '../read-ahead.ts';
 import { Deduplicator } from './deduplicator.ts';
 import { alreadyStored, type FileFinder } from './ledger.ts';
-import { readAhead } from './read-ahead.ts';
 
 /** The table that the new rows will be added to. */
 export interface Target {
@@ -92,16 +91,12 @@ export async function eachRow(
 }
 
 /** Adds a final draft's counts to the report, and returns the keys of its objects that need no further attempt. */
-export function reportDraft({ report }: Job, draft: Draft): string[] {
+export function reportDraft(job: Job, draft: Draft): string[] {
+  const { report } = job;
   report.rows += draft.file?.rows ?? 0;
   report.repeats += draft.repeats;
   report.rescued += draft.rescued;
-  for (const error of draft.unread.values()) {
-    if (error instanceof MissingObjectError) report.warnings.push(`${error.message}, so its rows cannot be added`);
-    else report.failures.push(error);
-  }
-  const isSettled = (error: Error | undefined): boolean => !error || error instanceof MissingObjectError;
-  return draft.keys.filter((key) => isSettled(draft.unread.get(key)));
+  return reportUnread(job, draft.keys, draft.unread);
 }
 
 /** Gives up if an object fails part-way, since the rows that it has given may be damaged too. */

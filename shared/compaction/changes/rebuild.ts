@@ -6,9 +6,8 @@ import type { Schema } from '../../schema/schema.ts';
 import { earliest } from '../../schema/times.ts';
 import type { AgreedColumn } from '../../schema/typing.ts';
 import type { DataFile, NewFile, TableVersion } from '../../tables/table.ts';
-import { isRecent, type Job, tryCommit } from '../job.ts';
+import { busy, isRecent, type Job, MAX_ATTEMPTS, tryCommit } from '../job.ts';
 import { addReceipts } from '../receipts.ts';
-import { busy, MAX_ATTEMPTS } from './append.ts';
 import { type Draft, eachRow, readBatch, reportDraft, type Target, writeDraft } from './draft.ts';
 import type { FileFinder } from './ledger.ts';
 

@@ -2,11 +2,12 @@ import { collect } from '../../model/collections.ts';
 import { DAY_MS, earliest } from '../../schema/times.ts';
 import { HISTORY, LONGEST_WRITE_MS, SAFE_DELAY_MS } from '../../tables/policy.ts';
 import type { TableVersion } from '../../tables/table.ts';
+import { withIndexFiles } from '../current/root.ts';
 import { isRecent, type Job } from '../job.ts';
-import { receiptsFolder } from '../receipts.ts';
+import { hintsFolder } from '../receipts.ts';
 
 /** What a sweep may delete. Anything else in a table's folder is not ours. */
-const OURS = /^(?:data\/[^/]+\.parquet|metadata\/[^/]+\.avro|_lakemark\/.+)$/;
+const OURS = /^(?:data\/[^/]+\.(?:parquet|puffin|bin)|metadata\/[^/]+\.avro|_lakemark\/.+)$/;
 
 /** A sweep lists the whole table, so it follows only the first commit of each day. */
 export function isSweepDue(before: TableVersion, after: TableVersion): boolean {
@@ -35,8 +36,10 @@ export async function sweep(job: Job, table: TableVersion): Promise<void> {
 
   const floorTime = earliest(files.filter(({ version }) => version === floor).map(({ lastModified }) => lastModified));
   // The latest version's too, in case the lake was copied and its files' times say nothing.
-  const needed = new Set([...(await history.namesAt(floor)), ...(await history.namesAt(table.version))]);
-  const receipts = receiptsFolder(job, table);
+  const needed = new Set<string>();
+  for (const version of [floor, table.version])
+    for (const name of await withIndexFiles(job, await history.namesAt(version))) needed.add(name);
+  const receipts = hintsFolder(job, table.generation);
   const dead = files.filter(({ name, version, lastModified }) => {
     if (version !== undefined) return version < floor;
     return (

@@ -8,7 +8,7 @@ import { objectOf } from '../../json/object.ts';
 import { DamagedObjectError } from '../../log/read.ts';
 import { groupBy } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
-import { type TableFormat, tablePrefix } from '../../model/paths.ts';
+import { TABLE_FORMATS, type TableFormat, tablePrefix } from '../../model/paths.ts';
 import { rescuedOf, staleColumns } from '../../schema/advice.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { readAgreement } from '../../tables/agreement.ts';
@@ -39,7 +39,7 @@ export async function columnsStatus(store: ObjectStore, table: ResolvedTable, ex
   const faults: { format: TableFormat; clause: string }[] = [];
   // Without the writers' flags, any format may be in use.
   const formats: readonly TableFormat[] =
-    table.flags.tableFormats.length > 0 ? table.flags.tableFormats : ['iceberg', 'delta'];
+    table.flags.tableFormats.length > 0 ? table.flags.tableFormats : TABLE_FORMATS;
   for (const format of formats) {
     const location = { store, prefix: tablePrefix(format, table.name), now: Date.now, randomUuid: randomUUID };
     const note = (clause: string): number => faults.push({ format, clause });

@@ -5,6 +5,7 @@ import { checkLog, doubtsAbout } from '../../state/doubts.ts';
 import { openLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { type ColumnsStatus, columnsStatus } from './columns.ts';
+import { type CurrentStatus, currentStatus } from './current.ts';
 import { idleRules } from './idle-rules.ts';
 import { type TableStatus, tableStatus } from './tables.ts';
 
@@ -18,8 +19,12 @@ export interface Inspection {
   readonly ofWriters: boolean;
 }
 
+export interface WholeStatus extends TableStatus, Pick<ColumnsStatus, 'rescued'> {
+  readonly current: readonly CurrentStatus[];
+}
+
 export interface LakeStatus {
-  readonly tables: readonly (TableStatus & Pick<ColumnsStatus, 'rescued'>)[];
+  readonly tables: readonly WholeStatus[];
   /** Whole sentences, each with its cure. */
   readonly warnings: readonly string[];
 }
@@ -29,7 +34,9 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
     mapConcurrently(await listTables(lake), async (name) => {
       const log = await openLog(lake, flags, name);
       const columns = await columnsStatus(lake, log.table, options.exact);
-      return { table: log.table, columns, ...(await tableStatus(log, options.exact ? undefined : SAMPLE)) };
+      const sample = await tableStatus(log, options.exact ? undefined : SAMPLE);
+      const kept = await currentStatus(lake, log.table, sample.facts.rules() !== undefined, options.ofWriters);
+      return { table: log.table, columns, kept, ...sample };
     }),
   );
   // One at a time, since each may take a fold's memory.
@@ -57,7 +64,10 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
         `${name} has rows of epoch ${epoch}, which beat all that these flags write. Run "lakemark resync".`,
     ),
     ...ofState,
-    ...tables.flatMap(({ columns }) => columns.warnings),
+    ...tables.flatMap(({ columns, kept, status }) => [
+      ...columns.warnings,
+      ...(status.objects > 0 ? kept.warnings : []),
+    ]),
     ...tables.flatMap(({ table }) => table.doubts),
     ...idleRules(
       flags,
@@ -66,7 +76,9 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
   ];
   // A producer may send the DDL of tables that it does not capture.
   return {
-    tables: tables.flatMap(({ status, columns: { rescued } }) => (status.objects > 0 ? { ...status, rescued } : [])),
+    tables: tables.flatMap(({ status, columns: { rescued }, kept: { current } }) =>
+      status.objects > 0 ? { ...status, rescued, current } : [],
+    ),
     warnings,
   };
 }

@@ -8,7 +8,9 @@ import { parseStatistics } from './statistics.ts';
 /** Longs are numbers in a commit, and bigints in a checkpoint. */
 const long = z.union([z.int().min(0), z.bigint().transform(Number)]);
 const path = z.string().regex(/^data\/[\w-]+\.parquet$/);
-const features = z.array(z.enum(['appendOnly', 'invariants', 'variantType', 'timestampNtz'])).optional();
+const features = z
+  .array(z.enum(['appendOnly', 'invariants', 'variantType', 'timestampNtz', 'deletionVectors']))
+  .optional();
 const none = z.strictObject({});
 
 const protocol = z.object({
@@ -25,6 +27,15 @@ const metaData = z.object({
   configuration: z.object({ [GENERATION_PROPERTY]: z.string() }).catchall(z.string()),
   createdTime: long,
 });
+const deletionVector = z
+  .object({
+    storageType: z.literal('u'),
+    pathOrInlineDv: z.string(),
+    offset: long,
+    sizeInBytes: long,
+    cardinality: long,
+  })
+  .optional();
 const add = z.object({
   path,
   partitionValues: none,
@@ -32,8 +43,11 @@ const add = z.object({
   modificationTime: long,
   dataChange: z.boolean(),
   stats: z.string(),
+  deletionVector,
 });
-const remove = z.object({ path, deletionTimestamp: long, dataChange: z.boolean() });
+const remove = z.object({ path, deletionTimestamp: long, dataChange: z.boolean(), deletionVector });
+/** Its version is `TableVersion.root`. */
+const txn = z.object({ appId: z.literal('lakemark'), version: long });
 const commitInfo = z.object({
   timestamp: long,
   operation: z.string(),
@@ -41,9 +55,10 @@ const commitInfo = z.object({
   txnId: z.string(),
 });
 
-export const action = z.strictObject({ protocol, metaData, add, remove, commitInfo }).partial();
+export const action = z.strictObject({ protocol, metaData, add, remove, txn, commitInfo }).partial();
 
 export type Action = z.output<typeof action>;
+export type Add = z.output<typeof add>;
 export type Protocol = z.output<typeof protocol>;
 
 /** The table after some actions. */
@@ -52,8 +67,9 @@ export interface DeltaState {
   readonly committedAt: number;
   readonly protocol?: Protocol | undefined;
   readonly metaData?: z.output<typeof metaData> | undefined;
+  readonly txn?: z.output<typeof txn> | undefined;
   readonly schema: Schema;
-  readonly files: ReadonlyMap<string, { readonly add: z.output<typeof add>; readonly file: DataFile }>;
+  readonly files: ReadonlyMap<string, { readonly add: Add; readonly file: DataFile }>;
   readonly tombstones: readonly z.output<typeof remove>[];
 }
 
@@ -66,11 +82,12 @@ export const NO_STATE: DeltaState = {
 };
 
 export function applied(before: DeltaState, version: number, actions: readonly Action[]): DeltaState {
-  let { committedAt, protocol, metaData, schema } = before;
+  let { committedAt, protocol, metaData, txn, schema } = before;
   const files = new Map(before.files);
   const tombstones = [...before.tombstones];
   for (const { add, remove, ...rest } of actions) {
     protocol = rest.protocol ?? protocol;
+    txn = rest.txn ?? txn;
     if (rest.metaData) [metaData, schema] = [rest.metaData, parseSchemaString(rest.metaData.schemaString)];
     if (add) files.set(add.path, { add, file: { name: add.path, size: add.size, ...parseStatistics(add.stats) } });
     if (remove) {
@@ -81,19 +98,29 @@ export function applied(before: DeltaState, version: number, actions: readonly A
     committedAt = Math.max(committedAt, rest.commitInfo?.timestamp ?? add?.modificationTime ?? 0);
   }
   if (!protocol || !metaData) throw new Error('the table has no protocol or no metaData');
-  return { version, committedAt, protocol, metaData, schema, files, tombstones };
+  // A file that gets a new deletion vector is removed and then added, and needs no tombstone.
+  return {
+    version,
+    committedAt,
+    protocol,
+    metaData,
+    txn,
+    schema,
+    files,
+    tombstones: tombstones.filter((each) => !files.has(each.path)),
+  };
 }
 
-const FEATURES = [
-  ['variant', 'variantType'],
-  ['timestamp_ntz', 'timestampNtz'],
-] as const;
-
-/** The lowest protocol that the schema needs, so that as many engines as possible can read the table. None is ever lowered. */
-export function protocolFor(schema: Schema, before: Protocol | undefined): Protocol {
-  const readerFeatures = FEATURES.filter(
-    ([type, feature]) => hasType(schema.fields, type) || before?.readerFeatures?.includes(feature),
-  ).map(([, feature]) => feature);
+/** The lowest protocol that the table needs, so that as many engines as possible can read it. None is ever lowered. */
+export function protocolFor({ fields }: Schema, hasDeadRows: boolean, before: Protocol | undefined): Protocol {
+  const needs = [
+    ['variantType', hasType(fields, 'variant')],
+    ['timestampNtz', hasType(fields, 'timestamp_ntz')],
+    ['deletionVectors', hasDeadRows],
+  ] as const;
+  const readerFeatures = needs.flatMap(([feature, isNeeded]) =>
+    isNeeded || before?.readerFeatures?.includes(feature) ? feature : [],
+  );
   if (readerFeatures.length === 0) return { minReaderVersion: 1, minWriterVersion: 2 };
   // Writer version 2 implies the first two, and an upgrade must go on naming them.
   return {

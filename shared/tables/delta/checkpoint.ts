@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { parquetReadObjects } from 'hyparquet';
 import { parquetWriteBuffer, type SchemaElement } from 'hyparquet-writer';
 import { HISTORY, SAFE_DELAY_MS } from '../policy.ts';
-import type { Action, DeltaState } from './actions.ts';
+import type { Action, Add, DeltaState } from './actions.ts';
 
 const DIGEST_LABEL = 'lakemark-sha256:';
 const BLANK_DIGEST = '0'.repeat(64);
@@ -26,6 +26,14 @@ const list = (name: string): Elements =>
 const map = (name: string): Elements =>
   group(name, [group('key_value', [key('key'), text('value')], REPEATED)], { converted_type: 'MAP' });
 
+const vector = group('deletionVector', [
+  text('storageType'),
+  text('pathOrInlineDv'),
+  int('offset'),
+  int('sizeInBytes'),
+  long('cardinality'),
+]);
+
 const COLUMNS = {
   protocol: [int('minReaderVersion'), int('minWriterVersion'), list('readerFeatures'), list('writerFeatures')],
   metaData: [
@@ -43,8 +51,10 @@ const COLUMNS = {
     long('modificationTime'),
     boolean('dataChange'),
     text('stats'),
+    vector,
   ],
-  remove: [text('path'), long('deletionTimestamp'), boolean('dataChange')],
+  remove: [text('path'), long('deletionTimestamp'), boolean('dataChange'), vector],
+  txn: [text('appId'), long('version')],
 } as const;
 
 const NAMES = Object.keys(COLUMNS) as (keyof typeof COLUMNS)[];
@@ -55,7 +65,7 @@ const SCHEMA = group(
 );
 
 export function encodeCheckpoint(
-  { protocol, metaData, files, tombstones }: DeltaState,
+  { protocol, metaData, txn, files, tombstones }: DeltaState,
   now: number,
 ): { bytes: Buffer; size: number } {
   // A tombstone lasts about as long as a sweep leaves its file: each commit adds one file, and so in the end one of these.
@@ -63,13 +73,19 @@ export function encodeCheckpoint(
   const rows: Partial<Record<keyof typeof COLUMNS, object>>[] = [
     { protocol },
     { metaData: metaData && { ...metaData, createdTime: BigInt(metaData.createdTime) } },
+    ...(txn ? [{ txn: { ...txn, version: BigInt(txn.version) } }] : []),
     ...[...files.values()].map(({ add }) => ({
-      add: { ...add, size: BigInt(add.size), modificationTime: BigInt(add.modificationTime), dataChange: false },
+      add: {
+        ...withLongs(add),
+        size: BigInt(add.size),
+        modificationTime: BigInt(add.modificationTime),
+        dataChange: false,
+      },
     })),
     ...tombstones
       .filter(({ deletionTimestamp }, at) => deletionTimestamp > now - SAFE_DELAY_MS || at >= firstInHistory)
       .map((remove) => ({
-        remove: { ...remove, deletionTimestamp: BigInt(remove.deletionTimestamp), dataChange: false },
+        remove: { ...withLongs(remove), deletionTimestamp: BigInt(remove.deletionTimestamp), dataChange: false },
       })),
   ];
   const bytes = Buffer.from(
@@ -82,6 +98,14 @@ export function encodeCheckpoint(
   );
   bytes.write(digestOf(bytes), digestStart(bytes));
   return { bytes, size: rows.length };
+}
+
+function withLongs(file: Pick<Add, 'deletionVector'>): object {
+  const { deletionVector } = file;
+  return {
+    ...file,
+    deletionVector: deletionVector && { ...deletionVector, cardinality: BigInt(deletionVector.cardinality) },
+  };
 }
 
 /** Rows in the form of `Action`, not yet checked. */

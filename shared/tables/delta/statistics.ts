@@ -23,6 +23,11 @@ export function printStatistics({ rows, statistics }: NewFile): Json {
   return `{"numRecords":${rows},"minValues":${bounds('lower')},"maxValues":${bounds('upper')},"nullCount":${nulls}}`;
 }
 
+/** Says that the rows on the bounds may be dead. */
+export function withWideBounds(text: Json): Json {
+  return text.replace(/^\{(?!"tightBounds")/, '{"tightBounds":false,');
+}
+
 export function parseStatistics(text: string): Pick<DataFile, 'rows' | 'from' | 'to'> {
   const { numRecords, minValues, maxValues } = statistics.parse(JSON.parse(text));
   return { rows: numRecords, from: minValues[COLUMN.publishedAt], to: maxValues[COLUMN.publishedAt] };

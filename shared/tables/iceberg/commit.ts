@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TableFlags } from '../../flags/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
 import { type Commit, putVersion, randomNumber, type TableLocation } from '../table.ts';
+import { writeDeletes } from './deletes.ts';
 import { dataFileOf, type ManifestEntry, rowsIn, STATUS } from './manifests.ts';
 import {
   currentSchema,
@@ -21,7 +22,16 @@ export interface IcebergState extends Contents {
   readonly metadata: Metadata;
 }
 
-const OPERATION = { append: 'append', merge: 'replace', widening: 'replace', rebuild: 'overwrite' } as const;
+const OPERATION = {
+  append: 'append',
+  merge: 'replace',
+  widening: 'replace',
+  rebuild: 'overwrite',
+  upsert: 'overwrite',
+} as const;
+
+/** The key in a snapshot's summary that holds `TableVersion.root`. */
+export const ROOT_KEY = 'lakemark.root';
 
 function uriOf({ store, prefix }: TableLocation): string {
   return withScheme(`${store.uri}/${prefix.slice(0, -1)}`);
@@ -58,23 +68,34 @@ export async function commitNext(
   const schema = nextSchema(old, commit);
 
   const sealed = before?.manifests.slice(1) ?? [];
-  const replacesAll = commit.kind === 'rebuild' || (commit.kind === 'widening' && commit.removed.length > 0);
-  const rewritesAll = replacesAll || (old !== undefined && pendingUpgrade(location, old, flags) !== undefined);
+  const isAnew = old !== undefined && pendingUpgrade(location, old, flags) !== undefined;
   const removed = new Set(commit.removed.map(({ name }) => name));
+  const open = new Set(before?.open.map(({ data_file }) => nameOf(data_file.file_path)));
+  const rewritesAll = isAnew || [...removed].some((name) => !open.has(name));
+  const fate = (isGone: boolean) =>
+    isGone ? { status: STATUS.deleted, snapshot_id: id } : { status: STATUS.existing };
   const carried = [...(before?.open ?? []), ...(rewritesAll ? await readEntries(location, sealed) : [])].map(
     (entry) => {
       const name = nameOf(entry.data_file.file_path);
-      const fate = removed.has(name) ? { status: STATUS.deleted, snapshot_id: id } : { status: STATUS.existing };
-      return { ...entry, ...fate, data_file: { ...entry.data_file, file_path: `${uri}/${name}` } };
+      return { ...entry, ...fate(removed.has(name)), data_file: { ...entry.data_file, file_path: `${uri}/${name}` } };
     },
   );
-  const added = commit.added.map((file) => ({
+  const asAdded = <File>(data_file: File) => ({
     status: STATUS.added,
     snapshot_id: id,
     sequence_number: version,
     file_sequence_number: version,
-    data_file: dataFileOf(uri, file),
-  }));
+    data_file,
+  });
+  const added = commit.added.map((file) => asAdded(dataFileOf(uri, file)));
+  const oldDeletes = before?.deletes ?? [];
+  const newDeletes =
+    commit.deadRows &&
+    (await writeDeletes(location, { formatVersion, uri, old: oldDeletes, removed, isAnew }, commit.deadRows));
+  const deletes = [
+    ...oldDeletes.map((entry) => ({ ...entry, ...fate(newDeletes?.isDropped(entry) === true) })),
+    ...(newDeletes?.added.map(asAdded) ?? []),
+  ];
   const written = await writeSnapshot(location, {
     formatVersion,
     uri,
@@ -84,6 +105,7 @@ export async function commitNext(
     nextRowId: old?.['next-row-id'] ?? 0,
     kept: rewritesAll ? [] : sealed,
     entries: [...carried, ...added],
+    deletes,
     spanOf: (entry) => spanOfEntry(commit.schema, entry),
   });
 
@@ -95,7 +117,7 @@ export async function commitNext(
     'sequence-number': version,
     'timestamp-ms': now,
     'schema-id': schema['schema-id'],
-    summary: summaryOf(commit, added, carried, parent),
+    summary: { ...summaryOf(commit, added, carried, parent), ...currentSummaryOf(commit, written.contents) },
     ...written.fields,
   };
   // Earlier snapshots of a moved table name files in its old place.
@@ -122,6 +144,17 @@ function nextSchema(old: Metadata | undefined, { schema }: Commit): IcebergSchem
   if (old && isDeepStrictEqual(schemaOf(old), schema)) return currentSchema(old);
   const id = old ? currentSchema(old)['schema-id'] + 1 : 0;
   return { type: 'struct', 'schema-id': id, fields: icebergFields(schema.fields) };
+}
+
+function currentSummaryOf({ root }: Commit, { deletes }: Contents): Record<string, string> {
+  if (root === undefined) return {};
+  const totals = {
+    'total-delete-files': deletes.length,
+    'total-position-deletes': rowsIn(deletes),
+    'total-equality-deletes': 0,
+    [ROOT_KEY]: root,
+  };
+  return Object.fromEntries(Object.entries(totals).map(([name, total]) => [name, String(total)]));
 }
 
 /** Spark plans joins by the totals. */

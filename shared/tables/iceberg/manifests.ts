@@ -5,18 +5,19 @@ import type { NewFile } from '../table.ts';
 import { byFieldId, container, field, optional, record } from './avro.ts';
 
 export const STATUS = { existing: 0, added: 1, deleted: 2 } as const;
+export const CONTENT = { data: 0, deletes: 1 } as const;
 
 type ByFieldId<T> = readonly { readonly key: number; readonly value: T }[];
 
-export interface ManifestEntry {
+export interface ManifestEntry<More = object> {
   readonly status: number;
   readonly snapshot_id: number;
   readonly sequence_number: number;
   readonly file_sequence_number: number;
   readonly data_file: {
-    readonly content: 0;
+    readonly content: number;
     readonly file_path: string;
-    readonly file_format: 'PARQUET';
+    readonly file_format: 'PARQUET' | 'PUFFIN';
     readonly partition: object;
     readonly record_count: number;
     readonly file_size_in_bytes: number;
@@ -25,14 +26,21 @@ export interface ManifestEntry {
     readonly lower_bounds: ByFieldId<Buffer>;
     readonly upper_bounds: ByFieldId<Buffer>;
     readonly first_row_id: number | null;
-  };
+  } & More;
 }
+
+/** A file of position deletes, or one deletion vector in a Puffin file. Only a vector has these fields. */
+export type DeleteEntry = ManifestEntry<{
+  readonly referenced_data_file: string | null;
+  readonly content_offset: number | null;
+  readonly content_size_in_bytes: number | null;
+}>;
 
 export interface ManifestFile {
   readonly manifest_path: string;
   readonly manifest_length: number;
   readonly partition_spec_id: 0;
-  readonly content: 0;
+  readonly content: number;
   readonly sequence_number: number;
   readonly min_sequence_number: number;
   readonly added_snapshot_id: number;
@@ -46,7 +54,7 @@ export interface ManifestFile {
   readonly first_row_id: number | null;
 }
 
-export const MANIFEST = container<ManifestEntry>(
+const entrySchema = (...more: object[]): object =>
   record('manifest_entry', [
     field(0, 'status', 'int'),
     optional(1, 'snapshot_id', 'long'),
@@ -67,9 +75,19 @@ export const MANIFEST = container<ManifestEntry>(
         optional(125, 'lower_bounds', byFieldId(126, 127, 'bytes')),
         optional(128, 'upper_bounds', byFieldId(129, 130, 'bytes')),
         optional(142, 'first_row_id', 'long'),
+        ...more,
       ]),
     ),
-  ]),
+  ]);
+
+export const MANIFEST = container<ManifestEntry>(entrySchema());
+
+export const DELETE_MANIFEST = container<DeleteEntry>(
+  entrySchema(
+    optional(143, 'referenced_data_file', 'string'),
+    optional(144, 'content_offset', 'long'),
+    optional(145, 'content_size_in_bytes', 'long'),
+  ),
 );
 
 export const MANIFEST_LIST = container<ManifestFile>(
@@ -100,7 +118,7 @@ export function dataFileOf(uri: string, { name, rows, size, statistics }: NewFil
   const bounds = (end: 'lower' | 'upper'): ByFieldId<Buffer> =>
     statistics.flatMap(({ leaf, bounds }) => (bounds ? { key: leaf.id, value: singleValue(leaf, bounds[end]) } : []));
   return {
-    content: 0,
+    content: CONTENT.data,
     file_path: `${uri}/${name}`,
     file_format: 'PARQUET',
     partition: {},
@@ -115,7 +133,7 @@ export function dataFileOf(uri: string, { name, rows, size, statistics }: NewFil
 }
 
 /** The entries that are in the table. A file without a first row id inherits the next one that its manifest has. */
-export function liveEntries(manifest: ManifestFile, entries: readonly ManifestEntry[]): ManifestEntry[] {
+export function liveEntries<Entry extends ManifestEntry>(manifest: ManifestFile, entries: readonly Entry[]): Entry[] {
   let next = manifest.first_row_id;
   return entries
     .filter(({ status }) => status !== STATUS.deleted)

@@ -7,7 +7,11 @@ import type { Schema } from '../../schema/schema.ts';
 import { type Span, spanOf } from '../../schema/times.ts';
 import { FILE_BYTES } from '../policy.ts';
 import { parsing, required, type TableLocation } from '../table.ts';
+import type { Container } from './avro.ts';
 import {
+  CONTENT,
+  DELETE_MANIFEST,
+  type DeleteEntry,
   liveEntries,
   MANIFEST,
   MANIFEST_LIST,
@@ -21,9 +25,13 @@ import type { IcebergSchema, Snapshot } from './metadata.ts';
 const FILES_TO_SEAL = 32;
 
 export interface Contents {
+  /** Of data files. */
   readonly manifests: readonly ManifestFile[];
   /** The live entries of the first manifest, the open one. */
   readonly open: readonly ManifestEntry[];
+  /** A current table's, which every commit writes anew too. */
+  readonly deleteManifest: ManifestFile | undefined;
+  readonly deletes: readonly DeleteEntry[];
 }
 
 export interface SnapshotPlan {
@@ -36,6 +44,7 @@ export interface SnapshotPlan {
   /** Sealed manifests that are carried over as they are. */
   readonly kept: readonly ManifestFile[];
   readonly entries: readonly ManifestEntry[];
+  readonly deletes: readonly DeleteEntry[];
   readonly spanOf: (entry: ManifestEntry) => Span;
 }
 
@@ -66,8 +75,15 @@ export function spanOfEntry(schema: Schema, { data_file }: ManifestEntry): Span 
 export async function readContents(location: TableLocation, snapshot: Snapshot): Promise<Contents> {
   const name = nameOf(snapshot['manifest-list']);
   const bytes = await required(location, name);
-  const manifests = parsing(location, name, () => MANIFEST_LIST.decode(bytes));
-  return { manifests, open: await readEntries(location, manifests.slice(0, 1)) };
+  const listed = parsing(location, name, () => MANIFEST_LIST.decode(bytes));
+  const manifests = listed.filter(({ content }) => content === CONTENT.data);
+  const deleteManifest = listed.find(({ content }) => content === CONTENT.deletes);
+  return {
+    manifests,
+    open: await readEntries(location, manifests.slice(0, 1)),
+    deleteManifest,
+    deletes: deleteManifest ? await readManifest(location, deleteManifest, DELETE_MANIFEST) : [],
+  };
 }
 
 export async function readEntries(
@@ -75,12 +91,18 @@ export async function readEntries(
   manifests: readonly ManifestFile[],
 ): Promise<ManifestEntry[]> {
   const entries: ManifestEntry[][] = [];
-  for (const manifest of manifests) {
-    const name = nameOf(manifest.manifest_path);
-    const bytes = await required(location, name);
-    entries.push(parsing(location, name, () => liveEntries(manifest, MANIFEST.decode(bytes))));
-  }
+  for (const manifest of manifests) entries.push(await readManifest(location, manifest, MANIFEST));
   return entries.flat();
+}
+
+async function readManifest<Entry extends ManifestEntry>(
+  location: TableLocation,
+  manifest: ManifestFile,
+  { decode }: Container<Entry>,
+): Promise<Entry[]> {
+  const name = nameOf(manifest.manifest_path);
+  const bytes = await required(location, name);
+  return parsing(location, name, () => liveEntries(manifest, decode(bytes)));
 }
 
 export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan): Promise<WrittenSnapshot> {
@@ -89,14 +111,19 @@ export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan)
   const header = { 'format-version': String(formatVersion) };
   let { nextRowId } = plan;
 
-  async function writeManifest(name: string, all: readonly ManifestEntry[]): Promise<[ManifestFile, ManifestEntry[]]> {
-    const bytes = MANIFEST.encode(all, {
+  async function writeManifest<Entry extends ManifestEntry>(
+    name: string,
+    all: readonly Entry[],
+    content: keyof typeof CONTENT = 'data',
+  ): Promise<[ManifestFile, Entry[]]> {
+    const hasRowIds = formatVersion === 3 && content === 'data';
+    const bytes = ((content === 'data' ? MANIFEST : DELETE_MANIFEST) as Container<ManifestEntry>).encode(all, {
       ...header,
       schema: JSON.stringify(schema),
       'schema-id': String(schema['schema-id']),
       'partition-spec': '[]',
       'partition-spec-id': '0',
-      content: 'data',
+      content,
     });
     await location.store.putIfAbsent(location.prefix + name, bytes);
     const having = (status: number): ManifestEntry[] => all.filter((entry) => entry.status === status);
@@ -105,7 +132,7 @@ export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan)
       manifest_path: `${uri}/${name}`,
       manifest_length: bytes.length,
       partition_spec_id: 0,
-      content: 0,
+      content: CONTENT[content],
       sequence_number: version,
       min_sequence_number: live.reduce((least, entry) => Math.min(least, entry.sequence_number), version),
       added_snapshot_id: id,
@@ -116,9 +143,9 @@ export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan)
       existing_rows_count: rowsIn(having(STATUS.existing)),
       deleted_rows_count: rowsIn(having(STATUS.deleted)),
       partitions: [],
-      first_row_id: formatVersion === 3 ? nextRowId : null,
+      first_row_id: hasRowIds ? nextRowId : null,
     };
-    if (formatVersion === 3) nextRowId += rowsIn(live.filter(({ data_file }) => data_file.first_row_id === null));
+    if (hasRowIds) nextRowId += rowsIn(live.filter(({ data_file }) => data_file.first_row_id === null));
     return [manifest, liveEntries(manifest, all)];
   }
 
@@ -135,7 +162,9 @@ export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan)
       .reduce((a, b) => ({ from: Math.min(a.from, b.from), to: Math.max(a.to, b.to) }));
     manifests.splice(1, 0, (await writeManifest(`${stem}-m_${from}_${to}.avro`, full))[0]);
   }
-  const list = MANIFEST_LIST.encode(manifests, {
+  const [deleteManifest, deletes = []] =
+    plan.deletes.length > 0 ? await writeManifest(`${stem}-d.avro`, plan.deletes, 'deletes') : [];
+  const list = MANIFEST_LIST.encode(deleteManifest ? [...manifests, deleteManifest] : manifests, {
     ...header,
     'snapshot-id': String(id),
     'sequence-number': String(version),
@@ -143,7 +172,7 @@ export async function writeSnapshot(location: TableLocation, plan: SnapshotPlan)
   await location.store.putIfAbsent(`${location.prefix}${stem}-list.avro`, list);
   const lineage = formatVersion === 3 && { 'first-row-id': plan.nextRowId, 'added-rows': nextRowId - plan.nextRowId };
   return {
-    contents: { manifests, open },
+    contents: { manifests, open, deleteManifest, deletes },
     fields: { 'manifest-list': `${uri}/${stem}-list.avro`, ...lineage },
     nextRowId,
   };

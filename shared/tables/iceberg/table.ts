@@ -1,10 +1,17 @@
 import type { DataType } from '../../model/types.ts';
 import { decimalOf, NO_SCHEMA } from '../../schema/schema.ts';
 import { GENERATION_PROPERTY } from '../policy.ts';
-import { type DataFile, parsing, required, type TableLocation, type TableVersion } from '../table.ts';
-import { commitNext, type IcebergState, pendingUpgrade } from './commit.ts';
+import { type DataFile, parsing, required, rootName, type TableLocation, type TableVersion } from '../table.ts';
+import { commitNext, type IcebergState, pendingUpgrade, ROOT_KEY } from './commit.ts';
 import type { ManifestEntry } from './manifests.ts';
-import { currentSnapshot, metadataName, parseMetadata, schemaOf, versionOfMetadata } from './metadata.ts';
+import {
+  currentSnapshot,
+  metadataName,
+  parseMetadata,
+  type Snapshot,
+  schemaOf,
+  versionOfMetadata,
+} from './metadata.ts';
 import { nameOf, readContents, readEntries, spanOfEntry, spanOfManifest } from './snapshot.ts';
 
 const HINT = 'metadata/version-hint.text';
@@ -45,6 +52,10 @@ function promotes(from: DataType, to: DataType): boolean {
   return from === 'int' && to === 'long';
 }
 
+function rootOf({ summary }: Snapshot): number | undefined {
+  return summary[ROOT_KEY] === undefined ? undefined : Number(summary[ROOT_KEY]);
+}
+
 function tableOf(location: TableLocation, state: IcebergState | undefined, seenAt: number, hint: number): TableVersion {
   const metadata = state?.metadata;
   const snapshot = metadata && currentSnapshot(metadata);
@@ -67,6 +78,7 @@ function tableOf(location: TableLocation, state: IcebergState | undefined, seenA
     seenAt,
     generation: metadata?.properties[GENERATION_PROPERTY] ?? '',
     schema,
+    root: snapshot && rootOf(snapshot),
     pendingUpgrade: (flags) => metadata && pendingUpgrade(location, metadata, flags),
     promotes,
     recentFiles,
@@ -86,7 +98,14 @@ function tableOf(location: TableLocation, state: IcebergState | undefined, seenA
       if (!metadata) return undefined;
       if (hint !== version) await location.store.put(location.prefix + HINT, Buffer.from(String(version)));
       const metadataLocation = `${metadata.location}/${metadataName(version)}`;
-      return { uuid: metadata['table-uuid'], location: metadata.location, version, metadataLocation, schema };
+      return {
+        format: 'iceberg',
+        uuid: metadata['table-uuid'],
+        location: metadata.location,
+        version,
+        metadataLocation,
+        schema,
+      };
     },
 
     history: {
@@ -96,18 +115,19 @@ function tableOf(location: TableLocation, state: IcebergState | undefined, seenA
         return numbered === undefined ? undefined : { version: numbered, whole: true };
       },
       async namesAt(wanted) {
-        const { metadata, manifests, open } = await stateOf(
+        const { metadata, manifests, open, deleteManifest, deletes } = await stateOf(
           location,
           wanted,
           await required(location, metadataName(wanted)),
         );
-        const entries = [...open, ...(await readEntries(location, manifests.slice(1)))];
+        const entries = [...open, ...deletes, ...(await readEntries(location, manifests.slice(1)))];
         const paths = [
           currentSnapshot(metadata)['manifest-list'],
-          ...manifests.map(({ manifest_path }) => manifest_path),
+          ...[...manifests, deleteManifest].flatMap((manifest) => manifest?.manifest_path ?? []),
           ...entries.map(({ data_file }) => data_file.file_path),
         ];
-        return [HINT, ...paths.map(nameOf)];
+        const root = rootOf(currentSnapshot(metadata));
+        return [HINT, ...paths.map(nameOf), ...(root === undefined ? [] : [rootName(root)])];
       },
     },
   };

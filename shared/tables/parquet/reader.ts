@@ -1,4 +1,4 @@
-import { type DataFile, parsing, required, type TableLocation } from '../table.ts';
+import { parsing, required, type StoredFile, type TableLocation } from '../table.ts';
 import type { Chunk } from './chunk.ts';
 import { decodeFooter, MAGIC, type StoredChunk, type StoredGroup, TRAILER_BYTES } from './footer.ts';
 
@@ -11,10 +11,7 @@ export interface OpenFile {
   read(chunks: readonly StoredChunk[]): Promise<Chunk[]>;
 }
 
-export async function openFile(
-  location: TableLocation,
-  { name, size, rows }: Pick<DataFile, 'name' | 'size' | 'rows'>,
-): Promise<OpenFile> {
+export async function openFile(location: TableLocation, { name, size, rows }: StoredFile): Promise<OpenFile> {
   const tailStart = Math.max(0, size - TAIL_BYTES);
   const tail = await required(location, name, { start: tailStart, end: size });
   const range = async (start: number, end: number): Promise<Buffer> =>

@@ -1,6 +1,6 @@
-import { readBlocks, readRows } from '../../log/read.ts';
-import { mapConcurrently } from '../../model/collections.ts';
-import type { ObjectStore } from '../../store/store.ts';
+import { readBlocks, readRows } from '../log/read.ts';
+import { mapConcurrently } from '../model/collections.ts';
+import type { ObjectStore } from '../store/store.ts';
 
 /** Most log objects are small, and the time goes in waiting for them. */
 const READ_AHEAD = 8;

@@ -1,0 +1,182 @@
+// One step from a root to the next. Whatever the reason, a key is written in one way: it is settled from its rows of the
+// log and added to a new segment, and its old entry dies. Nothing here is real until a commit names the new root.
+import type { JsonObject } from '../../json/object.ts';
+import { rowOf } from '../../state/fold.ts';
+import type { StateRules } from '../../state/rules.ts';
+import { SEVERAL_TABLES } from '../../state/scope.ts';
+import { settle } from '../../state/settle.ts';
+import { isTruncate, StepReader } from '../../state/steps.ts';
+import { mayBeInDoubt } from '../../state/tally.ts';
+import { Truncates } from '../../state/truncates.ts';
+import { CURRENT } from '../../tables/policy.ts';
+import type { NewFile } from '../../tables/table.ts';
+import type { Job } from '../job.ts';
+import { DeadEntries } from './dead.ts';
+import { type Entry, fetchEntries, readEntries } from './entries.ts';
+import { KeyRecords, keysToMerge, lookUp, mergeKeys, writeKeys } from './key-index.ts';
+import type { Root, Segment } from './root.ts';
+import { SegmentWriter } from './segment.ts';
+import type { Terms } from './terms.ts';
+import { entriesIn, segmentsToRewrite, staleSegments } from './upkeep.ts';
+
+/** Merges of the key index in one commit. One may make four more due, so they could go on for long. */
+const MERGES = 8;
+
+interface Changed {
+  readonly id: string;
+  readonly rows: JsonObject[];
+  readonly record: Uint32Array;
+}
+
+export class Revision {
+  /** Changed in place. */
+  readonly root: Root;
+  readonly dead: DeadEntries;
+  /** The data files that it has written. */
+  readonly files = new Map<string, NewFile>();
+  readonly counts = { keys: 0, losses: 0, keyless: 0, rewritten: 0 };
+  readonly #job: Job;
+  readonly #rules: StateRules;
+  readonly #scope: string;
+  readonly #reader: StepReader;
+  readonly #truncates: Truncates;
+  readonly #records = new KeyRecords();
+  #writer: SegmentWriter | undefined;
+
+  /** `scope` is the folder of the generation's hints. */
+  constructor(job: Job, root: Root, { rules, terms, evidence }: Terms, scope: string) {
+    this.root = { ...root, terms, evidence };
+    this.dead = new DeadEntries(job);
+    this.#job = job;
+    this.#rules = rules;
+    this.#scope = scope;
+    this.#reader = new StepReader(rules);
+    this.#truncates = new Truncates(rules, root.truncates);
+  }
+
+  /** Whether another revision would find upkeep to do. */
+  get leavesUpkeep(): boolean {
+    return this.#due().length > 0 || keysToMerge(this.root.index) !== undefined;
+  }
+
+  /** Takes rows of the log, which it empties as it goes. Rows that it has had before change nothing. */
+  async *apply(rows: JsonObject[]): AsyncGenerator<void> {
+    const byKey = this.#byKey(rows.splice(0));
+    const keys = new KeyRecords();
+    for (const id of byKey.keys()) keys.add(id);
+    const changes = [...byKey].map(([id, own], at): Changed => ({ id, rows: own, record: keys.record(at) }));
+    const segments = new Map(this.root.segments.map((segment) => [segment.id, segment]));
+    const found = [...(await lookUp(this.#job, this.root.index, keys))].flatMap(([at, place]) => {
+      const segment = segments.get(place.segment);
+      return segment ? { segment, place, changed: changes[at] as Changed } : [];
+    });
+    await this.dead.load(found.map(({ segment }) => segment));
+    // A key that a truncate has dropped may leave an older place in the index.
+    const known = found.filter(({ segment, place }) => !this.dead.has(segment, place.slot));
+
+    for await (const [{ segment, place, changed }, old] of fetchEntries(this.#job, known)) {
+      if (this.#write(changed.id, old, changed)) this.dead.add(segment, place.slot);
+      if (this.#isFull) yield* this.#endSegment();
+    }
+    for (const changed of changes) {
+      if (changed.rows.length > 0) this.#write(changed.id, undefined, changed);
+      if (this.#isFull) yield* this.#endSegment();
+    }
+  }
+
+  /** Writes the segments again that are due, or only those that are stale, as far as one commit should. */
+  async *rewrite(which: 'due' | 'stale'): AsyncGenerator<void> {
+    let bytes = 0;
+    for (const segment of which === 'due' ? this.#due() : staleSegments(this.root)) {
+      if (bytes >= CURRENT.batchBytes) return;
+      await this.dead.load([segment]);
+      for await (const block of this.dead.countIn(segment) < entriesIn(segment)
+        ? readEntries(this.#job, segment)
+        : []) {
+        for (const entry of block) if (!this.dead.has(segment, entry.slot)) this.#write(entry.id, entry);
+        if (this.#isFull) yield* this.#endSegment();
+      }
+      this.root.segments = this.root.segments.filter((each) => each !== segment);
+      this.counts.rewritten++;
+      bytes += segment.bytes;
+    }
+  }
+
+  /** Stores all that the root names. */
+  async *finish(merges = MERGES): AsyncGenerator<void> {
+    const { root } = this;
+    yield* this.#endSegment();
+    root.truncates = this.#truncates.all;
+    root.segments = await this.dead.store(root.segments);
+    const ids = new Set(root.segments.map(({ id }) => id));
+    root.index = [...root.index, ...(await writeKeys(this.#job, this.#records.words, ids))];
+    for (let done = 0, due = keysToMerge(root.index); due && done < merges; done++, due = keysToMerge(root.index)) {
+      const merged = new Set(due);
+      root.index = [...root.index.filter((file) => !merged.has(file)), ...(await mergeKeys(this.#job, due, ids))];
+    }
+  }
+
+  get #isFull(): boolean {
+    return (this.#writer?.bytes ?? 0) >= 1.5 * CURRENT.segmentBytes;
+  }
+
+  #due(): Segment[] {
+    return segmentsToRewrite(this.root, (segment) => this.dead.countIn(segment));
+  }
+
+  #byKey(rows: readonly JsonObject[]): Map<string, JsonObject[]> {
+    const byKey = new Map<string, JsonObject[]>();
+    for (const row of rows) {
+      if (isTruncate(row)) {
+        if (this.#truncates.add(this.#reader.placeOf(row))) this.root.firstFresh = this.root.nextSegment;
+        continue;
+      }
+      const ids = this.#reader.idsOf(row);
+      if (ids.length === 0) this.counts.keyless++;
+      for (const id of ids) if (!byKey.get(id)?.push(row)) byKey.set(id, [row]);
+    }
+    this.root.hasKeylessRows ||= this.counts.keyless > 0;
+    return byKey;
+  }
+
+  /** Tells whether the old entry is replaced, which it is not by changes that all lose to it. */
+  #write(id: string, old: Entry | undefined, changed?: Changed): boolean {
+    const { root } = this;
+    const fresh = changed?.rows.splice(0) ?? [];
+    const rows = old ? [...old.lines.map(rowOf), ...fresh] : fresh;
+    const {
+      state,
+      kept: keep,
+      isEmptied,
+    } = settle(
+      rows.map((row) => this.#reader.stepOf(row, id)),
+      this.#truncates,
+    );
+    const kept = keep();
+    const isFresh = (row: JsonObject): boolean => fresh.includes(row);
+    if (old && changed && !kept.some(isFresh)) return false;
+    if (changed) this.counts.keys++;
+    if (changed && state.loss) this.counts.losses++;
+
+    // The truncate now does a tombstone's work, unless a later write could be of another table, which it spares.
+    const isDropped = isEmptied && !this.#job.flags.keepDeletedRows && this.#rules.assumedTable !== SEVERAL_TABLES;
+    const isInDoubt = !isDropped && mayBeInDoubt(state, this.#rules);
+    root.liveRows += Number(!state.deleted) - Number(old?.isLive ?? false);
+    root.inDoubt += Number(isInDoubt) - Number(old?.isInDoubt ?? false);
+    if (isDropped) return true;
+    this.#writer ??= new SegmentWriter(this.#job, root.nextSegment++, this.#records);
+    this.#writer.add(id, state, kept, isInDoubt, changed?.record);
+    return true;
+  }
+
+  async *#endSegment(): AsyncGenerator<void> {
+    const { root } = this;
+    if (!this.#writer) return;
+    const { segment, file, schema, hasWidened } = yield* this.#writer.finish(root, this.#scope);
+    this.#writer = undefined;
+    root.schema = schema;
+    root.segments = [...root.segments, segment];
+    if (hasWidened) root.firstFresh = segment.id;
+    if (file) this.files.set(file.name, file);
+  }
+}

@@ -1,0 +1,148 @@
+import { isDeepStrictEqual } from 'node:util';
+import { MissingObjectError } from '../../log/read.ts';
+import type { NewFile, TableVersion } from '../../tables/table.ts';
+import type { Search } from '../backlog.ts';
+import { busy, type Job, MAX_ATTEMPTS, reportUnread, tryCommit } from '../job.ts';
+import { hintsFolder } from '../receipts.ts';
+import { described } from '../widening.ts';
+import { newestKeyedRows, readRowBatch } from './batch.ts';
+import { Revision } from './revision.ts';
+import { emptyRoot, isReady, type Root, readRoot, writeRoot } from './root.ts';
+import { evolutionOf } from './segment.ts';
+import { readTerms, type Terms } from './terms.ts';
+
+export interface Upserted {
+  readonly table: TableVersion;
+  readonly root: Root | undefined;
+  /** How many of the keys were used up, from the first. */
+  readonly length: number;
+  /** Those of them whose rows the table now holds. */
+  readonly settled: readonly string[];
+  readonly leavesUpkeep: boolean;
+}
+
+export interface Backlog {
+  readonly keys: readonly string[];
+  /** They are all that the table lacks, so a rebuild ends with them. */
+  readonly isWhole: boolean;
+}
+
+/**
+ * Commits one batch of a backlog, with some upkeep. It returns at once with a table of another generation, which needs
+ * another backlog: when the terms have changed, or when someone else has started the table again.
+ */
+export async function* upsert(
+  job: Job,
+  opened: TableVersion,
+  backlog: Backlog,
+  first: Terms,
+): AsyncGenerator<void, Upserted> {
+  let table = opened;
+  for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+    const before = await readRoot(job, table);
+    const nothing = { root: before, length: 0, settled: [], leavesUpkeep: false };
+    if (table.generation !== opened.generation || (attempt > 1 && job.isOutOfTime())) return { ...nothing, table };
+    const { keys, unread, rows } = await readRowBatch(job, backlog.keys);
+    const start = before ?? emptyRoot(first.terms, first.evidence, table);
+    const terms = await readTerms(job, start, rows);
+    // Only new resyncs can make a key unknown again.
+    if (!terms || (before && terms.changed))
+      return {
+        ...nothing,
+        table: await startAgain(job, table, terms ?? first, `${terms?.changed ?? 'the list of resyncs'} has changed`),
+      };
+
+    const generation = before ? table.generation : job.randomUuid();
+    const revision = new Revision(job, start, terms, hintsFolder(job, generation));
+    const { root } = revision;
+    yield* revision.apply(rows);
+    yield* revision.rewrite('due');
+    yield* revision.finish();
+    root.waiting = backlog.keys.length - keys.length;
+    root.isRebuilding &&=
+      root.waiting > 0 ||
+      !backlog.isWhole ||
+      [...unread.values()].some((error) => !(error instanceof MissingObjectError));
+
+    const isNeeded = before
+      ? !isDeepStrictEqual(root, before) || table.pendingUpgrade(job.flags)
+      : keys.length > unread.size;
+    const next = isNeeded ? await commit(job, table, generation, before, revision) : table;
+    if (next) {
+      report(job, revision);
+      return {
+        table: next,
+        root,
+        length: keys.length,
+        settled: reportUnread(job, keys, unread),
+        leavesUpkeep: revision.leavesUpkeep,
+      };
+    }
+    table = await job.open();
+  }
+  throw busy(job);
+}
+
+/** The terms for a run that has just opened a table. Undefined if no key is known. */
+export async function firstTerms(job: Job, root: Root | undefined, search: Search): Promise<Terms | undefined> {
+  return (root && (await readTerms(job, root, []))) ?? readTerms(job, root, await newestKeyedRows(job, search));
+}
+
+/** Starts a generation with an empty root. Readers keep the old rows until that has had the whole log. */
+export async function startAgain(
+  job: Job,
+  table: TableVersion,
+  { terms, evidence }: Terms,
+  reason: string | undefined,
+): Promise<TableVersion> {
+  // A rebuild that was asked for also mends a damaged root.
+  const before = reason === undefined ? undefined : await readRoot(job, table);
+  const root = await writeRoot(job, table, emptyRoot(terms, evidence, table, before));
+  const next = await tryCommit(job, table, {
+    kind: 'upsert',
+    generation: job.randomUuid(),
+    schema: table.schema,
+    added: [],
+    removed: [],
+    root,
+  });
+  if (next)
+    job.report.changes.push(
+      reason === undefined ? 'began to build the table again' : `began to build the table again, since ${reason}`,
+    );
+  return next ?? job.open();
+}
+
+async function commit(
+  job: Job,
+  table: TableVersion,
+  generation: string,
+  before: Root | undefined,
+  { root, dead, files }: Revision,
+): Promise<TableVersion | undefined> {
+  if ((isReady(root) || !before) && root.schema.fields.length === 0) {
+    root.schema = evolutionOf(root.schema, (await job.readAgreement()).typing, true).result().schema;
+  }
+  const base = { kind: 'upsert', generation, root: await writeRoot(job, table, root) } as const;
+  if (!isReady(root))
+    return tryCommit(job, table, { ...base, schema: before ? table.schema : root.schema, added: [], removed: [] });
+
+  const shown = await table.files();
+  const wanted = root.segments.flatMap(({ data }) => data ?? []);
+  const [wantedNames, shownNames] = [wanted, shown].map((all) => new Set(all.map(({ name }) => name)));
+  const added: NewFile[] = [];
+  for (const file of wanted)
+    if (!shownNames?.has(file.name)) added.push(files.get(file.name) ?? (await described(job, root.schema, file)));
+  const removed = shown.filter(({ name }) => !wantedNames?.has(name));
+  const deadRows = await dead.forReaders(root.segments, before !== undefined && !isReady(before));
+  const next = await tryCommit(job, table, { ...base, schema: root.schema, added, removed, deadRows });
+  if (next && before?.isRebuilding) job.report.changes.push('rebuilt the table');
+  return next;
+}
+
+function report({ report }: Job, { counts }: Revision): void {
+  report.rows += counts.keys;
+  report.mergedFiles += counts.rewritten;
+  report.losses += counts.losses;
+  report.keyless += counts.keyless;
+}
