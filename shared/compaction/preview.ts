@@ -10,7 +10,6 @@ import { readRowBatch } from './current/batch.ts';
 import { DeadEntries } from './current/dead.ts';
 import { Revision } from './current/revision.ts';
 import { isReady, type Root, readRoot } from './current/root.ts';
-import { readTerms } from './current/terms.ts';
 import type { Job } from './job.ts';
 import { hintsFolder } from './receipts.ts';
 
@@ -53,12 +52,11 @@ async function* previewCurrent(
   let [root, keys] = [await readRoot(job, table), all];
   if (!root || root.isRebuilding) return undefined;
   do {
-    const batch = await readRowBatch(job, keys);
-    for (const error of batch.unread.values()) throw error;
-    const terms = await readTerms(job, root, batch.rows);
-    if (!terms || terms.changed) return undefined;
-    const revision: Revision = new Revision(job, root, terms, hintsFolder(job, table.generation));
-    yield* revision.apply(batch.rows);
+    const batch = await readRowBatch(job, root, keys);
+    for (const error of batch?.unread.values() ?? []) throw error;
+    if (!batch || batch.terms.changed) return undefined;
+    const revision: Revision = new Revision(job, root, batch.terms, hintsFolder(job, table.generation));
+    yield* revision.apply(batch.changes);
     yield* revision.rewrite('stale');
     yield* revision.finish(0);
     [root, keys] = [revision.root, keys.slice(batch.keys.length)];

@@ -63,19 +63,17 @@ export async function* readLines(store: ObjectStore, key: string): AsyncIterable
 
 /** The same, scanned. */
 export async function* readRows(store: ObjectStore, key: string): AsyncIterable<JsonObject[]> {
-  for await (const block of readBlocks(store, key)) if (block.length > 0) yield rowsIn(store, key, block);
+  for await (const lines of readLines(store, key)) yield lines.map((line) => rowIn(store, key, line));
 }
 
-/** Of one of an object's blocks. Lakemark writes only whole, valid objects, so any other line is damage and throws. */
-export function rowsIn(store: ObjectStore, key: string, block: Buffer): JsonObject[] {
-  return linesIn(block).map((line) => {
-    const scanned = scanOwn(line);
-    if (scanned.ok && scanned.object) return scanned.object;
-    throw new DamagedObjectError(store, key, scanned.ok ? 'A line is no JSON object' : scanned.message);
-  });
+/** One of an object's lines. Lakemark writes only whole, valid objects, so any other line is damage and throws. */
+export function rowIn(store: ObjectStore, key: string, line: string): JsonObject {
+  const scanned = scanOwn(line);
+  if (scanned.ok && scanned.object) return scanned.object;
+  throw new DamagedObjectError(store, key, scanned.ok ? 'A line is no JSON object' : scanned.message);
 }
 
-function linesIn(block: Buffer): string[] {
+export function linesIn(block: Buffer): string[] {
   return block.length > 0 ? block.toString('utf8', 0, block.length - Number(block.at(-1) === LF)).split('\n') : [];
 }
 

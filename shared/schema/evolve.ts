@@ -89,7 +89,7 @@ export class Evolution {
       }
       const column = this.#storedInOrder[at];
       if (column?.values) this.#check(column, column.values.observe(row.jsonAt(at)));
-      else if (column === undefined) this.#observeNew(label.name, row.jsonAt(at));
+      else if (column === undefined && !this.#observeNew(label.name, row.jsonAt(at))) this.#storedInOrder[at] = null;
     }
   }
 
@@ -142,17 +142,19 @@ export class Evolution {
     else column.hasMisfit = this.#mayWiden = true;
   }
 
-  #observeNew(name: string, value: Json): void {
+  /** False for a name that will get no column. */
+  #observeNew(name: string, value: Json): boolean {
     let values = this.#added.get(name);
     if (!values) {
       // A null tells no type, and a column that does not exist yet reads as null once it does.
-      if (this.#stored.has(name) || !this.#admits(name)) return;
-      if (value === 'null' && !OPTIONAL_COLUMNS.has(name) && !this.#typing.wanted(name)) return;
+      if (this.#stored.has(name) || !this.#admits(name)) return false;
+      if (value === 'null' && !OPTIONAL_COLUMNS.has(name) && !this.#typing.wanted(name)) return true;
       values = this.#typing.profileOf(name);
       this.#added.set(name, values);
       this.#taken.add(folded(name));
     }
     values.observe(value);
+    return true;
   }
 
   #admits(name: string): boolean {

@@ -15,6 +15,12 @@ export function isTruncate(row: JsonObject): boolean {
   return metaOf(row).get('truncate') === 'true';
 }
 
+/** Whether the row is itself the state of a key that has no other row, in a table without truncates. */
+export function standsAlone(row: JsonObject): boolean {
+  const meta = metaOf(row);
+  return meta.get('op') === '"c"' && !meta.has('before') && !meta.has('partial');
+}
+
 export class StepReader {
   readonly #rules: StateRules;
   readonly #keyOf: (row: JsonObject) => JsonObject | undefined;

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { deployment } from '../support/lake.ts';
 import { asDouble, expectSameCells, parseExactly } from './debezium/cells.ts';
+import { asStored, readCurrentTables } from './debezium/current.ts';
 import { deliverShuffled } from './debezium/delivery.ts';
 import { capture } from './debezium/engine.ts';
 import { changesIn, countOps, groupsOf } from './debezium/events.ts';
@@ -97,6 +98,18 @@ test.each(COLLECTIONS)('after shuffled delivery, state has every cell of %s', as
 test.each(COLLECTIONS)('after shuffled delivery, query has every cell of %s', async (name) => {
   const view = { ...STATE, forms: { ...STATE.forms, ...MIXED[name] }, nullIsAbsent: true };
   expectSameCells(await mongodb.rows(name), await queryOf(lake, `shop.${name}`), view);
+});
+
+test('shuffled over many commits, current tables have every cell, for two readers in each encoding', async () => {
+  const stored = await Promise.all(COLLECTIONS.map((name) => mongodb.rows(name)));
+  const table = { ...STATE, forms: { '*': asStored, score: (cell) => asDouble(asStored(cell)) }, nullIsAbsent: true };
+  for (const [, tables] of await readCurrentTables(
+    folder,
+    lake,
+    COLLECTIONS.map((name) => `shop.${name}`),
+  )) {
+    for (const [at, lines] of tables.entries()) expectSameCells(stored[at], lines, table);
+  }
 });
 
 test('a healthy workload has nothing quarantined', async () => {

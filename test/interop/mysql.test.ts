@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { deployment } from '../support/lake.ts';
 import { asDouble, expectSameCells, parseExactly } from './debezium/cells.ts';
+import { asStored, readCurrentTables } from './debezium/current.ts';
 import { deliverShuffled } from './debezium/delivery.ts';
 import { capture } from './debezium/engine.ts';
 import { changesIn, countOps, groupsOf } from './debezium/events.ts';
@@ -133,6 +134,24 @@ test("with sourceTypes, Spark shows MySQL's types in both formats and in the vie
     "SELECT concat_ws(' ', any_value(month(due)), sum(balance), sum(mask + 0)) FROM accounts GROUP BY month(due)",
   );
   expect(revenue.sort()).toEqual(expected.split('\n').sort());
+});
+
+test('shuffled over many commits, current tables have every cell, for two readers in each encoding', async () => {
+  const names = Object.keys(TABLES);
+  const forms = {
+    '*': asStored,
+    score: asDouble,
+    weight: (cell) => Math.fround(asDouble(cell)),
+    mask: (cell) => (typeof cell === 'string' ? Buffer.from(cell, 'base64').readUInt16LE() : asDouble(cell)),
+  };
+  for (const [, tables] of await readCurrentTables(
+    folder,
+    lake,
+    names.map((name) => `shop.${name}`),
+  )) {
+    for (const [at, name] of names.entries())
+      expectSameCells(await mysql.rows(name), tables[at], { ...TABLES[name], forms, nullIsAbsent: true });
+  }
 });
 
 test('a healthy workload has nothing quarantined', async () => {

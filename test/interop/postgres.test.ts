@@ -7,6 +7,7 @@ import { FolderStore } from '../../shared/store/folder.ts';
 import { selectCells, userColumns } from '../sql/cells.ts';
 import { definitionOf } from '../state/read.ts';
 import { deployment } from '../support/lake.ts';
+import { readCurrentTables } from './debezium/current.ts';
 import { deliverShuffled } from './debezium/delivery.ts';
 import { capture } from './debezium/engine.ts';
 import { queryOf, stateOf } from './debezium/readers.ts';
@@ -104,6 +105,15 @@ test("with sourceTypes, Spark shows PostgreSQL's types in both formats and in th
     postgres.sql(`SELECT concat(extract(year FROM born), '-', extract(month FROM born), ' ', sum(balance))
     FROM accounts GROUP BY extract(year FROM born), extract(month FROM born)`);
   expect(revenue.sort()).toEqual(expected.split('\n').sort());
+});
+
+test('shuffled over many commits, current tables have every cell, for two readers in each encoding', async () => {
+  for (const [, tables] of await readCurrentTables(
+    folder,
+    lake,
+    definitions.map(({ table }) => table),
+  ))
+    compare(tables);
 });
 
 test('Spark gives the same state from the printed views', async () => {

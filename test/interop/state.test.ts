@@ -2,14 +2,16 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { objectOf } from '../../shared/json/object.ts';
 import { catalogNames, statementsOf } from '../../shared/sql/definitions.ts';
+import { timeOf } from '../../shared/state/stamp.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { canonical, cellsOfLines, selectCells, userColumns } from '../sql/cells.ts';
 import { CONVERSIONS_FLAGS, conversionCells, writeConversions, wrongConversions } from '../sql/conversions.ts';
 import { ODD_FLAGS, ODD_TABLES, writeOddLake } from '../sql/odd-lake.ts';
 import { definitionOf, stateLines } from '../state/read.ts';
 import { lakemark } from '../support/cli.ts';
-import { logLines } from '../support/lake.ts';
+import { deployment, logLines, PUBLISHED, record } from '../support/lake.ts';
 import { printed, withTrino } from './state/engines.ts';
 import { askSpark } from './state/spark.ts';
 
@@ -20,11 +22,16 @@ const lake = new FolderStore(join(folder, 'lake'));
 const flags = join(folder, 'flags.json');
 let definitions = [];
 let conversions = null;
+let dated = null;
 
 beforeAll(async () => {
   await writeOddLake(lake);
   writeFileSync(flags, JSON.stringify(ODD_FLAGS));
   definitions = await Promise.all(ODD_TABLES.map((table) => definitionOf(lake, table, ODD_FLAGS)));
+  await deployment({ lake, flags: { defaultTable: 'dated' } }).send(
+    [1, 2].map((n) => record({ id: 1, n }, { time: PUBLISHED + n })),
+  );
+  dated = { ...(await definitionOf(lake, 'dated', ODD_FLAGS)), asOf: PUBLISHED + 1 };
   const schema = await writeConversions(lake);
   conversions = { ...(await definitionOf(lake, 'conversions', CONVERSIONS_FLAGS)), schema };
 });
@@ -40,6 +47,16 @@ async function questions(engine) {
     const expected = cellsOfLines(await stateLines(lake, definition.table, ODD_FLAGS), columns);
     asked.push([selectCells(engine, catalogNames(definition.table).withDeleted, columns), expected]);
   }
+  // The versions that are valid at one time are the state as of then.
+  for (const table of ['late', 'hazards']) {
+    const columns = userColumns(definitions.find((each) => each.table === table));
+    const times = (await logLines(lake, table)).map((line) => timeOf(objectOf(line))).sort((a, b) => a - b);
+    const asOf = times[times.length >> 1];
+    const time = `TIMESTAMP '${new Date(asOf).toISOString().replace(/[TZ]/g, ' ').trim()}'`;
+    const valid = `${catalogNames(table).history} WHERE valid_from <= ${time} AND coalesce(valid_to > ${time}, true)`;
+    const then = (await stateLines(lake, table, ODD_FLAGS, { asOf })).filter((line) => line.endsWith('false}'));
+    asked.push([selectCells(engine, valid, columns), cellsOfLines(then, columns)]);
+  }
   const live = (await stateLines(lake, 'sharded', ODD_FLAGS)).filter((line) => line.endsWith('false}'));
   const log = `(SELECT count(*) AS n FROM numbers___log WHERE _meta.op = 'c' AND NOT _meta.source.snapshot AND _meta.source.tag IS NULL
     AND flow_published_at = TIMESTAMP '2026-03-01 12:00:00.250' AND _rescued IS NULL) AS counted`;
@@ -48,6 +65,7 @@ async function questions(engine) {
     ...asked,
     [selectCells(engine, 'sharded___current', ['id', 'n']), cellsOfLines(live, ['id', 'n'])],
     [selectCells(engine, log, ['n']), ['["3"]']],
+    [selectCells(engine, 'dated___current', ['n']), ['["1"]']],
     [selectCells(engine, 'names___current', ['_rescued']), ['[null]', JSON.stringify([JSON.stringify(rescued)])]],
   ];
 }
@@ -57,7 +75,7 @@ test('Spark gives the state of the fold from the printed views, on odd names, nu
   const scripts = await Promise.all(ODD_TABLES.map((table) => scriptFor('spark', table)));
   const answers = await askSpark(
     folder,
-    scripts.join(''),
+    `${scripts.join('')}${statementsOf('spark', dated).join(';\n')};\n`,
     asked.map(([sql]) => sql),
   );
   expect(answers.map(canonical)).toEqual(asked.map(([, rows]) => canonical(rows)));
@@ -81,7 +99,7 @@ test("Trino converts and rescues every value as a table does, from Athena's view
 
 test("Trino gives the same from Athena's views, both as they are registered in Glue and as they are printed", async () => {
   const asked = await questions('athena');
-  await withTrino(join(folder, 'trino'), definitions, async (query) => {
+  await withTrino(join(folder, 'trino'), [...definitions, dated], async (query) => {
     const check = async (some) => {
       for (const [sql, rows] of some) expect(canonical((await query(sql)).flat()), sql).toEqual(canonical(rows));
     };

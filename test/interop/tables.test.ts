@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { pythonEnv, sparkEnv } from '../support/tools.ts';
+import { sparkEnv, tableReaders } from '../support/tools.ts';
 import { parseByValue } from '../tables/values.ts';
 import { tableSettings } from './state/spark.ts';
 import { CORPUS_TABLES, filesUnder, TYPED, writeLake } from './tables-lake.ts';
@@ -62,7 +62,7 @@ async function answerAll(reader, environment, settings = {}) {
 
 beforeAll(async () => {
   log = await writeLake(folder);
-  await answerAll('python', pythonEnv('table-readers', ['deltalake==1.7.0', 'pyiceberg[pyarrow]==0.12.0']));
+  await answerAll('python', tableReaders());
   await answerAll('spark', sparkEnv(), { settings: tableSettings(lake) });
 });
 

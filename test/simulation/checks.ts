@@ -5,6 +5,7 @@ import { isGzip } from '../../shared/ingest/decode/gzip.ts';
 import { objectOf } from '../../shared/json/object.ts';
 import { LogFacts } from '../../shared/state/facts.ts';
 import { Fold } from '../../shared/state/fold.ts';
+import { cellsOf, readCurrent } from '../compaction/current/read.ts';
 import { logLines, quarantined } from '../support/lake.ts';
 import { tableUuids } from '../support/tables.ts';
 import { SECRET, type SourceEvent, TABLES } from './database.ts';
@@ -24,6 +25,13 @@ export async function check(lake, source: { events: SourceEvent[]; tables }, for
   for (const { table, lines, uuids } of logs) {
     checkState(table, lines, source.tables.get(table));
     for (const format of formats) checkTable(`${format} ${table}`, await tableUuids(lake, format, table), uuids);
+    for (const format of formats) {
+      const [stored, expected] = [
+        cellsOf((await readCurrent(lake, format, table)).rows),
+        cellsOf([...source.tables.get(table).values()]),
+      ];
+      assert.deepEqual(stored, expected, `The current ${format} table ${table} is [${stored}], not [${expected}]`);
+    }
   }
 }
 

@@ -10,7 +10,13 @@ export class Parameter {
   constructor(sim: Sim) {
     this.#sim = sim;
     const tableFormats = sim.random.chance(0.1) ? ['iceberg', 'delta'] : [sim.random.pick('iceberg', 'delta')];
-    this.sound = { primaryKey: ['id'], excludeColumns: ['secret'], tableFormats };
+    this.sound = {
+      primaryKey: ['id'],
+      excludeColumns: ['secret'],
+      tableFormats,
+      currentTables: true,
+      allowIcebergV3: sim.random.chance(0.3),
+    };
     this.document = this.sound;
   }
 
@@ -25,7 +31,9 @@ export class Parameter {
         persistKey: pick(true, false),
         compression: pick('gzip', 'none', 'none'),
         ...(sim.strikes('flags that quarantine everything', 0.15) && { inputFormat: 'maxwell' }),
-        ...(sim.strikes('tables turned off', 0.05) && { tableFormats: [] }),
+        ...(sim.strikes('tables turned off', 0.05) && { tableFormats: [], currentTables: false }),
+        ...(sim.strikes('current tables turned off', 0.05) && { currentTables: false }),
+        ...(sim.strikes('current tables built again', 0.05) && { keepDeletedRows: true }),
         ...(sim.strikes('invalid flags', 0.1) && { excludeColumns: undefined, excludedColumns: ['secret'] }),
       };
     }

@@ -8,6 +8,7 @@ import { CUT } from '../../shared/ingest/pipeline/batch.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { LAKE } from '../../shared/model/paths.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
+import { limitTo, TINY } from '../compaction/current/read.ts';
 import { check } from './checks.ts';
 import { history } from './database.ts';
 import { FLAGS_MAX_AGE_MS, Parameter } from './flags.ts';
@@ -31,10 +32,12 @@ export async function simulate(seed: number, plant = (lake: ObjectStore) => lake
   const { events } = CUT;
   // A few events stand in for the tens of thousands at which real batches are cut.
   Object.assign(CUT, { events: sim.random.pick(2, 3, 5, events) });
+  const restore = limitTo(sim.random.pick({}, TINY, { ...TINY, batchBytes: 1, segmentBytes: 2000, keysPerFile: 1 }));
   try {
     await sim.clock.run(sim.random, () => play(sim, lake, (process) => plant(lake.storeFor(process))));
   } finally {
     Object.assign(CUT, { events });
+    restore();
   }
   return { seen: sim.seen, objects: [...lake.objects].map(([key, { etag }]) => `${key} ${etag}`) };
 }

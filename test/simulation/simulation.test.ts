@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { gunzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { logKeyOfMarker, markerKey } from '../../shared/model/paths.ts';
 import { simulate } from './schedule.ts';
@@ -41,11 +41,19 @@ const PLANTED = {
   'committing again after a lost race without checking the uuids again': {
     symptom: /^Repeated: delta .* holds a uuid twice/,
     async put(put, key, body) {
-      const [, folder, version] = /^(.*_delta_log\/)(\d+)\.json$/.exec(key) ?? [];
+      const [, folder, version] = /^(.*\/changes\/.*_delta_log\/)(\d+)\.json$/.exec(key) ?? [];
       if (!folder) return put(key, body);
       let next = Number(version);
       while (!(await put(`${folder}${String(next).padStart(20, '0')}.json`, body))) next++;
       return true;
+    },
+  },
+  'forgetting tombstones': {
+    symptom: /^The current \w+ table .* is /,
+    put(put, key, body) {
+      if (!key.endsWith('.root')) return put(key, body);
+      const root = JSON.parse(gunzipSync(body));
+      return put(key, gzipSync(JSON.stringify({ ...root, segments: root.segments.filter(({ data }) => data) })));
     },
   },
 };

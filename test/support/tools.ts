@@ -34,6 +34,8 @@ export const node24 = () => condaEnv('node', ['nodejs=24']);
 
 export const sparkEnv = () => pythonEnv('spark', ['pyspark==4.1.2']);
 
+export const tableReaders = () => pythonEnv('table-readers', ['deltalake==1.7.0', 'pyiceberg[pyarrow]==0.12.0']);
+
 /** The jars of `group:artifact:version` coordinates from Maven Central, with their dependencies if asked for. */
 export function mavenJars(name: string, coordinates: string[], { transitive = false } = {}): string[] {
   const exclusions = '<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>';

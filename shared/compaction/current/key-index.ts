@@ -47,9 +47,14 @@ export class KeyRecords {
       this.#words = grown;
     }
     const at = this.count * WORDS;
-    const digest = hashed ? undefined : hash('sha256', id, 'buffer');
-    for (let word = 0; word < HASH_WORDS; word++)
-      this.#words[at + word] = hashed?.[word] ?? digest?.readUInt32LE(4 * word) ?? 0;
+    if (hashed) {
+      for (let word = 0; word < HASH_WORDS; word++) this.#words[at + word] = hashed[word] as number;
+    } else {
+      // Text is several times cheaper to get than a buffer.
+      const digest = hash('sha256', id, 'binary');
+      for (let byte = 0; byte < 4 * HASH_WORDS; byte++)
+        this.#words[at + (byte >> 2)] = ((this.#words[at + (byte >> 2)] as number) << 8) | digest.charCodeAt(byte);
+    }
     return this.count++;
   }
 

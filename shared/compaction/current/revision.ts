@@ -1,16 +1,17 @@
 // One step from a root to the next. Whatever the reason, a key is written in one way: it is settled from its rows of the
 // log and added to a new segment, and its old entry dies. Nothing here is real until a commit names the new root.
-import type { JsonObject } from '../../json/object.ts';
+import type { Json } from '../../json/text.ts';
 import { rowOf } from '../../state/fold.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { SEVERAL_TABLES } from '../../state/scope.ts';
 import { settle } from '../../state/settle.ts';
-import { isTruncate, StepReader } from '../../state/steps.ts';
+import { StepReader } from '../../state/steps.ts';
 import { mayBeInDoubt } from '../../state/tally.ts';
 import { Truncates } from '../../state/truncates.ts';
 import { CURRENT } from '../../tables/policy.ts';
 import type { NewFile } from '../../tables/table.ts';
 import type { Job } from '../job.ts';
+import type { Changes } from './batch.ts';
 import { DeadEntries } from './dead.ts';
 import { type Entry, fetchEntries, readEntries } from './entries.ts';
 import { KeyRecords, keysToMerge, lookUp, mergeKeys, writeKeys } from './key-index.ts';
@@ -21,12 +22,6 @@ import { entriesIn, segmentsToRewrite, staleSegments } from './upkeep.ts';
 
 /** Merges of the key index in one commit. One may make four more due, so they could go on for long. */
 const MERGES = 8;
-
-interface Changed {
-  readonly id: string;
-  readonly rows: JsonObject[];
-  readonly record: Uint32Array;
-}
 
 export class Revision {
   /** Changed in place. */
@@ -59,29 +54,40 @@ export class Revision {
     return this.#due().length > 0 || keysToMerge(this.root.index) !== undefined;
   }
 
-  /** Takes rows of the log, which it empties as it goes. Rows that it has had before change nothing. */
-  async *apply(rows: JsonObject[]): AsyncGenerator<void> {
-    const byKey = this.#byKey(rows.splice(0));
+  /** Rows that it has had before change nothing. */
+  async *apply({ byKey, truncates, keyless }: Changes): AsyncGenerator<void> {
+    const { root } = this;
+    for (const truncate of truncates) if (this.#truncates.add(truncate)) root.firstFresh = root.nextSegment;
+    this.counts.keyless += keyless;
+    root.hasKeylessRows ||= keyless > 0;
+
+    const ids = [...byKey.keys()];
     const keys = new KeyRecords();
-    for (const id of byKey.keys()) keys.add(id);
-    const changes = [...byKey].map(([id, own], at): Changed => ({ id, rows: own, record: keys.record(at) }));
+    for (const id of ids) keys.add(id);
     const segments = new Map(this.root.segments.map((segment) => [segment.id, segment]));
     const found = [...(await lookUp(this.#job, this.root.index, keys))].flatMap(([at, place]) => {
       const segment = segments.get(place.segment);
-      return segment ? { segment, place, changed: changes[at] as Changed } : [];
+      return segment ? { segment, place, at } : [];
     });
     await this.dead.load(found.map(({ segment }) => segment));
     // A key that a truncate has dropped may leave an older place in the index.
     const known = found.filter(({ segment, place }) => !this.dead.has(segment, place.slot));
 
-    for await (const [{ segment, place, changed }, old] of fetchEntries(this.#job, known)) {
-      if (this.#write(changed.id, old, changed)) this.dead.add(segment, place.slot);
+    for await (const [{ segment, place, at }, old] of fetchEntries(this.#job, known)) {
+      const fresh = [byKey.get(ids[at] as string) ?? []].flat();
+      byKey.delete(ids[at] as string);
+      if (this.#write(ids[at] as string, old, fresh, keys.record(at))) this.dead.add(segment, place.slot);
       if (this.#isFull) yield* this.#endSegment();
     }
-    for (const changed of changes) {
-      if (changed.rows.length > 0) this.#write(changed.id, undefined, changed);
+    // Most rows of a first load need no settling.
+    const mayCopy = this.#truncates.all.length === 0 && !this.#job.flags.keepDeletedRows;
+    for (const [at, id] of ids.entries()) {
+      const fresh = byKey.get(id);
+      if (typeof fresh === 'string' && mayCopy) this.#copy(id, fresh, keys.record(at));
+      else if (fresh) this.#write(id, undefined, [fresh].flat(), keys.record(at));
       if (this.#isFull) yield* this.#endSegment();
     }
+    byKey.clear();
   }
 
   /** Writes the segments again that are due, or only those that are stale, as far as one commit should. */
@@ -124,39 +130,29 @@ export class Revision {
     return segmentsToRewrite(this.root, (segment) => this.dead.countIn(segment));
   }
 
-  #byKey(rows: readonly JsonObject[]): Map<string, JsonObject[]> {
-    const byKey = new Map<string, JsonObject[]>();
-    for (const row of rows) {
-      if (isTruncate(row)) {
-        if (this.#truncates.add(this.#reader.placeOf(row))) this.root.firstFresh = this.root.nextSegment;
-        continue;
-      }
-      const ids = this.#reader.idsOf(row);
-      if (ids.length === 0) this.counts.keyless++;
-      for (const id of ids) if (!byKey.get(id)?.push(row)) byKey.set(id, [row]);
-    }
-    this.root.hasKeylessRows ||= this.counts.keyless > 0;
-    return byKey;
+  get #segment(): SegmentWriter {
+    this.#writer ??= new SegmentWriter(this.#job, this.root.nextSegment++, this.#records);
+    return this.#writer;
   }
 
-  /** Tells whether the old entry is replaced, which it is not by changes that all lose to it. */
-  #write(id: string, old: Entry | undefined, changed?: Changed): boolean {
+  #copy(id: string, line: Json, hashed: Uint32Array): void {
+    this.#segment.copy(id, line, hashed);
+    this.counts.keys++;
+    this.root.liveRows++;
+  }
+
+  /** Tells whether the old entry is replaced, which it is not by fresh rows that all lose to it. */
+  #write(id: string, old: Entry | undefined, fresh: readonly Json[] = [], hashed?: Uint32Array): boolean {
     const { root } = this;
-    const fresh = changed?.rows.splice(0) ?? [];
-    const rows = old ? [...old.lines.map(rowOf), ...fresh] : fresh;
-    const {
-      state,
-      kept: keep,
-      isEmptied,
-    } = settle(
-      rows.map((row) => this.#reader.stepOf(row, id)),
-      this.#truncates,
-    );
+    const earlier = old?.lines.map(rowOf) ?? [];
+    const steps = [...earlier, ...fresh.map(rowOf)].map((row) => this.#reader.stepOf(row, id));
+    const { state, kept: keep, isEmptied } = settle(steps, this.#truncates);
     const kept = keep();
-    const isFresh = (row: JsonObject): boolean => fresh.includes(row);
-    if (old && changed && !kept.some(isFresh)) return false;
-    if (changed) this.counts.keys++;
-    if (changed && state.loss) this.counts.losses++;
+    if (fresh.length > 0) {
+      if (kept.every((row) => earlier.includes(row))) return false;
+      this.counts.keys++;
+      if (state.loss) this.counts.losses++;
+    }
 
     // The truncate now does a tombstone's work, unless a later write could be of another table, which it spares.
     const isDropped = isEmptied && !this.#job.flags.keepDeletedRows && this.#rules.assumedTable !== SEVERAL_TABLES;
@@ -164,8 +160,7 @@ export class Revision {
     root.liveRows += Number(!state.deleted) - Number(old?.isLive ?? false);
     root.inDoubt += Number(isInDoubt) - Number(old?.isInDoubt ?? false);
     if (isDropped) return true;
-    this.#writer ??= new SegmentWriter(this.#job, root.nextSegment++, this.#records);
-    this.#writer.add(id, state, kept, isInDoubt, changed?.record);
+    this.#segment.add(id, state, kept, isInDoubt, hashed);
     return true;
   }
 

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../json/object.ts';
 import { perShape } from '../../json/shape.ts';
+import type { Json } from '../../json/text.ts';
 import { Members } from '../../json/tokens.ts';
 import { COLUMN, DELETE_MARKS, isMetadataColumn } from '../../model/columns.ts';
 import { Evolution } from '../../schema/evolve.ts';
@@ -63,6 +64,12 @@ export class SegmentWriter {
     this.#rows.text(`{${body}${body === '' ? metadata.slice(1) : metadata}}`);
   }
 
+  /** For a line of the log that is its key's whole state. */
+  copy(id: string, line: Json, hashed: Uint32Array): void {
+    this.#entries.add({ id, slot: this.#rowCount++, isLive: true, isInDoubt: false, lines: [line] }, hashed);
+    this.#rows.text(line);
+  }
+
   /** It yields while it surveys the root's files, which a column that widens needs. */
   async *finish(root: Root, scope: string): AsyncGenerator<void, Written> {
     const job = this.#job;
@@ -84,7 +91,7 @@ export class SegmentWriter {
     for (;;) {
       const agreement = await job.readAgreement();
       const evolution = evolutionOf(root.schema, agreement.typing, files.length === 0);
-      let writer = new RowWriter(root.schema, agreement.typing);
+      let writer = new RowWriter(root.schema, agreement.typing, DELETE_MARKS);
       this.#eachRow((row) => {
         evolution.observe(row);
         if (!evolution.isNeeded) writer.add(row);
@@ -103,7 +110,7 @@ export class SegmentWriter {
       });
       const schema = { fields, lastId };
       if (evolution.isNeeded) {
-        writer = new RowWriter(schema, typing);
+        writer = new RowWriter(schema, typing, DELETE_MARKS);
         this.#eachRow((row) => writer.add(row));
       }
       return { schema, hasWidened: widenings.size > 0, writer };
@@ -122,6 +129,9 @@ export class SegmentWriter {
 /** A current table may have any column that the change table has, whatever `tableEvolveSchemaEnabled` says. */
 export function evolutionOf(schema: Schema, typing: Typing, isEmpty: boolean): Evolution {
   const mayEvolve = typing.flags.tableEvolveSchemaEnabled || isEmpty;
-  const mayAddColumn = (name: string): boolean => mayEvolve || isOurs(name) || typing.agreedName(name) !== undefined;
+  const mayAddColumn = (name: string): boolean =>
+    DELETE_MARKS.includes(name)
+      ? typing.flags.keepDeletedRows && name === COLUMN.delete
+      : mayEvolve || isOurs(name) || typing.agreedName(name) !== undefined;
   return new Evolution(schema, typing, { mayAddColumn, mayWiden: mayEvolve });
 }

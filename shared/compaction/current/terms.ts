@@ -15,26 +15,33 @@ export interface Terms {
   readonly changed: string | undefined;
 }
 
-const RESYNCS = 'the list of resyncs';
+export const RESYNCS = 'the list of resyncs';
 const MERGED = 'the set of tables that are merged into it';
 
-/** For a table that has had the root's rows and is to have these. Undefined if no key is known. */
+/** What the root's rows have shown, to which more can be added. After a resync none of that holds. */
+export async function readEvidence(job: Job, root: Root | undefined): Promise<Evidence> {
+  const resyncs = resyncsIn(await readNotes(job.store, job.report.table, ['resync']));
+  return new Evidence(job.flags, resyncs, root?.terms[RESYNCS] === JSON.stringify(resyncs) ? root.evidence : undefined);
+}
+
+/** For a table that has had the root's rows and these. Undefined if no key is known. */
 export async function readTerms(
   job: Job,
   root: Root | undefined,
-  rows: Iterable<JsonObject>,
+  rows: Iterable<JsonObject> = [],
 ): Promise<Terms | undefined> {
-  const resyncs = resyncsIn(await readNotes(job.store, job.report.table, ['resync']));
-  const stored = root?.terms[RESYNCS] === JSON.stringify(resyncs) ? root.evidence : undefined;
-  const evidence = new Evidence(job.flags, resyncs, stored);
+  const evidence = await readEvidence(job, root);
   for (const row of rows) evidence.add(row);
+  return termsOf(job, root, evidence);
+}
+
+export function termsOf({ flags }: Job, root: Root | undefined, evidence: Evidence): Terms | undefined {
   const rules = evidence.rules();
   if (!rules) return undefined;
-
   const named = {
-    [RESYNCS]: resyncs,
+    [RESYNCS]: rules.resyncs,
     'its key': [rules.key.columns, ...rules.key.formerNames],
-    keepDeletedRows: job.flags.keepDeletedRows,
+    keepDeletedRows: flags.keepDeletedRows,
     partialUpdates: rules.partialUpdates,
     nullMeansUnchanged: rules.nullMeansUnchanged,
     [MERGED]: rules.assumedTable ?? null,

@@ -9,7 +9,7 @@ import { newestKeyedRows, readRowBatch } from './batch.ts';
 import { Revision } from './revision.ts';
 import { emptyRoot, isReady, type Root, readRoot, writeRoot } from './root.ts';
 import { evolutionOf } from './segment.ts';
-import { readTerms, type Terms } from './terms.ts';
+import { RESYNCS, readTerms, type Terms } from './terms.ts';
 
 export interface Upserted {
   readonly table: TableVersion;
@@ -35,27 +35,29 @@ export async function* upsert(
   job: Job,
   opened: TableVersion,
   backlog: Backlog,
-  first: Terms,
+  expected: Terms,
 ): AsyncGenerator<void, Upserted> {
-  let table = opened;
+  let [table, first] = [opened, expected];
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     const before = await readRoot(job, table);
     const nothing = { root: before, length: 0, settled: [], leavesUpkeep: false };
     if (table.generation !== opened.generation || (attempt > 1 && job.isOutOfTime())) return { ...nothing, table };
-    const { keys, unread, rows } = await readRowBatch(job, backlog.keys);
     const start = before ?? emptyRoot(first.terms, first.evidence, table);
-    const terms = await readTerms(job, start, rows);
-    // Only new resyncs can make a key unknown again.
-    if (!terms || (before && terms.changed))
-      return {
-        ...nothing,
-        table: await startAgain(job, table, terms ?? first, `${terms?.changed ?? 'the list of resyncs'} has changed`),
-      };
+    const batch = await readRowBatch(job, start, backlog.keys);
+    if (batch?.terms.changed && !before) {
+      first = batch.terms;
+      continue;
+    }
+    if (!batch || batch.terms.changed) {
+      const reason = `${batch?.terms.changed ?? RESYNCS} has changed`;
+      return { ...nothing, table: before ? await startAgain(job, table, batch?.terms ?? first, reason) : table };
+    }
+    const { keys, unread, terms, changes } = batch;
 
     const generation = before ? table.generation : job.randomUuid();
     const revision = new Revision(job, start, terms, hintsFolder(job, generation));
     const { root } = revision;
-    yield* revision.apply(rows);
+    yield* revision.apply(changes);
     yield* revision.rewrite('due');
     yield* revision.finish();
     root.waiting = backlog.keys.length - keys.length;
@@ -85,7 +87,7 @@ export async function* upsert(
 
 /** The terms for a run that has just opened a table. Undefined if no key is known. */
 export async function firstTerms(job: Job, root: Root | undefined, search: Search): Promise<Terms | undefined> {
-  return (root && (await readTerms(job, root, []))) ?? readTerms(job, root, await newestKeyedRows(job, search));
+  return (root && (await readTerms(job, root))) ?? readTerms(job, root, await newestKeyedRows(job, search));
 }
 
 /** Starts a generation with an empty root. Readers keep the old rows until that has had the whole log. */

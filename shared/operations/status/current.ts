@@ -48,7 +48,7 @@ export async function currentStatus(
         behind,
         isRebuilding: !isReady(root),
       });
-      const changed = isKept && (await readTerms(job, root, []))?.changed;
+      const changed = isKept && (await readTerms(job, root))?.changed;
       if (!isKept && ofWriters)
         warnings.push(
           `${subject} is no longer kept up. Turn currentTables on for that format, or delete ${job.prefix}.`,

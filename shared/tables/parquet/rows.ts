@@ -39,10 +39,15 @@ export class RowWriter {
   readonly #typing: Typing;
   readonly #root: Group;
 
-  constructor(schema: Schema, typing: Typing) {
+  /** Members with the `unwanted` names are not rescued if they have no column. */
+  constructor(schema: Schema, typing: Typing, unwanted: readonly string[] = []) {
     this.#parquet = new ParquetWriter(schema);
     this.#typing = typing;
-    this.#root = this.#groupOf(schema.fields, []);
+    const root = this.#groupOf(schema.fields, []);
+    this.#root = {
+      ...root,
+      sinks: new Map([...unwanted.map((name): [string, Sink] => [name, () => true]), ...root.sinks]),
+    };
   }
 
   add(row: Members): void {

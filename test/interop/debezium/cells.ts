@@ -21,14 +21,16 @@ export const asDouble = (cell) => (cell?.$number ? Number(cell.$number) : cell);
 
 /**
  * The cells in which two sets of JSON lines differ. A row that one side lacks, or has twice, is one difference.
- * `forms` has a function for each column whose values may be spelled in several ways. It is applied to both sides.
+ * `forms` has a function for each column whose values may be spelled in several ways, or `*` for the rest. It is applied to both sides.
  */
 export function differences(storedLines, claimedLines, { key, forms = {}, nullIsAbsent = false }) {
   const byKey = (lines) => {
     const rows = new Map();
     for (const line of lines) {
       const cells = Object.entries(parseExactly(line)).filter(([, cell]) => !(nullIsAbsent && cell === null));
-      const row = Object.fromEntries(cells.map(([name, cell]) => [name, forms[name] ? forms[name](cell) : cell]));
+      const row = Object.fromEntries(
+        cells.map(([name, cell]) => [name, (forms[name] ?? forms['*'] ?? ((same) => same))(cell)]),
+      );
       const id = JSON.stringify(key.map((name) => row[name]));
       rows.set(id, [...(rows.get(id) ?? []), row]);
     }
