@@ -1,5 +1,5 @@
-// `npm start`: an example shop's changes go through the deployed handlers into a local lake. Each step is a command
-// that you can run yourself.
+// `npm start`: an example shop's changes go through the deployed handlers into a local lake, and end as its current
+// tables. Each step is a command that you can run yourself.
 
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
@@ -15,13 +15,17 @@ const PRODUCTS = 'products/2026-01-01.csv';
 function lakemark(...commands: string[]): string {
   console.log(`$ ${commands.map((line) => `npx lakemark ${line}`).join(' \\\n    | ')}`);
   return commands.reduce((input, line) => {
-    const { status, stdout, stderr } = spawnSync(process.execPath, ['dist/cli/main.js', ...line.split(' ')], {
+    const { status, stdout, stderr } = spawnSync(process.execPath, ['dist/cli/main.js', ...argumentsOf(line)], {
       input,
       encoding: 'utf8',
     });
     if (status !== 0 && status !== 1) throw new Error(`lakemark ${line} failed:\n${stderr}`);
     return stdout;
   }, '');
+}
+
+function argumentsOf(line: string): string[] {
+  return [...line.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
 }
 
 function step(title: string): void {
@@ -41,10 +45,20 @@ console.log(
   ).trim(),
 );
 
-step('The lake');
+step('Compaction keeps the orders as the shop has them, in Iceberg');
+lakemark(`compact ${WHERE}`);
+
+step('The current orders: the late "paid" does not undo "shipped", and the deleted order stays deleted');
+console.log(
+  lakemark(
+    `query "SELECT id, total, status, placed_on FROM shop.public.orders_current ORDER BY id" ${WHERE}`,
+  ).trimEnd(),
+);
+
+step('The log has every change');
 const lake = new FolderStore(LAKE);
 const rows: string[] = [];
-for await (const { key } of lake.list('')) console.log(`${LAKE}/${key}`);
+for await (const { key } of lake.list('log/')) console.log(`${LAKE}/${key}`);
 for (const table of await listTables(lake)) {
   for await (const some of readObjects(lake, await collect(listLog(lake, table))))
     rows.push(...some.map((row) => row.text));
@@ -61,6 +75,3 @@ for (const [title, mark] of [
 
 step('The bad record waits in the quarantine, and held nothing up');
 console.log(lakemark(`status ${WHERE}`).trimEnd());
-
-step('The current orders: the late "paid" does not undo "shipped", and the deleted order stays deleted');
-console.log(lakemark(`state shop.public.orders ${WHERE}`).trimEnd());

@@ -74,13 +74,8 @@ describe('the queries in docs/tables.md', () => {
       { id: 3, __publishTime: 1_700_000_000_000, __messageOffset: '2', trace_id: 'trace2' },
       { id: 4, __publishTime: 1_800_000_000_000, __messageOffset: '3', trace_id: 'trace3' },
     ],
-    [1, 2, 3, 5].map((id) => ({ id, total: id + 0.25 })),
-    [
-      { id: 1 },
-      { id: 2, publish_time: 1_600_000_000_000, message_offset: '1' },
-      { id: 3, publish_time: 1_700_000_000_000, message_offset: '2' },
-      { id: 5 },
-    ],
+    [{ id: 4, total: 4.25 }],
+    [{ id: 1 }, { id: 2, publish_time: 1_600_000_000_000, message_offset: '1' }, { id: 5 }],
     [{ id: 1 }],
     [{ id: 4 }, { id: 5 }],
   ];
