@@ -129,7 +129,7 @@ async function commits(): Promise<void> {
   const { log, lakes, firstFiles } = large;
   const costs = await meanCosts(log, lakes, ROWS, ['full', 10_000, 50]);
   const python = join(tableReaders(), 'bin/python');
-  // The last commit's rows are the newest file, since 50 commits do not end in a merge.
+  // The last commit's changes are the first rows of the newest file.
   const changes = dataFiles(lakes[0] as string).at(-1) as string;
   const merge: Cost = JSON.parse(
     execFileSync(python, [beside('merge.py'), join(scratch, 'merged'), changes, ...firstFiles], { encoding: 'utf8' }),

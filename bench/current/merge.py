@@ -21,7 +21,7 @@ def size_of(folder):
 
 folder, changes, *files = sys.argv[1:]
 deltalake.write_deltalake(folder, pyarrow.dataset.dataset(files).scanner(columns=COLUMNS).to_reader())
-source = pyarrow.parquet.read_table(changes, columns=COLUMNS)
+source = pyarrow.parquet.read_table(changes, columns=COLUMNS).slice(0, 10_000)
 costs = []
 for _ in range(3):
     size, started = size_of(folder), time.process_time()

@@ -109,7 +109,7 @@ export async function tryCommit(
     await raiseFormat(job.store, FORMAT_VERSION.second);
   const upgrade = table.pendingUpgrade(job.flags);
   const next = await table.commit(commit, job.flags);
-  if (next && upgrade) job.report.changes.push(upgrade);
+  if (next && upgrade && !next.pendingUpgrade(job.flags)) job.report.changes.push(upgrade);
   return isRecent(job, since) ? next : undefined;
 }
 

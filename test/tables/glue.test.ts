@@ -38,18 +38,41 @@ function registered(flags = {}) {
   return { glue, lake, catalog, tick, pointer };
 }
 
-test('an Iceberg table is registered under its catalog name, and a Delta table is not', async () => {
+test('an Iceberg table is registered under its catalog name', async () => {
   const { glue, tick } = registered({ tableFormats: ['iceberg', 'delta'], defaultTable: 'shop.orders' });
   await tick({ Id: 1 });
 
   const location = 'memory://lake/tables/iceberg/changes/shop.orders';
-  expect([...glue.tables.keys()]).toEqual(['lake.shop__orders']);
+  expect([...glue.tables.keys()]).toEqual(expect.arrayContaining(['lake.shop__orders']));
   expect(glue.tables.get('lake.shop__orders')).toMatchObject({
     TableType: 'EXTERNAL_TABLE',
     Parameters: { table_type: 'ICEBERG', metadata_location: `${location}/metadata/v1.metadata.json` },
     StorageDescriptor: {
       Location: location,
       Columns: expect.arrayContaining([expect.objectContaining({ Name: 'id', Type: 'bigint' })]),
+    },
+  });
+});
+
+test('Delta and current tables have names of their own, and Delta is updated only when its columns change', async () => {
+  const { glue, tick } = registered({ tableFormats: ['iceberg', 'delta'], currentTables: true, primaryKey: ['id'] });
+  for (const event of [{ id: 1 }, { id: 2 }, { id: 3, late: true }]) await tick(event);
+
+  const Location = 'memory://lake/tables/delta/current/changes';
+  expect([...glue.tables.keys()].sort()).toEqual(
+    ['', '___delta_changes', '___delta_current', '___iceberg_current'].map((end) => `lake.changes${end}`),
+  );
+  expect(glue.tables.get('lake.changes___iceberg_current').Parameters.metadata_location).toMatch(
+    /current\/changes\/metadata\/v3\./,
+  );
+  expect(glue.tables.get('lake.changes___delta_current')).toMatchObject({
+    VersionId: '1',
+    TableType: 'EXTERNAL_TABLE',
+    Parameters: { 'spark.sql.sources.provider': 'delta' },
+    StorageDescriptor: {
+      Location,
+      SerdeInfo: { Parameters: { path: Location } },
+      Columns: expect.arrayContaining([{ Name: 'late', Type: 'boolean' }]),
     },
   });
 });

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
-import { firstRows, isLost, linesIn, listLinesObjects, rowIn } from '../../log/read.ts';
+import { isLost, linesIn, listLinesObjects, readRows, rowIn } from '../../log/read.ts';
 import { collect } from '../../model/collections.ts';
 import { logPrefix } from '../../model/paths.ts';
 import { metaOf } from '../../state/keys.ts';
@@ -103,18 +103,27 @@ async function tryReading(
   return keys;
 }
 
-/** The first rows of the newest object that names a key. They nearly always give the rules of the whole log. */
+/** A row of the newest object that names a key, unless `primaryKey` does. It nearly always has the whole log's. */
 export async function newestKeyedRows(job: Job, search: Search): Promise<JsonObject[]> {
+  if (job.flags.primaryKey) return [];
   let left = search === 'all' ? Infinity : SAMPLED_OBJECTS;
   for (const date of (await datesInLog(job)).reverse()) {
     for (const { key } of (
       await collect(listLinesObjects(job.store, `${logPrefix(job.report.table)}${date}/`))
     ).reverse()) {
       // An object that cannot be read is reported when its turn comes.
-      const rows = await firstRows(job.store, key).catch((error) => (isLost(error) ? [] : Promise.reject(error)));
-      if (job.flags.primaryKey || rows.some((row) => metaOf(row).has('key'))) return rows;
+      const row = await keyedRowIn(job, key).catch((error) => (isLost(error) ? undefined : Promise.reject(error)));
+      if (row) return [row];
       if (--left === 0) return [];
     }
   }
   return [];
+}
+
+async function keyedRowIn({ store }: Job, key: string): Promise<JsonObject | undefined> {
+  for await (const rows of readRows(store, key)) {
+    const row = rows.find((each) => metaOf(each).has('key'));
+    if (row) return row;
+  }
+  return undefined;
 }

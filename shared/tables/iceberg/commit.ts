@@ -61,14 +61,16 @@ export async function commitNext(
 ): Promise<IcebergState | undefined> {
   const old = before?.metadata;
   const parent = old && currentSnapshot(old);
-  const uri = uriOf(location);
+  // Deletes name their files by path and in the way of their format, so an upgrade waits for a commit that has them.
+  const kept = commit.kind === 'upsert' && !commit.deadRows ? old : undefined;
+  const uri = kept?.location ?? uriOf(location);
   const version = (parent?.['sequence-number'] ?? 0) + 1;
   const id = randomNumber(location);
-  const formatVersion = flags.allowIcebergV3 ? 3 : (old?.['format-version'] ?? 2);
+  const formatVersion = flags.allowIcebergV3 && !kept ? 3 : (old?.['format-version'] ?? 2);
   const schema = nextSchema(old, commit);
 
   const sealed = before?.manifests.slice(1) ?? [];
-  const isAnew = old !== undefined && pendingUpgrade(location, old, flags) !== undefined;
+  const isAnew = old !== undefined && !kept && pendingUpgrade(location, old, flags) !== undefined;
   const removed = new Set(commit.removed.map(({ name }) => name));
   const open = new Set(before?.open.map(({ data_file }) => nameOf(data_file.file_path)));
   const rewritesAll = isAnew || [...removed].some((name) => !open.has(name));
@@ -121,7 +123,7 @@ export async function commitNext(
     ...written.fields,
   };
   // Earlier snapshots of a moved table name files in its old place.
-  const snapshots = unexpired([...(old && !hasMoved(location, old) ? old.snapshots : []), snapshot], now);
+  const snapshots = unexpired([...(old && (kept || !hasMoved(location, old)) ? old.snapshots : []), snapshot], now);
   const used = new Set(snapshots.map((each) => each['schema-id']));
   const earlier = old?.schemas.filter((each) => each !== schema && used.has(each['schema-id'])) ?? [];
   const metadata: Metadata = {
