@@ -27,9 +27,9 @@ export const GENERATION_PROPERTY = 'lakemark.generation';
 
 /** For current tables. Bytes are those of log rows before compression. Tests make these small. */
 export const CURRENT = {
-  /** One commit takes whole log objects until it has passed this, and at most as much again for upkeep. */
+  /** One commit takes whole log objects until it has passed this. */
   batchBytes: 64 * MIB,
-  /** A segment of half this size is merged no further. */
+  /** A segment of half this size is merged no further. One commit's upkeep ends once it has passed this. */
   segmentBytes: 64 * MIB,
   /** Up to this size a table has no dead rows, so that any engine can read it. */
   smallTableBytes: 8 * MIB,

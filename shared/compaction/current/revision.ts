@@ -94,7 +94,8 @@ export class Revision {
   async *rewrite(which: 'due' | 'stale'): AsyncGenerator<void> {
     let bytes = 0;
     for (const segment of which === 'due' ? this.#due() : staleSegments(this.root)) {
-      if (bytes >= CURRENT.batchBytes) return;
+      // Two segments that are small enough to merge always fit, so upkeep comes to an end.
+      if (bytes >= CURRENT.segmentBytes) return;
       await this.dead.load([segment]);
       for await (const block of this.dead.countIn(segment) < entriesIn(segment)
         ? readEntries(this.#job, segment)

@@ -92,6 +92,13 @@ describe.each([
     expect((await readRoot(job, await OPEN_TABLE[format](job))).segments.map(entriesIn)).toEqual([1]);
   });
 
+  test('small segments are merged, however little of the log one commit takes', async () => {
+    const { lake, read, isState } = setUp({}, { batchBytes: 1 });
+    for (let id = 0; id < 8; id++) await lake.tick([change('c', { id }, 1)]);
+    expect((await read()).files).toBe(1);
+    await isState();
+  });
+
   test('a new column is added, and a column that widens is swapped in at once', async () => {
     const { lake, seenDuring, isState } = setUp();
     for (let at = 0; at < 30; at += 10) await lake.tick(creates(at + 10).slice(at));
