@@ -54,12 +54,12 @@ test('the commands, each of which the program lists and explains with an example
       "generate-event trigger file --flags --set --name --key",
       "invoke function --flags --set --event --lake --bucket",
       "put input... --flags --set --stream",
-      "query sql --flags --set --lake --json",
+      "query sql --flags --set --lake --as-of --json",
       "replay --flags --set --lake --code --since --discard --failures --dead-letters --no-hash-secret --dry-run --json",
       "resync table --flags --set --lake --reload --since --source-clock",
       "run input... --flags --set --lake --no-hash-secret --json",
-      "sql table --flags --set --engine --lake --key --apply --database",
-      "state table --flags --set --lake --key --include-deleted --not-before --not-after",
+      "sql table --flags --set --engine --lake --key --as-of --apply --database",
+      "state table --flags --set --lake --key --include-deleted --as-of --not-before --not-after",
       "status --flags --set --lake --json --exact --quarantine",
     ]
   `);

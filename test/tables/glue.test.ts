@@ -72,7 +72,7 @@ test('Delta and current tables have names of their own, and Delta is updated onl
     StorageDescriptor: {
       Location,
       SerdeInfo: { Parameters: { path: Location } },
-      Columns: expect.arrayContaining([{ Name: 'late', Type: 'boolean' }]),
+      Columns: expect.arrayContaining([expect.objectContaining({ Name: 'late', Type: 'boolean' })]),
     },
   });
 });
