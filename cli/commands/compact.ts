@@ -59,7 +59,8 @@ function nameOf({ table, format, kind }: TableReport): string {
 function summaryOf({ kind, rows, repeats, rescued, mergedFiles, removedFiles, changes }: TableReport): string {
   const parts = [
     ...changes,
-    rows > 0 ? `wrote ${counted(rows, 'row')}` : changes.length === 0 && 'up to date',
+    rows > 0 && (kind === 'current' ? `changed ${counted(rows, 'key')}` : `wrote ${counted(rows, 'row')}`),
+    rows === 0 && changes.length === 0 && 'up to date',
     repeats > 0 && `left out ${counted(repeats, 'repeat')}`,
     rescued > 0 && `put ${counted(rescued, 'value')} in _rescued`,
     mergedFiles > 0 &&

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { jobOf } from '../../shared/compaction/job.ts';
 import { type Preview, preview } from '../../shared/compaction/preview.ts';
+import type { JsonObject } from '../../shared/json/object.ts';
 import type { Shape } from '../../shared/json/shape.ts';
 import { readObjects } from '../../shared/log/read.ts';
 import { COLUMN, isMetadataColumn, OPTIONAL_COLUMNS } from '../../shared/model/columns.ts';
@@ -13,6 +14,7 @@ import { canBeColumn } from '../../shared/schema/evolve.ts';
 import { META_ORDER_IN_VIEWS, SOURCE_REST } from '../../shared/schema/meta.ts';
 import { type Field, folded, type Schema } from '../../shared/schema/schema.ts';
 import { DIALECTS, duckdbFiles } from '../../shared/sql/dialects.ts';
+import { metaOf } from '../../shared/state/keys.ts';
 import type { TableLog } from '../../shared/state/table-log.ts';
 import type { FolderStore } from '../../shared/store/folder.ts';
 import { OverlayStore } from '../../shared/store/overlay.ts';
@@ -24,6 +26,8 @@ const { duckdb } = DIALECTS;
 /** DuckDB's own names for a row's place. A column of the user's would hide them. */
 const PLACE = ['file_index', 'file_row_number'];
 
+const SAMPLED_OBJECTS = 16;
+
 export interface TableView extends Pick<Preview, 'root'> {
   readonly select: string;
 }
@@ -34,8 +38,8 @@ export interface TableView extends Pick<Preview, 'root'> {
  */
 export async function tableView(log: TableLog, kind: TableKind, scratch: FolderStore): Promise<TableView | undefined> {
   const { flags } = log.table;
-  const isWhole = kind === 'current' ? flags.currentTables : !flags.notBefore && !flags.notAfter;
-  if (!isWhole || !flags.sourceTypes || !flags.tableEvolveSchemaEnabled) return undefined;
+  const hasAllRows = kind === 'current' ? flags.currentTables : !flags.notBefore && !flags.notAfter;
+  if (!hasAllRows || !flags.sourceTypes || !flags.tableEvolveSchemaEnabled) return undefined;
   for (const format of flags.tableFormats) {
     const store = new OverlayStore(log.store, scratch);
     const job = jobOf({ store, now: Date.now, randomUuid: randomUUID }, log.table, format, kind);
@@ -82,11 +86,23 @@ async function relationOf(
   return `${rows} ANTI JOIN ${listed} AS dead ON t.file_index = dead.file AND t.file_row_number = dead.place`;
 }
 
-/** A column that has had only nulls is in no table, but the newest rows nearly always have it. */
+/** A column that has had only nulls is in no table, but the newest whole row has it, or else the first snapshot. */
 async function newestNames({ store, objects }: TableLog): Promise<readonly string[]> {
   const shapes = new Set<Shape>();
-  for await (const rows of readObjects(store, objects.slice(-1))) for (const { shape } of rows) shapes.add(shape);
+  for (const object of new Set([...objects.slice(-SAMPLED_OBJECTS).reverse(), ...objects.slice(0, 1)])) {
+    let hasWholeRow = false;
+    for await (const rows of readObjects(store, [object])) {
+      for (const { shape } of rows) shapes.add(shape);
+      hasWholeRow ||= rows.some(isWhole);
+    }
+    if (hasWholeRow) break;
+  }
   return [...shapes].flatMap(({ names }) => names);
+}
+
+function isWhole(row: JsonObject): boolean {
+  const meta = metaOf(row);
+  return meta.get('op') !== '"d"' && !meta.has('partial') && !meta.has('truncate');
 }
 
 function columnsOf({ fields }: Schema, logged: readonly string[]): string[] {

@@ -36,7 +36,7 @@ export function compactHandler(
 
     const total = (count: 'rows' | 'rescued' | 'losses' | 'keyless', kind: TableKind = 'changes'): number =>
       tables.reduce((sum, table) => sum + (table.kind === kind ? table[count] : 0), 0);
-    const response = { rows: total('rows'), rescued: total('rescued'), lag };
+    const response = { rows: total('rows'), rescued: total('rescued') + total('rescued', 'current'), lag };
     emit.metrics({ compacted: response.rows, rescued: response.rescued, compactionLag: lag });
     const stateWarnings = total('losses', 'current') + total('keyless', 'current');
     if (stateWarnings > 0) emit.metrics({ stateWarnings });

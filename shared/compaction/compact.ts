@@ -41,7 +41,9 @@ export async function compact(run: Compaction): Promise<CompactionReport> {
   });
 
   // One batch each in turn, from a random one, so that neither a deep backlog nor the deadline starves any table.
-  const first = tasks[0] ? randomNumber(tasks[0].job) % tasks.length : 0;
+  let first = tasks[0] ? randomNumber(tasks[0].job) % tasks.length : 0;
+  // A change table goes before its current one: it chooses a new column's type from all the rows, not just the last.
+  while (tasks[first]?.job.report.kind === 'current') first--;
   const turns = [...tasks.slice(first), ...tasks.slice(0, first)].map((task) => ({
     task,
     steps: task.job.report.kind === 'current' ? keepCurrent(task) : keepChanges(task),

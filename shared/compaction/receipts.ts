@@ -3,13 +3,18 @@
 // hints: without one, an object is read again and the ledger drops its rows.
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { listLinesObjects } from '../log/read.ts';
 import { groupBy } from '../model/collections.ts';
+import { logPrefix } from '../model/paths.ts';
 import { exists, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 
 /** Receipts, like other hints, hold for one generation of a table, and for the rows that one `notBefore` and `notAfter` let in. */
-export function hintsFolder({ flags }: Job, generation: string): string {
-  const scope = createHash('sha256').update([generation, flags.notBefore, flags.notAfter].join()).digest('hex');
+export function hintsFolder({ flags, report }: Job, generation: string): string {
+  const span = report.kind === 'changes' ? [flags.notBefore, flags.notAfter] : [];
+  const scope = createHash('sha256')
+    .update([generation, ...span].join())
+    .digest('hex');
   return `_lakemark/${scope.slice(0, 16)}/`;
 }
 
@@ -29,6 +34,17 @@ export async function datesWithReceipts(job: Job, table: TableVersion): Promise<
 export async function readReceipt(job: Job, table: TableVersion, date: string): Promise<(key: string) => boolean> {
   const entries = new Set(await entriesOf(job, table, date));
   return (key) => entries.has(entryOf(key));
+}
+
+/** The first date of which the table has had an object that the log no longer holds. */
+export async function dateWithLoss(job: Job, table: TableVersion): Promise<string | undefined> {
+  for (const date of await datesWithReceipts(job, table)) {
+    const lost = new Set(await entriesOf(job, table, date));
+    for await (const { key } of listLinesObjects(job.store, `${logPrefix(job.report.table)}${date}/`))
+      lost.delete(entryOf(key));
+    if (lost.size > 0) return date;
+  }
+  return undefined;
 }
 
 export async function addReceipts(job: Job, table: TableVersion, keys: readonly string[]): Promise<void> {

@@ -71,13 +71,18 @@ export class Evolution {
       this.#stored.set(name, isUsers ? this.#storedAs(name, dataTypeOf(type)) : null);
     }
     this.#mayWiden = this.#columns().some(([, { type, target }]) => type !== target.type);
-    if (typing.flags.persistExtraMetadata) this.#observeNew(COLUMN.extraMetadata, 'null');
-    if (typing.flags.persistKey) this.#observeNew(COLUMN.key, 'null');
+    if (typing.flags.persistExtraMetadata) this.include([COLUMN.extraMetadata]);
+    if (typing.flags.persistKey) this.include([COLUMN.key]);
   }
 
   /** Whether the schema may have to differ. */
   get isNeeded(): boolean {
     return this.#mayWiden || this.#added.size > 0 || this.#schema.fields.length === 0;
+  }
+
+  /** Adds columns whose types are known, whether or not a row has them. */
+  include(names: readonly string[]): void {
+    for (const name of names) this.#observeNew(name, 'null');
   }
 
   observe(row: Members): void {

@@ -65,6 +65,10 @@ export class Typing {
     return chosen && !declared?.startsWith(`${chosen}:`) ? chosen : declared;
   }
 
+  get agreedNames(): string[] {
+    return [...this.#agreed.values()].map(({ name }) => name);
+  }
+
   /** How tables spell a name whose case varies. */
   agreedName(name: string): string | undefined {
     return this.#agreed.get(folded(name))?.name;

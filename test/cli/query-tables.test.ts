@@ -43,6 +43,7 @@ describe.each([
       'a wider number, a new column and a misfit',
       [change('u', { ...row(2, 0.5), late: true }, 4), change('u', row(3, 'x'), 5)],
     ],
+    ['a delete that has only the key', [change('d', { id: 3 }, 5)]],
     ['a truncate', [change('t', null, 4), change('c', row(8, 1), 5)]],
   ])('the tables, with a tail of %s, give the columns and rows that the log gives', async (_, tail) => {
     const lake = await behind(tail);

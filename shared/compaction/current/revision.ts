@@ -29,7 +29,7 @@ export class Revision {
   readonly dead: DeadEntries;
   /** The data files that it has written. */
   readonly files = new Map<string, NewFile>();
-  readonly counts = { keys: 0, losses: 0, keyless: 0, rewritten: 0 };
+  readonly counts = { keys: 0, losses: 0, keyless: 0, truncates: 0, rewritten: 0 };
   readonly #job: Job;
   readonly #rules: StateRules;
   readonly #scope: string;
@@ -57,7 +57,8 @@ export class Revision {
   /** Rows that it has had before change nothing. */
   async *apply({ byKey, truncates, keyless }: Changes): AsyncGenerator<void> {
     const { root } = this;
-    for (const truncate of truncates) if (this.#truncates.add(truncate)) root.firstFresh = root.nextSegment;
+    this.counts.truncates = truncates.filter((truncate) => this.#truncates.add(truncate)).length;
+    if (this.counts.truncates > 0) root.firstFresh = root.nextSegment;
     this.counts.keyless += keyless;
     root.hasKeylessRows ||= keyless > 0;
 

@@ -29,6 +29,8 @@ const segment = z.object({
   /** Without it, all its entries are tombstones. */
   data: z.object({ name: z.string(), size: count, rows: count }).optional(),
   tombstones: count,
+  /** Values in its rows' `_rescued`. */
+  rescued: count,
   /** How many of its rows and tombstones later segments have replaced, and where it says which. */
   dead: z.object({ rows: count, tombstones: count, name: z.string(), start: count, end: count }).optional(),
 });

@@ -78,7 +78,8 @@ export class SegmentWriter {
     const [name, bytes] = [indexFileName(job, 'entries'), this.#entries.finish()];
     await job.store.putIfAbsent(job.prefix + name, bytes);
     const data = file && { name: file.name, size: file.size, rows: file.rows };
-    const segment = { id: this.#id, name, size: bytes.length, bytes: this.bytes, data, tombstones: this.#tombstones };
+    const counts = { size: bytes.length, bytes: this.bytes, tombstones: this.#tombstones, rescued: writer.rescued };
+    const segment = { id: this.#id, name, data, ...counts };
     return { segment, file, schema, hasWidened };
   }
 
@@ -90,7 +91,7 @@ export class SegmentWriter {
     const files = root.segments.flatMap(({ data }) => data ?? []);
     for (;;) {
       const agreement = await job.readAgreement();
-      const evolution = evolutionOf(root.schema, agreement.typing, files.length === 0);
+      const evolution = evolutionOf(root.schema, agreement.typing);
       let writer = new RowWriter(root.schema, agreement.typing, DELETE_MARKS);
       this.#eachRow((row) => {
         evolution.observe(row);
@@ -126,12 +127,16 @@ export class SegmentWriter {
   }
 }
 
-/** A current table may have any column that the change table has, whatever `tableEvolveSchemaEnabled` says. */
-export function evolutionOf(schema: Schema, typing: Typing, isEmpty: boolean): Evolution {
-  const mayEvolve = typing.flags.tableEvolveSchemaEnabled || isEmpty;
+/** A current table has the columns of the change table, also those that none of its own rows has a value for. */
+export function evolutionOf(schema: Schema, typing: Typing): Evolution {
+  const { flags, agreedNames } = typing;
+  const isFirst = schema.fields.length === 0 && agreedNames.length === 0;
+  const mayEvolve = flags.tableEvolveSchemaEnabled || isFirst;
   const mayAddColumn = (name: string): boolean =>
     DELETE_MARKS.includes(name)
-      ? typing.flags.keepDeletedRows && name === COLUMN.delete
-      : mayEvolve || isOurs(name) || typing.agreedName(name) !== undefined;
-  return new Evolution(schema, typing, { mayAddColumn, mayWiden: mayEvolve });
+      ? flags.keepDeletedRows && name === COLUMN.delete
+      : mayEvolve || isOurs(name) || (typing.agreedName(name) ?? typing.chosen(name)) !== undefined;
+  const evolution = new Evolution(schema, typing, { mayAddColumn, mayWiden: mayEvolve });
+  evolution.include(flags.keepDeletedRows ? [...agreedNames, COLUMN.delete] : agreedNames);
+  return evolution;
 }

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MissingObjectError } from '../../log/read.ts';
+import { logPrefix } from '../../model/paths.ts';
+import { counted } from '../../model/wording.ts';
 import type { NewFile, TableVersion } from '../../tables/table.ts';
 import type { Search } from '../backlog.ts';
 import { busy, type Job, MAX_ATTEMPTS, reportUnread, tryCommit } from '../job.ts';
-import { hintsFolder } from '../receipts.ts';
+import { dateWithLoss, hintsFolder } from '../receipts.ts';
 import { described } from '../widening.ts';
 import { newestKeyedRows, readRowBatch } from './batch.ts';
 import { Revision } from './revision.ts';
@@ -71,7 +73,7 @@ export async function* upsert(
       : keys.length > unread.size;
     const next = isNeeded ? await commit(job, table, generation, before, revision) : table;
     if (next) {
-      report(job, revision);
+      report(job, start, revision);
       return {
         table: next,
         root,
@@ -97,6 +99,7 @@ export async function startAgain(
   { terms, evidence }: Terms,
   reason: string | undefined,
 ): Promise<TableVersion> {
+  await refuseLoss(job, table, reason);
   // A rebuild that was asked for also mends a damaged root.
   const before = reason === undefined ? undefined : await readRoot(job, table);
   const root = await writeRoot(job, table, emptyRoot(terms, evidence, table, before));
@@ -115,6 +118,15 @@ export async function startAgain(
   return next ?? job.open();
 }
 
+/** A lifecycle rule may have expired log objects whose rows now live only in the table. */
+async function refuseLoss(job: Job, table: TableVersion, reason: string | undefined): Promise<void> {
+  const date = await dateWithLoss(job, table);
+  if (date === undefined) return;
+  throw new Error(
+    `${reason === undefined ? 'A' : `The table stands still, since ${reason} and a`} rebuild would drop rows that the log no longer holds, such as some in ${logPrefix(job.report.table)}${date}/. To give them up, move ${job.prefix} out of the lake`,
+  );
+}
+
 async function commit(
   job: Job,
   table: TableVersion,
@@ -123,7 +135,7 @@ async function commit(
   { root, dead, files }: Revision,
 ): Promise<TableVersion | undefined> {
   if ((isReady(root) || !before) && root.schema.fields.length === 0) {
-    root.schema = evolutionOf(root.schema, (await job.readAgreement()).typing, true).result().schema;
+    root.schema = evolutionOf(root.schema, (await job.readAgreement()).typing).result().schema;
   }
   const base = { kind: 'upsert', generation, root: await writeRoot(job, table, root) } as const;
   if (!isReady(root))
@@ -142,7 +154,11 @@ async function commit(
   return next;
 }
 
-function report({ report }: Job, { counts }: Revision): void {
+function report({ report }: Job, before: Root, { root, counts }: Revision): void {
+  // A row that is only written again is not rescued again.
+  const rescuedIn = ({ segments }: Root): number => segments.reduce((sum, { rescued }) => sum + rescued, 0);
+  report.rescued += Math.max(0, rescuedIn(root) - rescuedIn(before));
+  if (counts.truncates > 0) report.changes.push(`applied ${counted(counts.truncates, 'truncate')}`);
   report.rows += counts.keys;
   report.mergedFiles += counts.rewritten;
   report.losses += counts.losses;

@@ -8,7 +8,7 @@ import { objectOf } from '../../json/object.ts';
 import { DamagedObjectError } from '../../log/read.ts';
 import { groupBy } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
-import { TABLE_FORMATS, type TableFormat, tablePrefix } from '../../model/paths.ts';
+import { TABLE_FORMATS, type TableFormat, type TableKind, tablePrefix } from '../../model/paths.ts';
 import { rescuedOf, staleColumns } from '../../schema/advice.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { readAgreement } from '../../tables/agreement.ts';
@@ -36,13 +36,15 @@ export interface ColumnsStatus {
 /** What the Iceberg and Delta tables of one log have rescued, and which of their columns wait for a rebuild. */
 export async function columnsStatus(store: ObjectStore, table: ResolvedTable, exact: boolean): Promise<ColumnsStatus> {
   const rescued: RescuedValues[] = [];
-  const faults: { format: TableFormat; clause: string }[] = [];
+  const faults: { where: string; clause: string }[] = [];
   // Without the writers' flags, any format may be in use.
   const formats: readonly TableFormat[] =
     table.flags.tableFormats.length > 0 ? table.flags.tableFormats : TABLE_FORMATS;
-  for (const format of formats) {
-    const location = { store, prefix: tablePrefix(format, table.name), now: Date.now, randomUuid: randomUUID };
-    const note = (clause: string): number => faults.push({ format, clause });
+  const kinds: readonly TableKind[] = table.flags.currentTables ? ['changes', 'current'] : ['changes'];
+  for (const { format, kind } of kinds.flatMap((kind) => formats.map((format) => ({ format, kind })))) {
+    const location = { store, prefix: tablePrefix(format, table.name, kind), now: Date.now, randomUuid: randomUUID };
+    const note = (clause: string): number =>
+      faults.push({ where: kind === 'current' ? `current ${format}` : format, clause });
     try {
       const version = await OPEN_TABLE[format](location);
       if (!exists(version)) continue;
@@ -53,7 +55,7 @@ export async function columnsStatus(store: ObjectStore, table: ResolvedTable, ex
         .filter(([name]) => !isExcluded(table.flags, name))
         .sort(([, a], [, b]) => b - a);
       const among = read.length < files.length ? 'among the newest rows ' : '';
-      rescued.push(...counts.map(([column, values]) => ({ format, column, values })));
+      if (kind === 'changes') rescued.push(...counts.map(([column, values]) => ({ format, column, values })));
       for (const clause of staleColumns(version.schema, typing)) note(clause);
       for (const [name, count] of counts.slice(0, SHOWN_NAMES))
         note(among + rescuedOf(name, count, version.schema, typing));
@@ -65,7 +67,7 @@ export async function columnsStatus(store: ObjectStore, table: ResolvedTable, ex
     }
   }
   const warnings = [...groupBy(faults, ({ clause }) => clause)].map(
-    ([clause, alike]) => `In ${table.name} (${alike.map(({ format }) => format).join(', ')}), ${clause}.`,
+    ([clause, alike]) => `In ${table.name} (${alike.map(({ where }) => where).join(', ')}), ${clause}.`,
   );
   return { rescued, warnings };
 }

@@ -145,6 +145,57 @@ describe.each([
     await isState();
   });
 
+  test.each([
+    ['--rebuild', {}, { rebuild: true }],
+    ['keepDeletedRows', { keepDeletedRows: true, notBefore: '2020-01-01' }, {}],
+  ])('%s is refused once a log object has expired, and the rows stay', async (_, flags, options) => {
+    const { lake, cells } = setUp();
+    await lake.tick(creates(2));
+    const expired = (await lake.keys('log/')).filter((key) => !key.includes('_notes'));
+    await lake.tick([change('c', { id: 2, n: 0 }, 2)]);
+    await lake.lake.delete(expired);
+    Object.assign(lake.flags, flags);
+    const { failures } = (await lake.attempt(options)).tables[1];
+    expect(String(failures)).toContain('rebuild would drop rows that the log no longer holds');
+    expect(await cells()).toHaveLength(3);
+  });
+
+  test("it has the change table's columns and types, also where only replaced rows show them", async () => {
+    // A run starts with a table at random.
+    for (let run = 0; run < 6; run++) {
+      const { lake, prefix } = setUp();
+      await lake.send([
+        change('c', { id: 1, zip: 'SW1A', gone: true }, 1),
+        change('u', { id: 1, zip: 10_001 }, 2),
+        change('c', { id: 2, other: 1 }, 3),
+        change('d', { id: 2 }, 4),
+      ]);
+      await lake.compact();
+      const { schema } = await OPEN_TABLE[format]({ store: lake.lake, prefix, now: Date.now });
+      for (const types of [await lake.types(), Object.fromEntries(schema.fields.map(({ name, type }) => [name, type]))])
+        expect(types).toMatchObject({ zip: 'string', gone: 'boolean', other: 'long' });
+    }
+  });
+
+  test('with tableEvolveSchemaEnabled off, a small table keeps its columns too', async () => {
+    const { lake, cells } = setUp({ tableEvolveSchemaEnabled: false }, {});
+    await lake.tick(creates(2));
+    await lake.tick([change('u', { id: 1, n: 1.5, late: 2 }, 2)]);
+    expect(await cells()).toEqual(['id=0 n=0', 'id=1']);
+  });
+
+  test('a value that only the current table rescues is reported once, and status names it', async () => {
+    const { lake, report } = setUp({ notAfter: '2000-01-01' }, {});
+    await lake.tick(creates(2));
+    await lake.send([change('u', { id: 1, n: 'x' }, 2)], { time: lake.clock.time++ });
+    expect(await report()).toMatchObject({ rescued: 1 });
+    await lake.send([change('u', { id: 0, n: 1 }, 3)], { time: lake.clock.time });
+    expect(await report()).toMatchObject({ rows: 1, rescued: 0 });
+    expect((await statusOf(lake)).warnings).toEqual([
+      expect.stringContaining(`(current ${format}), _rescued has 1 value that did not fit the long column "n"`),
+    ]);
+  });
+
   test('--rebuild mends a damaged index', async () => {
     const { lake, report, isState, prefix } = setUp();
     await lake.tick(creates(3));
