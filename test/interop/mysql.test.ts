@@ -140,6 +140,8 @@ test('shuffled over many commits, current tables have every cell, for two reader
   const names = Object.keys(TABLES);
   const forms = {
     '*': asStored,
+    // Some differ only as text: "1" and "1.0".
+    sku: (text) => text,
     score: asDouble,
     weight: (cell) => Math.fround(asDouble(cell)),
     mask: (cell) => (typeof cell === 'string' ? Buffer.from(cell, 'base64').readUInt16LE() : asDouble(cell)),

@@ -6,13 +6,14 @@ import { expect } from 'vitest';
 import { compact } from '../../../shared/compaction/compact.ts';
 import { parseFlags } from '../../../shared/flags/parse.ts';
 import { FolderStore } from '../../../shared/store/folder.ts';
+import { COMMIT_LIMITS } from '../../../shared/tables/policy.ts';
 import { limitTo, readCurrent } from '../../compaction/current/read.ts';
 import { tableReaders } from '../../support/tools.ts';
 import { askSpark } from '../state/spark.ts';
 import { parseExactly } from './cells.ts';
 
-/** One log object to a commit, and dead rows in a table of any size. */
-const MANY_COMMITS = { batchBytes: 1, segmentBytes: 1_000_000, smallTableBytes: 0, keysPerFile: 256, deadShare: 0.5 };
+/** Dead rows and several files of hashes, in a table of any size. */
+const SMALL_FILES = { segmentBytes: 1_000_000, smallTableBytes: 0, keysPerFile: 256, deadShare: 0.5 };
 
 const TIMES = `map('timestampFormat', "yyyy-MM-dd'T'HH:mm:ss.SSSSSSX", 'timestampNTZFormat', "yyyy-MM-dd'T'HH:mm:ss.SSSSSS")`;
 
@@ -34,11 +35,12 @@ export async function readCurrentTables(parent, lake, tables) {
     tables: { '*_v3': { tableFormats: ['iceberg'], allowIcebergV3: true } },
   });
   let commits = 0;
-  const restore = limitTo(MANY_COMMITS);
+  const restore = limitTo(SMALL_FILES);
   const onProgress = ({ kind }) => (commits += kind === 'current');
-  const report = await compact({ store, flags, now: Date.now, randomUuid: randomUUID, onProgress }).finally(restore);
+  const run = { store, flags, now: Date.now, randomUuid: randomUUID, batch: { ...COMMIT_LIMITS, objects: 3 } };
+  const report = await compact({ ...run, onProgress }).finally(restore);
   expect(report.tables.flatMap(({ failures, warnings }) => [...failures, ...warnings])).toEqual([]);
-  expect(commits / tables.length / 3).toBeGreaterThan(20);
+  expect(commits / tables.length / 3).toBeGreaterThan(10);
 
   const encodings = [
     ['Iceberg 2', 'iceberg', ''],
