@@ -4,7 +4,7 @@ import { createHmac } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
+import { GetTableCommand, GetTablesCommand, GlueClient } from '@aws-sdk/client-glue';
 import { DeleteObjectCommand, PutBucketVersioningCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
@@ -210,7 +210,8 @@ test('a batch that fails through all its retries is kept whole in the failure bu
 });
 
 test('table formats that are turned on in SSM are compacted, earlier rows too, and registered in Glue', async () => {
-  const formats = ['tables.shop.toggled.tableFormats=iceberg,delta', 'allowIcebergV3=true'];
+  const rule = ['tableFormats=iceberg,delta', 'currentTables=true', 'primaryKey=id'];
+  const formats = [...rule.map((flag) => `tables.shop.toggled.${flag}`), 'allowIcebergV3=true'];
   expect(await run(['flags', 'set', ...formats])).toContain('format 3 for good');
   const compact = async () => {
     const result = await functions.Compact.lambda.invoke({});
@@ -227,6 +228,15 @@ test('table formats that are turned on in SSM are compacted, earlier rows too, a
   expect(second.pointer).not.toBe(first.pointer);
   expect(await store.Lake.get(second.pointer.slice(deployed.Lake.length + 1))).toBeDefined();
   expect(await collect(store.Lake.list('pending/'))).toEqual([]);
+
+  const { TableList } = await new GlueClient().send(new GetTablesCommand({ DatabaseName: deployed.Database }));
+  expect(TableList.map(({ Name }) => Name)).toEqual(
+    expect.arrayContaining(
+      ['iceberg_current', 'delta_current', 'delta_changes'].map((end) => `shop__toggled___${end}`),
+    ),
+  );
+  const { tables } = JSON.parse((await lakemark(['status', '--lake', deployed.Lake, '--json'])).stdout);
+  expect(tables.find(({ name }) => name === 'shop.toggled').current).toMatchObject([{ liveRows: 4 }, { liveRows: 4 }]);
 });
 
 test("the alarms watch metrics that the functions emit, and their logs hold no row's values", () => {
