@@ -12,6 +12,10 @@ export interface Job {
   readonly input: string;
   /** Where the rows go, as JSON lines. */
   readonly output: string;
+  /** For Lakemark alone: further flags, a transform's file, and another checkout to take the bundle from. */
+  readonly flags?: object;
+  readonly transform?: string;
+  readonly checkout?: string;
 }
 
 /** Prepares for a job outside the measurement, and returns the work that is measured. Undefined if it cannot do it. */

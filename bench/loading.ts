@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { type BuildOptions, build } from 'esbuild';
 import functionBundle from '../scripts/function-bundle.json' with { type: 'json' };
 import { ENV } from '../shared/model/environment.ts';
-import { median } from './runner.ts';
+import { median, ON_LOOPBACK } from './runner.ts';
 
 const CLIENTS_ALONE = `
   import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
@@ -29,5 +29,5 @@ function load(bundle: URL): number {
   const script = `const before = process.cpuUsage(); await import('${bundle}');
     const { user, system } = process.cpuUsage(before); console.log((user + system) / 1000);`;
   const env = { ...process.env, [ENV.lake]: 's3://lake', [ENV.flags]: 'ssm:/lakemark' };
-  return Number(execFileSync(process.execPath, ['--input-type=module', '--eval', script], { env }));
+  return Number(execFileSync(process.execPath, [...ON_LOOPBACK, '--input-type=module', '--eval', script], { env }));
 }

@@ -6,6 +6,7 @@ import { GZIP_LEVEL } from '../shared/log/write.ts';
 import { chart } from './chart.ts';
 import type { ContenderName } from './contender.ts';
 import { costPerGib, type Stream } from './cost.ts';
+import { enrichment } from './enrichment.ts';
 import { gzipLevels } from './gzip-levels.ts';
 import { loading } from './loading.ts';
 import { batchMegabytes, runFile, scaling } from './memory.ts';
@@ -25,6 +26,22 @@ const PARTS: Record<string, (scratch: string) => Promise<void>> = {
 
   async gzip(scratch) {
     await raceAll(`With gzip at level ${GZIP_LEVEL}`, true, scratch);
+  },
+
+  async enrichment(scratch) {
+    const rows = [];
+    let titles: string[] = [];
+    for (const name of ['estuary', 'debezium'] as const) {
+      const micros = await enrichment(name, scratch, process.env.BASELINE);
+      const [plain = 0, ...others] = micros.values();
+      titles = [...micros.keys()];
+      rows.push([
+        WORKLOADS[name].title,
+        twoDigits(plain),
+        ...others.map((each) => `${twoDigits(each)} (${(each / plain).toFixed(2)}×)`),
+      ]);
+    }
+    table(['Uncompressed, µs an event', ...titles], rows);
   },
 
   async cost(scratch) {

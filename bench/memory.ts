@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { createGzip } from 'node:zlib';
 import { writeInput } from './job.ts';
-import { median, type Runner, start } from './runner.ts';
+import { median, ON_LOOPBACK, type Runner, start } from './runner.ts';
 import { warmUp } from './throughput.ts';
 import { eventsOf, WORKLOADS, type WorkloadName } from './workloads.ts';
 
@@ -77,6 +77,7 @@ export async function runFile(
 
   const lake = join(folder, 'lake');
   const child = spawn(process.execPath, [
+    ...ON_LOOPBACK,
     '--import',
     REPORT_USAGE,
     PROGRAM,

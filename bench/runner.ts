@@ -11,12 +11,15 @@ export interface Runner {
   stop(): void;
 }
 
+/** Options of Node's, for every process that a benchmark starts. */
+export const ON_LOOPBACK = ['--import', new URL('../test/support/guard.mjs', import.meta.url).href];
+
 /** Starts a contender's process. Undefined if it cannot do the job. */
 export async function start(name: ContenderName, job: Job, nodeOptions: string[] = []): Promise<Runner | undefined> {
   const entry = fileURLToPath(new URL('contender.ts', import.meta.url));
   // Node 24 runs TypeScript itself, so no loader's thread or memory is counted.
   const child = fork(entry, [name, JSON.stringify(job)], {
-    execArgv: nodeOptions,
+    execArgv: [...ON_LOOPBACK, ...nodeOptions],
     stdio: ['ignore', 'ignore', 2, 'ipc'],
   });
   const runner: Runner = {

@@ -25,8 +25,6 @@ export interface Race {
   readonly outputBytes: number;
 }
 
-const ON_LOOPBACK = ['--import', new URL('../test/e2e/guard.mjs', import.meta.url).href];
-
 const ROUNDS = 15;
 /** Microseconds of CPU time. */
 const WARM_UP = 2_000_000;
@@ -45,26 +43,32 @@ export async function race(
 
   const runners: Runner[] = [];
   for (const name of names as ContenderName[]) {
-    const runner = await start(name, { workload, gzip, input, output: join(scratch, name) }, ON_LOOPBACK);
+    const runner = await start(name, { workload, gzip, input, output: join(scratch, name) });
     if (runner) runners.push(runner);
   }
-  const times = new Map(runners.map(({ name }) => [name, [] as number[]]));
-  try {
-    const repeats = new Map<Runner, number>();
-    for (const runner of runners) repeats.set(runner, Math.ceil(TURN / (await warmUp(runner))));
-    for (let round = 0; round < ROUNDS; round++) {
-      for (const [runner, each] of repeats) times.get(runner.name)?.push((await runner.turn(each)).cpu / count);
-    }
-  } finally {
-    for (const runner of runners) runner.stop();
-  }
+  const times = await takeTurns(runners);
 
   const ours = join(scratch, 'lakemark');
   const outputs = runners.filter(({ name }) => name !== 'yardstick').map(({ job }) => job.output);
   assertSameRows(outputs, count);
-  const micros = Object.fromEntries([...times].map(([name, values]) => [name, median(values)]));
+  const micros = Object.fromEntries(runners.map(({ name }, at) => [name, (times[at] as number) / count]));
   const outputBytes = outputFiles(ours).reduce((sum, path) => sum + statSync(path).size, 0);
   return { workload, gzip, micros, inputBytes, outputBytes };
+}
+
+/** The median CPU time of each one's job. It stops them. */
+export async function takeTurns(runners: readonly Runner[]): Promise<number[]> {
+  try {
+    const turns = [];
+    for (const runner of runners)
+      turns.push({ runner, repeats: Math.ceil(TURN / (await warmUp(runner))), times: [] as number[] });
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const { runner, repeats, times } of turns) times.push((await runner.turn(repeats)).cpu);
+    }
+    return turns.map(({ times }) => median(times));
+  } finally {
+    for (const runner of runners) runner.stop();
+  }
 }
 
 /** Lets the compiler settle, and returns what the job then takes. */

@@ -7,6 +7,7 @@ import { LastSeenByTable } from '../shared/ingest/pipeline/last-seen.ts';
 import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
 import type { Output, Pipeline } from '../shared/ingest/pipeline/pipeline.ts';
 import { Report } from '../shared/ingest/pipeline/report.ts';
+import { Transformer } from '../shared/ingest/pipeline/transformer.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { counted } from '../shared/model/wording.ts';
@@ -15,18 +16,28 @@ import type { Input } from './inputs.ts';
 import { type FlagsOptions, type LakeOptions, loadFlags } from './options.ts';
 import type { ShowProgress } from './progress.ts';
 import { EXIT, say } from './terminal.ts';
+import { openTransform, type TransformOptions } from './transform.ts';
 
 const YOUNG_GENERATION_BYTES = 32 * 1024 * 1024;
 
-export async function openPipeline(options: FlagsOptions, output: () => Output): Promise<Pipeline> {
+export async function openPipeline(options: FlagsOptions & TransformOptions, output: () => Output): Promise<Pipeline> {
   const flags = await loadFlags(options);
   const hashSecret = await hashSecretFromEnvironment(async (arn) =>
     (await import('../functions/runtime/secret.ts')).readSecret(arn),
   );
-  return { flags, hashSecret, now: Date.now, output, report: new Report(), lastSeen: new LastSeenByTable() };
+  const transformer = options.transform ? new Transformer(await openTransform(options.transform)) : undefined;
+  return {
+    flags,
+    hashSecret,
+    transformer,
+    now: Date.now,
+    output,
+    report: new Report(),
+    lastSeen: new LastSeenByTable(),
+  };
 }
 
-export interface WriteOptions extends LakeOptions {
+export interface WriteOptions extends LakeOptions, TransformOptions {
   readonly hashSecret: boolean;
 }
 

@@ -26,6 +26,9 @@ const NEXT_STEPS: Record<RefusalCode, string> = {
   excluded_key: 'Hash the key column instead of excluding it, then run REPLAY',
   limit_exceeded: 'Have the producer send these again within the limit',
   object_missing: 'Restore the object, then run REPLAY',
+  expression_failed: 'Mend the expression, then run REPLAY',
+  transform_failed: 'Mend the transform, then run REPLAY with --transform',
+  incomplete_event: 'Do as the reason says. If that changes a flag or the transform, run REPLAY',
 };
 
 export function nextStep(code: RefusalCode, lake: string): string {

@@ -1,15 +1,17 @@
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
-import { Stack, Validations } from 'aws-cdk-lib';
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { FileSystem, Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, type FunctionProps, Function as Lambda, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { ENV } from '../shared/model/environment.ts';
+import { messageOf } from '../shared/model/errors.ts';
 import { LAKE, TYPE_NOTES } from '../shared/model/paths.ts';
+import { bundleOf, bundleTransform, TRANSFORM_FILE } from './bundles.ts';
 import { INGEST_TIMEOUT } from './defaults.ts';
 import { grantList, grantObjects, uriOf } from './folder.ts';
-import type { Settings } from './settings.ts';
+import { refuseProp, type Settings } from './settings.ts';
 import type { StatefulResources } from './state.ts';
 
 export type FunctionName = 'kinesis' | 's3' | 'kafka' | 'compact';
@@ -63,11 +65,15 @@ export function lakeFunction(deployment: Deployment, name: FunctionName, props: 
 
 /** A function that adds to the log and the quarantine. It can read neither, and delete nothing. */
 export function ingestFunction(deployment: Deployment, name: FunctionName, props: Partial<FunctionProps> = {}): Lambda {
-  const { memorySize, hashSecret } = deployment.settings;
+  const { memorySize, hashSecret, transform, transformEnvironment } = deployment.settings;
   const lambda = lakeFunction(deployment, name, {
     memorySize: memorySize.toMebibytes(),
     timeout: INGEST_TIMEOUT,
     ...props,
+    ...(transform && {
+      code: codeWithTransform(deployment, name, transform),
+      environment: { ...transformEnvironment, ...props.environment, [ENV.transform]: TRANSFORM_FILE },
+    }),
   });
   grantObjects(lambda, deployment.state.lake, 'put', [LAKE.version, LAKE.log, LAKE.quarantine, LAKE.pending]);
   grantObjects(lambda, deployment.state.lake, 'read', [TYPE_NOTES]);
@@ -78,8 +84,14 @@ export function ingestFunction(deployment: Deployment, name: FunctionName, props
   return lambda;
 }
 
-/** The package finds itself by name, so this holds in a checkout and in either build of an installed copy. */
-function bundleOf(name: FunctionName): string {
-  const root = dirname(createRequire(import.meta.url).resolve('lakemark/package.json'));
-  return join(root, 'dist', 'functions', name);
+function codeWithTransform({ scope }: Deployment, name: FunctionName, transform: string): Code {
+  const folder = FileSystem.mkdtemp('lakemark-');
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  cpSync(bundleOf(name), folder, { recursive: true });
+  try {
+    bundleTransform(transform, join(folder, TRANSFORM_FILE));
+  } catch (error) {
+    refuseProp(scope, `transform is "${transform}": ${messageOf(error)}`);
+  }
+  return Code.fromAsset(folder);
 }

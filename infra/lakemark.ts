@@ -18,7 +18,7 @@ import { kinesisFunction } from './kinesis.ts';
 import { type Functions, type MetricName, ownMetric } from './metrics.ts';
 import type { LakemarkProps } from './props.ts';
 import { s3Function } from './s3.ts';
-import { settingsOf } from './settings.ts';
+import { refuseProp, settingsOf } from './settings.ts';
 import { StatefulResources } from './state.ts';
 
 /** Lands the change events of Kinesis streams, S3 buckets and Kafka topics in an S3 lake. */
@@ -97,6 +97,13 @@ export class Lakemark extends Construct {
     grantObjects(grantee, failures, 'read');
     grantList(grantee, lake, paths);
     return grantObjects(grantee, lake, 'read', paths);
+  }
+
+  /** Calls `grant` for each function that runs the transform: `grantTransform((role) => table.grantReadData(role))`. */
+  grantTransform(grant: (grantee: IGrantable) => unknown): void {
+    if (!this.#deployment.settings.transform) refuseProp(this, 'grantTransform needs the prop transform: set it');
+    const { kinesis, s3, kafka } = this.functions;
+    for (const lambda of [kinesis, s3, kafka]) if (lambda) grant(lambda);
   }
 
   /** One of this deployment's metrics: by default the maximum of a lag, or else the sum, over five minutes. */

@@ -91,6 +91,19 @@ export interface LakemarkProps {
   readonly hashSecret?: ISecret;
 
   /**
+   * The path of a TypeScript or JavaScript module that sees every row. It is bundled at synth with all that it imports,
+   * which needs the package esbuild. `grantTransform` gives it permissions.
+   * @default - none
+   */
+  readonly transform?: string;
+
+  /**
+   * Environment variables for the transform.
+   * @default - none
+   */
+  readonly transformEnvironment?: Readonly<Record<string, string>>;
+
+  /**
    * Is told when an alarm fires and when it clears.
    * @default - the alarms have no actions
    */

@@ -63,6 +63,10 @@ function check(scope: Construct, settings: Settings): void {
   if (settings.encryptionKey && settings.createEncryptionKey) {
     refuseProp(scope, 'encryptionKey and createEncryptionKey are both set: remove one');
   }
+  const variables = Object.keys(settings.transformEnvironment ?? {});
+  const reserved = variables.find((name) => name.startsWith('LAKEMARK_'));
+  if (reserved) refuseProp(scope, `transformEnvironment has ${reserved}: names that start with LAKEMARK_ are taken`);
+  if (variables.length > 0 && !settings.transform) refuseProp(scope, 'transformEnvironment needs transform: set it');
   const arns = settings.streams?.map((stream) => stream.streamArn) ?? [];
   const repeated = settings.streams?.find((stream, at) => arns.indexOf(stream.streamArn) < at);
   if (repeated) refuseProp(scope, `streams lists ${repeated.node.path} twice: remove one`);

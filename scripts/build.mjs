@@ -22,7 +22,7 @@ await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: ['cli/main.ts', 'index.ts', 'shared/index.ts'],
+    entryPoints: ['cli/main.ts', 'index.ts', 'shared/index.ts', 'shared/ingest/transform/contract.ts'],
     outbase: '.',
     outdir: 'dist',
     packages: 'external',

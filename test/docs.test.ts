@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { generated } from '../scripts/flags-reference.ts';
 import { enrich, parseFlags } from '../shared/index.ts';
 import { ENV } from '../shared/model/environment.ts';
-import { allCommands, PROGRAM, scratch } from './support/cli.ts';
+import { allCommands, GUARD, PROGRAM, scratch } from './support/cli.ts';
 
 const PAGES = [
   'README.md',
@@ -31,7 +31,10 @@ test.each(everywhere('console'))('a transcript in %s is true', (_, transcript) =
     .slice(1)
     .map((step) => step.trimEnd().split('\n'));
   const script = steps.map(([command]) => `${command}\necho "exit $?"`).join('\n');
-  writeFileSync(join(cwd, 'steps.sh'), `exec 2>&1\nlakemark() { "${process.execPath}" "${PROGRAM}" "$@"; }\n${script}`);
+  writeFileSync(
+    join(cwd, 'steps.sh'),
+    `exec 2>&1\nlakemark() { "${process.execPath}" --import "${GUARD}" "${PROGRAM}" "$@"; }\n${script}`,
+  );
   const results = [...spawnSync('sh', ['steps.sh'], { cwd, encoding: 'utf8' }).stdout.matchAll(/(.*?)^exit (\d+)$/gms)];
   expect(results).toHaveLength(steps.length);
   for (const [at, [, output, code]] of results.entries()) {

@@ -8,10 +8,13 @@ const inShared = (names) => names.split(' ').map((name) => `shared/${name}`);
 const LAYERS = [
   ...['cli', 'infra', 'functions'],
   ...inShared('operations'),
-  ...inShared('ingest/pipeline ingest/sources ingest/decode ingest/producers ingest/changes ingest/metadata'),
+  ...inShared('ingest/pipeline ingest/sources ingest/decode ingest/producers ingest/transform'),
+  ...inShared('ingest/changes ingest/metadata'),
   ...inShared('compaction sql tables state schema log flags store model json'),
 ];
-const PURE = inShared('ingest/decode ingest/producers ingest/changes ingest/metadata schema model json');
+const PURE = inShared(
+  'ingest/decode ingest/producers ingest/transform ingest/changes ingest/metadata schema model json',
+);
 const IMPURE =
   /from '(?:node:(?:fs|net|http|os|child_process|timers)|@aws-|[./]+(?:store|log)\/)|process\.|Date\.now|new Date\(\)|Math\.random|random(?:UUID|Bytes)|fetch\(/;
 

@@ -26,7 +26,7 @@ test('the exports', () => {
     types: listed(types),
   }).toMatchInlineSnapshot(`
     {
-      "paths": ". ./flags.schema.json ./package.json ./pipeline",
+      "paths": ". ./flags.schema.json ./package.json ./pipeline ./transform",
       "pipeline": "FlagsError FolderStore MemoryStore S3Store enrich ingest parseFlags",
       "root": "FlagsError FolderStore Lakemark MemoryStore S3Store enrich ingest parseFlags",
       "types": "BucketSource ByteRange EnrichOptions Enriched Flags FlagsInput IngestOptions KafkaSource LakemarkProps ObjectStore OpenObject Pin RefusalCode SkipReason StoredObject Summary Warning WarningCode",
@@ -46,18 +46,18 @@ test('the commands, each of which the program lists and explains with an example
   ).toMatchInlineSnapshot(`
     [
       "compact --flags --set --lake --rebuild",
-      "enrich ?input... --flags --set",
+      "enrich ?input... --flags --set --transform",
       "flags",
       "flags get ?name --flags --set --table --stored",
       "flags set name=value... --flags --set --dry-run",
       "flags check --flags --set",
       "generate-event trigger file --flags --set --name --key",
-      "invoke function --flags --set --event --lake --bucket",
+      "invoke function --flags --set --event --lake --bucket --transform",
       "put input... --flags --set --stream",
       "query sql --flags --set --lake --as-of --json",
-      "replay --flags --set --lake --code --since --discard --failures --dead-letters --no-hash-secret --dry-run --json",
+      "replay --flags --set --lake --code --since --discard --failures --dead-letters --no-hash-secret --transform --no-transform --dry-run --json",
       "resync table --flags --set --lake --reload --since --source-clock",
-      "run input... --flags --set --lake --no-hash-secret --json",
+      "run input... --flags --set --lake --no-hash-secret --transform --no-transform --json",
       "sql table --flags --set --engine --lake --key --as-of --apply --database",
       "state table --flags --set --lake --key --include-deleted --as-of --not-before --not-after",
       "status --flags --set --lake --json --exact --quarantine",
@@ -69,7 +69,7 @@ test('the flags and their defaults', () => {
   expect(
     FLAG_NAMES.map((name) => `${name}=${JSON.stringify(DEFAULT_FLAGS[name]) ?? ''}`).join(' '),
   ).toMatchInlineSnapshot(
-    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] currentTables=false keepDeletedRows=false notBefore= notAfter= sourceTypes=false columnTypes={} sourceTag= sourceDatabase= primaryKey= epoch=0 includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tables={}"`,
+    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] currentTables=false keepDeletedRows=false notBefore= notAfter= sourceTypes=false columnTypes={} sourceTag= sourceDatabase= primaryKey= epoch=0 skip=false renameColumns={} deleteWhen= orderBy= where= routeTo= computedColumns={} renamedFrom=[] includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tables={}"`,
   );
 });
 
@@ -77,9 +77,9 @@ test('the columns, environment variables, metrics and quarantine codes', () => {
   expect([COLUMN, ENV, METRIC, REFUSAL_CODES].map((names) => listed(Object.values(names)))).toMatchInlineSnapshot(`
     [
       "__artie_db_updated_at __artie_delete __artie_full_source_table_name __artie_only_set_delete __artie_operation __artie_source_metadata __artie_updated_at __key __meta _meta _rescued flow_published_at lakemark_date",
-      "LAKEMARK_BUCKETS LAKEMARK_FLAGS LAKEMARK_FLAGS_MAX_AGE LAKEMARK_GLUE_DATABASE LAKEMARK_HASH_SECRET LAKEMARK_HASH_SECRET_ARN LAKEMARK_LAKE LAKEMARK_QUEUE_URL LAKEMARK_SERVICE",
+      "LAKEMARK_BUCKETS LAKEMARK_FLAGS LAKEMARK_FLAGS_MAX_AGE LAKEMARK_GLUE_DATABASE LAKEMARK_HASH_SECRET LAKEMARK_HASH_SECRET_ARN LAKEMARK_LAKE LAKEMARK_QUEUE_URL LAKEMARK_SERVICE LAKEMARK_TRANSFORM",
       "CompactionLag EventsQuarantined EventsRead EventsSkipped InvalidFlags Lag RowsCompacted RowsRepaired RowsWritten StateWarnings StorageFailures ValuesRescued",
-      "corrupt_wrapper excluded_key invalid_csv invalid_encoding invalid_event invalid_json limit_exceeded not_an_object object_missing unsupported_format wrong_format",
+      "corrupt_wrapper excluded_key expression_failed incomplete_event invalid_csv invalid_encoding invalid_event invalid_json limit_exceeded not_an_object object_missing transform_failed unsupported_format wrong_format",
     ]
   `);
 });

@@ -4,7 +4,7 @@ import { keepCurrent } from '../../shared/compaction/current/keep.ts';
 import { jobOf } from '../../shared/compaction/job.ts';
 import { Markers } from '../../shared/compaction/markers.ts';
 import { Task } from '../../shared/compaction/task.ts';
-import { resolveTable } from '../../shared/flags/tables.ts';
+import { resolveLakeTable } from '../../shared/log/tables.ts';
 import type { TableFormat } from '../../shared/model/paths.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
 import type { ByteRange } from '../../shared/store/store.ts';
@@ -57,7 +57,7 @@ class CountingStore extends FolderStore {
 const [folder = '', encoding] = process.argv.slice(2);
 const [store, flags] = [new CountingStore(folder), flagsFor(encoding as Encoding)];
 const run = { store, flags, now: Date.now, randomUuid: randomUUID };
-const job = jobOf(run, resolveTable(flags, TABLE), flags.tableFormats[0] as TableFormat, 'current');
+const job = jobOf(run, await resolveLakeTable(store, flags, TABLE), flags.tableFormats[0] as TableFormat, 'current');
 
 const before = process.cpuUsage();
 for await (const _ of keepCurrent(new Task(run, job, new Markers(store, [], [job]), Date.now())));

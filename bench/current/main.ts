@@ -23,7 +23,7 @@ const encodings = values.encodings.split(',') as Encoding[];
 const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
 const whole = (number: number): string => Math.round(number).toLocaleString('en-US');
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
-const GUARD = ['--import', beside('../../test/e2e/guard.mjs')];
+const GUARD = ['--import', beside('../../test/support/guard.mjs')];
 
 const scratch = mkdtempSync(join(tmpdir(), 'lakemark-'));
 const source = new Source();

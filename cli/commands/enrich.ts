@@ -6,6 +6,7 @@ import { findInputs } from '../inputs.ts';
 import { command, type FlagsOptions } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { print, say } from '../terminal.ts';
+import { type TransformOptions, transformOption } from '../transform.ts';
 
 export default command(
   'enrich',
@@ -14,7 +15,8 @@ export default command(
   `echo '{"id":9007199254740993}' | lakemark enrich`,
 )
   .argument('[input...]', 'a file, a folder, s3://bucket/prefix, or - for standard input (the default)')
-  .action(async (names: string[], options: FlagsOptions, self: Command) => {
+  .addOption(transformOption())
+  .action(async (names: string[], options: FlagsOptions & TransformOptions, self: Command) => {
     if (names.length === 0 && process.stdin.isTTY) self.help({ error: true });
     const pipeline = await openPipeline(options, () => orderedOutput(print, sayRefused));
     const inputs = await findInputs(names.length > 0 ? names : ['-']);

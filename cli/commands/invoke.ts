@@ -1,18 +1,19 @@
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { Argument } from 'commander';
 import type { InvocationContext } from '../../functions/runtime/world.ts';
+import { bundleOf } from '../../infra/bundles.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { ENV } from '../../shared/model/environment.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { command, flagsDocument, type LakeOptions, lakeOption, repeated } from '../options.ts';
 import { EXIT, print } from '../terminal.ts';
+import { runnable, type TransformOptions, transformOption } from '../transform.ts';
 
-type InvokeOptions = LakeOptions & { event?: string; bucket?: string[] };
+type InvokeOptions = LakeOptions & TransformOptions & { event?: string; bucket?: string[] };
 type Handler = (event: unknown, context: InvocationContext) => Promise<{ batchItemFailures?: unknown[] } | undefined>;
 
 const TIMEOUT_MS = 900_000;
@@ -27,6 +28,7 @@ export default command(
   .option('--event <file>', 'the Lambda event, or - for standard input; compact needs none')
   .addOption(lakeOption())
   .option('--bucket <name=folder>', 'reads this bucket from a folder; may be repeated', repeated)
+  .addOption(transformOption())
   .action(async (name: string, options: InvokeOptions) => {
     const flags = await flagsDocument(options);
     parseFlags(flags);
@@ -39,6 +41,7 @@ export default command(
       process.env[ENV.flags] = join(scratch, 'flags.json');
       process.env[ENV.lake] = options.lake;
       process.env[ENV.buckets] = JSON.stringify(buckets);
+      if (options.transform) process.env[ENV.transform] = runnable(options.transform, scratch);
       const response = await withLogsOnStderr(() => runBundle(name, event));
       await print(`${JSON.stringify(response ?? null)}\n`);
       if (response?.batchItemFailures?.length) process.exitCode = EXIT.failure;
@@ -48,10 +51,9 @@ export default command(
   });
 
 async function runBundle(name: string, event: unknown): ReturnType<Handler> {
-  const root = dirname(createRequire(import.meta.url).resolve('lakemark/package.json'));
   const deadline = Date.now() + TIMEOUT_MS;
   try {
-    const bundle = pathToFileURL(join(root, 'dist', 'functions', name, 'index.mjs'));
+    const bundle = pathToFileURL(join(bundleOf(name), 'index.mjs'));
     const { handler } = (await import(bundle.href)) as { handler: Handler };
     return await handler(event, {
       getRemainingTimeInMillis: () => deadline - Date.now(),

@@ -21,6 +21,7 @@ import {
 import { openOriginal } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
 import { EXIT, print, say } from '../terminal.ts';
+import { noTransformOption, requireTransform, transformOption } from '../transform.ts';
 
 interface ReplayOptions extends WriteOptions {
   readonly code?: RefusalCode;
@@ -46,6 +47,8 @@ export default command(
   .option('--failures <location>', "also the batches that Lambda gave up on: s3:// and the stack's FailureBucket")
   .option('--dead-letters <url>', "also the notifications in this queue: the stack's DeadLetterQueueUrl")
   .addOption(noHashSecretOption())
+  .addOption(transformOption())
+  .addOption(noTransformOption())
   .option('--dry-run', 'counts what would happen, and changes nothing')
   .option('--json', 'prints the counts as JSON')
   .action(async (options: ReplayOptions) => {
@@ -65,6 +68,7 @@ export default command(
       );
     }
     requireHashSecret(pipeline, options);
+    await requireTransform(lake, options);
     await requireLake(lake);
 
     const replay = { pipeline, lake, dryRun };

@@ -14,6 +14,7 @@ import { findInputs } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { print, say } from '../terminal.ts';
+import { noTransformOption, requireTransform, transformOption } from '../transform.ts';
 
 export default command(
   'run',
@@ -24,11 +25,14 @@ export default command(
   .argument('<input...>', 'a file, a folder, s3://bucket/prefix, or - for standard input')
   .addOption(lakeOption())
   .addOption(noHashSecretOption())
+  .addOption(transformOption())
+  .addOption(noTransformOption())
   .option('--json', 'prints the counts as JSON')
   .action(async (names: string[], options: WriteOptions & { json?: boolean }) => {
     const lake = await storeAt(options.lake);
     const pipeline = await openPipeline(options, lakeOutputs(lake));
     requireHashSecret(pipeline, options);
+    await requireTransform(lake, options);
     if (parseS3Uri(options.lake) && options.flags === undefined) {
       say("Warning: without --flags, a deployment's column rules and epochs do not apply to these rows.");
     }

@@ -89,7 +89,9 @@ async function defineViews(
   const wantsAll =
     !tables.some((table) => table.toLowerCase() === ALL_TABLES.view) &&
     (listsAll || reads(ALL_TABLES, ALL_TABLES.view));
-  const together = wantsAll ? new SchemaInference(new Typing({ ...flags, sourceTypes: false })) : undefined;
+  const together = wantsAll
+    ? new SchemaInference(new Typing({ ...flags, sourceTypes: false, renameColumns: {} }))
+    : undefined;
 
   const loaded: LoadedTable[] = [];
   for (const [table, place] of places) {
@@ -180,7 +182,12 @@ async function storedViews(log: TableLog, roles: readonly Role[], scratch: Folde
   } else if (current) {
     selects.set('current', current.select);
   }
-  return { selects, mayHaveDoubts: current?.root !== undefined && (log.ddl.length > 0 || mayHaveDoubts(current.root)) };
+  return {
+    selects,
+    mayHaveDoubts:
+      current?.root !== undefined &&
+      (log.ddl.length > 0 || log.unkeyedEpoch !== undefined || mayHaveDoubts(current.root)),
+  };
 }
 
 async function rescuedIn(connection: DuckDBConnection, table: string, view: string): Promise<string[]> {
@@ -203,9 +210,9 @@ function allTablesView(together: SchemaInference, loaded: readonly LoadedTable[]
   );
   const lines = `(${selects.join(' UNION ALL ') || `SELECT ''::VARCHAR AS line, '' AS ${TABLE_COLUMN} WHERE false`})`;
   const definitions = loaded.flatMap(({ definition }) => definition ?? []);
-  const { columns, names } = together.schema();
+  const { columns, ...rest } = together.schema();
   const own = columns.filter(({ name }) => name.toLowerCase() !== TABLE_COLUMN);
-  const schema = { columns: own.map((column) => sourceTyped(column.name, definitions) ?? column), names };
+  const schema = { columns: own.map((column) => sourceTyped(column.name, definitions) ?? column), ...rest };
   return createView(duckdb, ALL_TABLES.view, logView(duckdb, { lines, schema, asOf }, TABLE_COLUMN).select);
 }
 

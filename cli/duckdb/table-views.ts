@@ -6,7 +6,6 @@ import { jobOf } from '../../shared/compaction/job.ts';
 import { type Preview, preview } from '../../shared/compaction/preview.ts';
 import type { JsonObject } from '../../shared/json/object.ts';
 import type { Shape } from '../../shared/json/shape.ts';
-import { readObjects } from '../../shared/log/read.ts';
 import { COLUMN, isMetadataColumn, OPTIONAL_COLUMNS } from '../../shared/model/columns.ts';
 import type { TableKind } from '../../shared/model/paths.ts';
 import { isNested } from '../../shared/schema/conversion.ts';
@@ -15,7 +14,7 @@ import { META_ORDER_IN_VIEWS, SOURCE_REST } from '../../shared/schema/meta.ts';
 import { type Field, folded, type Schema } from '../../shared/schema/schema.ts';
 import { DIALECTS, duckdbFiles } from '../../shared/sql/dialects.ts';
 import { metaOf } from '../../shared/state/keys.ts';
-import type { TableLog } from '../../shared/state/table-log.ts';
+import { rowsOf, type TableLog } from '../../shared/state/table-log.ts';
 import type { FolderStore } from '../../shared/store/folder.ts';
 import { OverlayStore } from '../../shared/store/overlay.ts';
 import { ParquetWriter } from '../../shared/tables/parquet/writer.ts';
@@ -87,11 +86,12 @@ async function relationOf(
 }
 
 /** A column that has had only nulls is in no table, but the newest whole row has it, or else the first snapshot. */
-async function newestNames({ store, objects }: TableLog): Promise<readonly string[]> {
+async function newestNames(log: TableLog): Promise<readonly string[]> {
+  const { objects } = log;
   const shapes = new Set<Shape>();
   for (const object of new Set([...objects.slice(-SAMPLED_OBJECTS).reverse(), ...objects.slice(0, 1)])) {
     let hasWholeRow = false;
-    for await (const rows of readObjects(store, [object])) {
+    for await (const rows of rowsOf({ ...log, objects: [object] })) {
       for (const { shape } of rows) shapes.add(shape);
       hasWholeRow ||= rows.some(isWhole);
     }

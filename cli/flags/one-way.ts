@@ -1,6 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { includesColumn, isExcluded } from '../../shared/flags/conflicts.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { type ResolvedTable, resolveTable } from '../../shared/flags/tables.ts';
+
+/** Ingest applies these, so a change reaches no row that is already written. */
+const ROW_FLAGS = ['where', 'routeTo', 'computedColumns', 'deleteWhen', 'orderBy'] as const;
 
 /** What a change of flags does that changing them back will not undo. */
 export function oneWaySteps(before: Flags, after: Flags): string[] {
@@ -24,6 +28,13 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
   if (name !== oldName) steps.push(`new rows go to the table "${name}", while earlier ones stay in "${oldName}"`);
   if (old.primaryKey && String(old.primaryKey.toSorted()) !== String(flags.primaryKey?.toSorted())) {
     steps.push('earlier rows keep their _meta.key, but current state reads them under the new primaryKey');
+  }
+  if (flags.skip && !old.skip) steps.push('its events will be dropped, and cannot be replayed');
+  const changed = ROW_FLAGS.filter((flag) => !isDeepStrictEqual(old[flag], flags[flag]));
+  if (changed.length > 0) {
+    steps.push(
+      `rows that exist keep what the old ${changed.join(' and ')} made of them until they change. To apply it to all, run "lakemark resync TABLE --reload" and have the table sent again`,
+    );
   }
   if (old.includeColumns && !flags.includeColumns) steps.push('every column will be written, and the log keeps it');
 

@@ -1,8 +1,10 @@
 // Every import here is static: for a dynamic one esbuild would keep the whole of an SDK client, and double the bundle.
+import { resolve } from 'node:path';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { liveFlags } from '../../shared/flags/live.ts';
 import { openFlags } from '../../shared/flags/source.ts';
 import { ssmFlags } from '../../shared/flags/ssm.ts';
+import { loadTransform } from '../../shared/ingest/pipeline/transformer.ts';
 import { ENV } from '../../shared/model/environment.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { openStore } from '../../shared/store/location.ts';
@@ -29,10 +31,12 @@ export async function worldFromEnvironment(s3: S3Client = s3Client()): Promise<W
     maxAgeMs: 1000 * Number(process.env[ENV.flagsMaxAge] || FLAGS_MAX_AGE_SECONDS),
     onFailure: (error) => telemetry.flagsFailed(error),
   });
+  const transform = process.env[ENV.transform];
   return {
     lake,
     flags,
     hashSecret: onceItWorks(() => hashSecretFromEnvironment(readSecret)),
+    transform: transform ? () => loadTransform(resolve(process.env.LAMBDA_TASK_ROOT ?? '', transform)) : undefined,
     now: Date.now,
     telemetry,
   };

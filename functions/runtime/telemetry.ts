@@ -54,7 +54,9 @@ export class Telemetry {
     const counts = warnings.map(({ message: _, ...count }) => count);
     this.emit.log('info', 'Batch ended', { ...summary, ...(counts.length > 0 && { warnings: counts }) });
 
-    for (const [code, reason] of report.reasons) {
+    for (const [code, given] of report.reasons) {
+      // What a transform throws may quote its row.
+      const reason = code === 'transform_failed' ? 'See "lakemark status --quarantine transform_failed"' : given;
       this.emit.log('warn', 'Events were quarantined', { code, events: report.quarantined.get(code), reason });
     }
     for (const { table, code, message } of warnings) {

@@ -4,6 +4,8 @@ import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { LastSeenByTable } from '../../shared/ingest/pipeline/last-seen.ts';
 import type { Pipeline } from '../../shared/ingest/pipeline/pipeline.ts';
 import { Report, type Summary } from '../../shared/ingest/pipeline/report.ts';
+import { Transformer } from '../../shared/ingest/pipeline/transformer.ts';
+import type { TransformModule } from '../../shared/ingest/transform/contract.ts';
 import { prepareLake } from '../../shared/log/version.ts';
 import { ENV } from '../../shared/model/environment.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
@@ -14,6 +16,7 @@ export interface World {
   readonly lake: ObjectStore;
   readonly flags: () => Promise<Flags>;
   readonly hashSecret: () => Promise<string | undefined>;
+  readonly transform?: (() => Promise<TransformModule>) | undefined;
   readonly now: () => number;
   readonly telemetry: Telemetry;
 }
@@ -33,18 +36,21 @@ export function invocations(world: World): Invocation {
   const ready = onceItWorks(() => prepareLake(world.lake));
   const lastSeen = new LastSeenByTable();
   const output = lakeOutputs(world.lake);
+  const transformer = onceItWorks(async () => world.transform && new Transformer(await world.transform()));
   return async (context, work) => {
-    const [flags, hashSecret] = await Promise.all([world.flags(), world.hashSecret(), ready()]);
+    const [flags, hashSecret, loaded] = await Promise.all([world.flags(), world.hashSecret(), transformer(), ready()]);
+    const timeLeft = (): number => context.getRemainingTimeInMillis() - SECONDS_KEPT_FOR_STORING * 1000;
     const report = new Report();
     try {
       return await work({
         flags,
         hashSecret,
+        transformer: loaded?.within(timeLeft),
         now: world.now,
         report,
         lastSeen,
         output,
-        isOutOfTime: () => context.getRemainingTimeInMillis() < SECONDS_KEPT_FOR_STORING * 1000,
+        isOutOfTime: () => timeLeft() < 0,
       });
     } finally {
       world.telemetry.ingested(report, world.now());

@@ -35,7 +35,9 @@ export function s3Handler(world: S3World): (event: unknown, context: InvocationC
     const messages = queueMessages(event);
     const direct = messages ? [] : notificationsIn(event);
     return invoke(context, async (timed) => {
-      const pipeline = enqueue ? timed : { ...timed, isOutOfTime: undefined };
+      const pipeline = enqueue
+        ? timed
+        : { ...timed, isOutOfTime: undefined, transformer: timed.transformer?.within(() => Infinity) };
       // Without a queue in front, only a throw makes Lambda try again.
       await ingest(pipeline, direct);
       const batchItemFailures = [];

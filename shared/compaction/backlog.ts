@@ -1,9 +1,8 @@
-import { listLinesObjects } from '../log/read.ts';
 import { groupBy } from '../model/collections.ts';
 import { logPrefix, notesPrefix } from '../model/paths.ts';
 import { randomNumber, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
-import { dateOf, datesWithReceipts, readReceipt } from './receipts.ts';
+import { dateOf, datesWithReceipts, objectsOfDate, readReceipt } from './receipts.ts';
 
 /** A marker follows its log object within this time. An older object without one starts a search of every date. */
 const MARKER_GRACE_MS = 60_000;
@@ -21,8 +20,10 @@ export type Search = 'sample' | 'all';
 export type Waiting = ReadonlyMap<string, number>;
 
 /** The names of the log's folders, the oldest first. */
-export async function datesInLog({ store, report: { table } }: Job): Promise<string[]> {
-  return (await store.folders(logPrefix(table))).filter((name) => `${logPrefix(table)}${name}/` !== notesPrefix(table));
+export async function datesInLog({ store, logs }: Job): Promise<string[]> {
+  const datesOf = async (table: string): Promise<string[]> =>
+    (await store.folders(logPrefix(table))).filter((name) => `${logPrefix(table)}${name}/` !== notesPrefix(table));
+  return [...new Set((await Promise.all(logs.map(datesOf))).flat())].sort();
 }
 
 /** The log objects that the table may lack, in the order of their keys. `marked` was listed at `markedAt`. */
@@ -33,7 +34,6 @@ export async function findBacklog(
   markedAt: number,
   search: Search,
 ): Promise<Waiting> {
-  const prefix = logPrefix(job.report.table);
   const dates = await datesInLog(job);
   const seen = await datesWithReceipts(job, table);
   const markedByDate = groupBy(marked, ([key]) => dateOf(key));
@@ -44,7 +44,7 @@ export async function findBacklog(
     const isReceived = seen.has(date) ? await readReceipt(job, table, date) : () => false;
     if (listing) {
       listed.add(date);
-      for await (const { key, lastModified } of listLinesObjects(job.store, `${prefix}${date}/`)) {
+      for await (const { key, lastModified } of objectsOfDate(job, date)) {
         if (!isReceived(key)) backlog.set(key, lastModified);
       }
     }

@@ -1,6 +1,6 @@
 import type { TableFlags } from '../flags/schema.ts';
-import type { ResolvedTable } from '../flags/tables.ts';
 import { MissingObjectError } from '../log/read.ts';
+import type { LakeTable } from '../log/tables.ts';
 import { raiseFormat } from '../log/version.ts';
 import { COLUMN } from '../model/columns.ts';
 import { FORMAT_VERSION, type TableFormat, type TableKind, tablePrefix } from '../model/paths.ts';
@@ -48,7 +48,7 @@ export interface CommitLimits {
 }
 
 /** The work on one table in one format. */
-export interface Job extends TableLocation {
+export interface Job extends TableLocation, Pick<LakeTable, 'logs' | 'related'> {
   readonly flags: TableFlags;
   readonly readAgreement: () => Promise<Agreement>;
   readonly batch: CommitLimits;
@@ -64,13 +64,15 @@ export interface JobOptions extends Omit<TableLocation, 'prefix'> {
   readonly isOutOfTime?: () => boolean;
 }
 
-export function jobOf(options: JobOptions, table: ResolvedTable, format: TableFormat, kind: TableKind): Job {
+export function jobOf(options: JobOptions, table: LakeTable, format: TableFormat, kind: TableKind): Job {
   const { store, now, randomUuid, batch = COMMIT_LIMITS, isOutOfTime = () => false } = options;
   const location = { store, now, randomUuid, prefix: tablePrefix(format, table.name, kind) };
   const counts = { rows: 0, repeats: 0, rescued: 0, losses: 0, keyless: 0, mergedFiles: 0, removedFiles: 0 };
   return {
     ...location,
     flags: table.flags,
+    logs: table.logs,
+    related: table.related,
     readAgreement: () => readAgreement(store, table),
     batch,
     isOutOfTime,

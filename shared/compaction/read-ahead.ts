@@ -1,18 +1,18 @@
+import type { JsonObject } from '../json/object.ts';
 import { readBlocks, readRows } from '../log/read.ts';
+import { rowRenamer } from '../log/renames.ts';
 import { mapConcurrently } from '../model/collections.ts';
-import type { ObjectStore } from '../store/store.ts';
+import type { Job } from './job.ts';
 
 /** Most log objects are small, and the time goes in waiting for them. */
 const READ_AHEAD = 8;
 
 /** Each log object in turn, as blocks of whole lines, while the next few objects are already being fetched. */
-export async function* readAhead(
-  store: ObjectStore,
-  keys: readonly string[],
-): AsyncIterable<[string, AsyncIterable<Buffer>]> {
+export async function* readAhead(job: Job, keys: readonly string[]): AsyncIterable<[string, AsyncIterable<Buffer>]> {
+  const rename = rowRenamer(job.flags);
   const opened = new Set<AsyncGenerator<Buffer, void>>();
   async function start(key: string) {
-    const blocks = key.endsWith('.gz') ? readBlocks(store, key) : checked(store, key);
+    const blocks = key.endsWith('.gz') && !rename ? readBlocks(job.store, key) : scanned(job, key, rename);
     opened.add(blocks);
     const first = blocks.next();
     // A failure belongs to this object alone, so it is thrown to whoever reads the object's blocks.
@@ -34,7 +34,7 @@ export async function* readAhead(
   }
 }
 
-/** gzip's checksum vouches for an object's bytes. Without one every token is checked, which is slower. */
-async function* checked(store: ObjectStore, key: string): AsyncGenerator<Buffer, void> {
-  for await (const rows of readRows(store, key)) yield Buffer.from(rows.map(({ text }) => `${text}\n`).join(''));
+/** gzip's checksum vouches for an object's bytes. Without one, or to rename columns, every token is read, which is slower. */
+async function* scanned({ store }: Job, key: string, rename = (row: JsonObject) => row): AsyncGenerator<Buffer, void> {
+  for await (const rows of readRows(store, key)) yield Buffer.from(rows.map((row) => `${rename(row).text}\n`).join(''));
 }

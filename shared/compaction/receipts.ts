@@ -6,12 +6,13 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { listLinesObjects } from '../log/read.ts';
 import { groupBy } from '../model/collections.ts';
 import { logPrefix } from '../model/paths.ts';
+import type { StoredObject } from '../store/store.ts';
 import { exists, type TableVersion } from '../tables/table.ts';
 import type { Job } from './job.ts';
 
-/** Receipts, like other hints, hold for one generation of a table, and for the rows that one `notBefore` and `notAfter` let in. */
+/** Receipts, like other hints, hold for one generation of a table, and for the rows that `notBefore`, `notAfter` and `renamedFrom` let in. */
 export function hintsFolder({ flags, report }: Job, generation: string): string {
-  const span = report.kind === 'changes' ? [flags.notBefore, flags.notAfter] : [];
+  const span = report.kind === 'changes' ? [flags.notBefore, flags.notAfter, ...flags.renamedFrom] : [];
   const scope = createHash('sha256')
     .update([generation, ...span].join())
     .digest('hex');
@@ -21,6 +22,10 @@ export function hintsFolder({ flags, report }: Job, generation: string): string 
 /** The name of a log object's folder. */
 export function dateOf(key: string): string {
   return key.split('/')[2] as string;
+}
+
+export async function* objectsOfDate({ store, logs }: Job, date: string): AsyncIterable<StoredObject> {
+  for (const table of logs) yield* listLinesObjects(store, `${logPrefix(table)}${date}/`);
 }
 
 export async function datesWithReceipts(job: Job, table: TableVersion): Promise<Set<string>> {
@@ -40,8 +45,7 @@ export async function readReceipt(job: Job, table: TableVersion, date: string): 
 export async function dateWithLoss(job: Job, table: TableVersion): Promise<string | undefined> {
   for (const date of await datesWithReceipts(job, table)) {
     const lost = new Set(await entriesOf(job, table, date));
-    for await (const { key } of listLinesObjects(job.store, `${logPrefix(job.report.table)}${date}/`))
-      lost.delete(entryOf(key));
+    for await (const { key } of objectsOfDate(job, date)) lost.delete(entryOf(key));
     if (lost.size > 0) return date;
   }
   return undefined;

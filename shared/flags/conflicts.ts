@@ -1,5 +1,8 @@
 import { isMetadataColumn, OBJECT_COLUMN, TAG_KEY } from '../model/columns.ts';
-import type { TableFlags } from './schema.ts';
+import { compile } from './expression.ts';
+import { newNameOf } from './renames.ts';
+import type { Flags, TableFlags } from './schema.ts';
+import { matchesTable, renamedTo, resolveTable } from './tables.ts';
 
 const NEEDS = [
   ['persistExtraMetadata', 'variantTypeEnabled'],
@@ -39,13 +42,60 @@ export function conflictsIn(flags: TableFlags): string[] {
   }
   for (const [flag, columns] of [
     ['staticColumns', Object.keys(flags.staticColumns)],
+    ['computedColumns', Object.keys(flags.computedColumns)],
+    ['renameColumns', Object.keys(flags.renameColumns)],
     ['primaryKey', flags.primaryKey ?? []],
     ['csvColumns', flags.csvColumns ?? []],
   ] as const) {
     const repeated = columns.find((column, at) => includesColumn(columns.slice(0, at), column));
     if (repeated !== undefined) conflicts.push(`${flag} names "${repeated}" twice: remove one`);
   }
+  return [...conflicts, ...conflictsInEnrichment(flags)];
+}
+
+function conflictsInEnrichment(flags: TableFlags): string[] {
+  const { renameColumns, computedColumns, nullMeansUnchanged = [] } = flags;
+  const conflicts: string[] = [];
+  const isTaken = (column: string): boolean =>
+    isMetadataColumn(column) || includesColumn(Object.keys(flags.staticColumns), column);
+  for (const [old, name] of Object.entries(renameColumns)) {
+    const next = newNameOf(renameColumns, name);
+    if (next !== name) conflicts.push(`renameColumns renames "${name}" again: rename "${old}" straight to "${next}"`);
+    const taken = [old, name].find(isTaken);
+    if (taken) conflicts.push(`renameColumns names "${taken}", a metadata or static column: take it out`);
+  }
+  for (const [column, source] of Object.entries(computedColumns)) {
+    if (isTaken(column)) conflicts.push(`the computed column "${column}" is a metadata or static one: rename it`);
+    const renamed = newNameOf(renameColumns, column);
+    if (renamed !== column) conflicts.push(`the computed column "${column}" is renamed: call it "${renamed}"`);
+    const lasting = compile(source).columns?.find((each) =>
+      includesColumn(nullMeansUnchanged, newNameOf(renameColumns, each)),
+    );
+    if (lasting !== undefined && !includesColumn(nullMeansUnchanged, column) && !nullMeansUnchanged.includes('*')) {
+      conflicts.push(`"${column}" is computed from "${lasting}", so it needs to be in nullMeansUnchanged too: add it`);
+    }
+  }
+  const unordered = (['tombstonesAsDeletes', 'objectsAsRows'] as const).find((flag) => flags[flag]);
+  if (flags.orderBy && unordered) {
+    conflicts.push(`the deletes of ${unordered} have no columns for orderBy, so they would never win: remove one`);
+  }
   return conflicts;
+}
+
+/** `renamedFrom` makes one table of several names, so it must be plain which table that is. */
+export function conflictsInRenamedTables(flags: Flags): string[] {
+  const renamed = Object.entries(flags.tables).filter(([, rule]) => rule.renamedFrom?.length);
+  const conflicts = renamed.flatMap(([pattern, { renamedFrom = [] }]) => {
+    const names = [pattern, ...renamedFrom];
+    if (names.some((name) => name.includes('*')))
+      return `renamedFrom of "${pattern}" takes no patterns: give whole names`;
+    const isOwn = (other: string): boolean => names.some((name) => matchesTable(other, name) && !other.includes('*'));
+    const [shared] = renamed.find(([other, rule]) => other !== pattern && rule.renamedFrom?.some(isOwn)) ?? [];
+    if (shared) return `"${pattern}" and "${shared}" share a name through renamedFrom: list all under the present name`;
+    const merged = renamedTo(flags, resolveTable(flags, pattern).name).find((other) => !isOwn(other));
+    return merged ? `"${pattern}" has renamedFrom, so it cannot be merged with "${merged}": remove one` : [];
+  });
+  return flags.renamedFrom.length > 0 ? ['renamedFrom is for one table: move it into its rule in tables'] : conflicts;
 }
 
 export function isExcluded(flags: TableFlags, column: string): boolean {

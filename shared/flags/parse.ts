@@ -2,7 +2,8 @@ import type * as z from 'zod';
 import { scan } from '../json/scan.ts';
 import { UsageError } from '../model/errors.ts';
 import { didYouMean } from '../model/wording.ts';
-import { conflictsIn } from './conflicts.ts';
+import { conflictsIn, conflictsInRenamedTables } from './conflicts.ts';
+import { withRenames } from './renames.ts';
 import { DEFAULT_FLAGS, FLAG_NAMES, type Flags, flagsSchema, TABLE_RULE_NAMES } from './schema.ts';
 import { resolveTable } from './tables.ts';
 
@@ -21,7 +22,7 @@ export function parseFlags(document: unknown = {}): Flags {
   const tables = Object.entries(given.tables ?? {}).map(([pattern, rule]) => [pattern, withoutUndefined(rule)]);
   const flags = { ...DEFAULT_FLAGS, ...given, tables: Object.fromEntries(tables) } as Flags;
 
-  const global = conflictsIn(flags);
+  const global = [...conflictsIn(withRenames(flags)), ...conflictsInRenamedTables(flags)];
   const inTables = Object.keys(flags.tables).flatMap((pattern) =>
     conflictsIn(resolveTable(flags, pattern).flags)
       .filter((conflict) => !global.includes(conflict))

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { EpochUnit } from '../model/types.ts';
 import { parsePublishedAt } from '../model/uuid.ts';
+import { compile, ExpressionError } from './expression.ts';
 
 const INPUT_FORMATS = ['auto', 'plain', 'estuary', 'debezium', 'dms', 'dynamodb', 'maxwell', 'canal'] as const;
 
@@ -51,6 +52,18 @@ const constant = z
     'is a number that may have been rounded: write a long one as text',
   );
 
+/** Of this type, unless that depends on the row. */
+const expression = (type?: string, example = 'row.total > 100') =>
+  z.string({ error: `must be a CEL expression as text, such as "${example}"` }).superRefine((source, context) => {
+    try {
+      const given = compile(source).type;
+      if (type && given !== type && given !== 'dyn') context.addIssue(`must give a ${type}, but gives ${given}`);
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      context.addIssue(error.message);
+    }
+  });
+
 /** What can be set for all tables, and overridden for some. */
 const tableFlags = z.strictObject({
   softDelete: onOff.describe('Adds `__artie_delete` and `__artie_only_set_delete`, and keeps the values of a delete.'),
@@ -96,9 +109,23 @@ const tableFlags = z.strictObject({
     .int({ error: 'must be a whole number, 0 or more' })
     .min(0, 'must be a whole number, 0 or more')
     .describe('Rows of a later epoch sort after all earlier ones. `lakemark resync` raises it.'),
+  skip: onOff.describe("The table's events are counted and not written."),
+  renameColumns: z.record(name, name).describe('Old names to new. It also applies to rows that are already written.'),
+  deleteWhen: expression('bool').optional().describe('An expression that makes a plain row a delete.'),
+  orderBy: someNames.optional().describe('The columns that give the order of plain rows, in place of their arrival.'),
+  where: expression('bool')
+    .optional()
+    .describe("An expression. Only rows for which it holds are in the table's state."),
+  routeTo: expression('string', "'orders_' + row.region")
+    .optional()
+    .describe("An expression that gives the name of each row's table."),
+  computedColumns: z.record(name, expression()).describe('Names to expressions.'),
+  renamedFrom: z
+    .array(name, { error: 'must be a list of table names, such as ["shop.orders"]' })
+    .describe("In one table's rule: its earlier names at the source, whose rows are read as its own."),
   includeColumns: someNames.optional().describe('Only these columns are written.'),
-  excludeColumns: names.describe('These columns are never written.'),
-  hashColumns: names.describe('These columns are written as hex SHA-256, or as an HMAC if there is a secret.'),
+  excludeColumns: names.describe('These columns, or paths such as `prefs.phone`, are never written.'),
+  hashColumns: names.describe('These columns or paths are written as hex SHA-256, or as an HMAC if there is a secret.'),
   compression: z.enum(['gzip', 'none']).describe('How log objects are stored.'),
   asSnapshot: onOff.describe('Plain rows from files and objects are snapshot rows, which any streamed change beats.'),
   objectsAsRows: onOff.describe('Each object is one row keyed by `_object`, and its removal is a delete.'),
@@ -121,7 +148,7 @@ export const flagsSchema = tableFlags
     tables: z
       .record(name, tableRule)
       .describe(
-        'Overrides by table name or `*` pattern; `name` renames. The more exact rule wins, but excluded and hashed columns add up.',
+        'Overrides by table name or `*` pattern; `name` renames. The more exact rule wins, but excluded, hashed, renamed and computed columns add up.',
       ),
   })
   .partial();
@@ -158,6 +185,10 @@ export const DEFAULT_FLAGS: Flags = {
   sourceTypes: false,
   columnTypes: {},
   epoch: 0,
+  skip: false,
+  renameColumns: {},
+  computedColumns: {},
+  renamedFrom: [],
   excludeColumns: [],
   hashColumns: [],
   compression: 'gzip',

@@ -10,9 +10,13 @@ const LISTS = [
   'hashColumns',
   'csvColumns',
   'nullMeansUnchanged',
+  'orderBy',
+  'renamedFrom',
 ];
 const TEXTS = ['name', 'sourceTag', 'sourceDatabase', 'defaultTable', 'notBefore', 'notAfter'];
-const MAPS = ['staticColumns', 'columnTypes'];
+/** Their values are taken as they are: `true` and `"eu"` are CEL here, and no JSON. */
+const EXPRESSIONS = ['where', 'routeTo', 'deleteWhen'];
+const MAPS = ['staticColumns', 'columnTypes', 'renameColumns', 'computedColumns'];
 
 /**
  * A copy of the document with `name=value` settings applied. A value is JSON or plain text, a list may be `a,b`, and
@@ -47,15 +51,19 @@ function pathOf(name: string, value: string): string[] {
   const map = rest.findIndex((part, at) => at > 0 && MAPS.includes(part));
   const flag = map >= 0 ? map : rest.length - 1;
   const wholeRule =
-    flag === 0 || (value.startsWith('{') && map < 0) || (value === '' && !TABLE_RULE_NAMES.includes(rest[flag] ?? ''));
+    flag === 0 ||
+    (value.startsWith('{') && map < 0 && !EXPRESSIONS.includes(rest[flag] ?? '')) ||
+    (value === '' && !TABLE_RULE_NAMES.includes(rest[flag] ?? ''));
   if (wholeRule) return [first, rest.join('.')];
   return [first, rest.slice(0, flag).join('.'), ...pathOf(rest.slice(flag).join('.'), value)];
 }
 
 function parseValue(path: readonly string[], text: string): unknown {
   if (text === '') return undefined;
-  const flag = path.length === 1 || (path[0] === 'tables' && path.length === 3) ? (path.at(-1) as string) : '';
+  const own = path[0] === 'tables' ? path.slice(2) : path;
+  const [flag = '', map] = own.length === 1 ? own : ['', own[0]];
+  if (EXPRESSIONS.includes(flag) || map === 'computedColumns') return text;
   if (LISTS.includes(flag) && !text.startsWith('[')) return text.split(',').map((item) => item.trim());
-  if (TEXTS.includes(flag) && !text.startsWith('"')) return text;
+  if ((TEXTS.includes(flag) || map === 'renameColumns') && !text.startsWith('"')) return text;
   return scan(text).ok ? JSON.parse(text) : text;
 }

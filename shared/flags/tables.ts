@@ -1,3 +1,4 @@
+import { withRenames } from './renames.ts';
 import type { Flags, TableFlags, TableRule } from './schema.ts';
 
 export interface ResolvedTable {
@@ -10,13 +11,26 @@ type Rule = readonly [pattern: string, rule: TableRule];
 
 /** The table that an event names, renamed and with its flags. */
 export function resolveTable(flags: Flags, sourceName: string): ResolvedTable {
-  const name = rulesFor(flags, [sourceName]).findLast(([, rule]) => rule.name !== undefined)?.[1].name ?? sourceName;
+  const today = presentName(flags, sourceName);
+  const name = rulesFor(flags, [today]).findLast(([, rule]) => rule.name !== undefined)?.[1].name ?? today;
   return { name, flags: flagsOfTable(flags, name, [sourceName]) };
+}
+
+/** A table that `routeTo` gave for an event. It takes the rules of the event's table, and then its own. */
+export function routedTable(flags: Flags, name: string, sourceName: string): ResolvedTable {
+  return { name, flags: flagsOfTable(flags, name, [sourceName, resolveTable(flags, sourceName).name]) };
+}
+
+/** What the source calls a table now, if `renamedFrom` says that this is an earlier name. */
+function presentName({ tables }: Flags, name: string): string {
+  const isRenamed = (pattern: string): boolean =>
+    !!tables[pattern]?.renamedFrom?.some((old) => matchesTable(old, name));
+  return Object.keys(tables).find(isRenamed) ?? name;
 }
 
 /** The flags of a table in the lake, whose events named these tables. Rules may call it by any of those names. */
 export function flagsOfTable(flags: Flags, name: string, sourceNames: readonly string[]): TableFlags {
-  return apply(flags, rulesFor(flags, [...sourceNames, name]));
+  return apply(flags, rulesFor(flags, [...sourceNames.flatMap((each) => [each, presentName(flags, each)]), name]));
 }
 
 /** The names and patterns that rules rename to this name. */
@@ -83,7 +97,9 @@ function apply(global: TableFlags, rules: readonly Rule[]): TableFlags {
       ...overrides,
       excludeColumns: [...flags.excludeColumns, ...excludeColumns],
       hashColumns: [...flags.hashColumns, ...hashColumns],
+      renameColumns: { ...flags.renameColumns, ...overrides.renameColumns },
+      computedColumns: { ...flags.computedColumns, ...overrides.computedColumns },
     } as TableFlags;
   }
-  return flags.currentTables ? { ...flags, sourceTypes: true } : flags;
+  return withRenames(flags.currentTables ? { ...flags, sourceTypes: true } : flags);
 }

@@ -19,6 +19,16 @@ export class Cache<Key, Value> {
     return this.#entries.get(key);
   }
 
+  /** The entry, which is made if there is none. */
+  remember(key: Key & string, make: (key: string) => Value): Value {
+    let value = this.#entries.get(key);
+    if (value === undefined) {
+      value = make(key);
+      this.set(key, value, key.length);
+    }
+    return value;
+  }
+
   set(key: Key, value: Value, size: number): void {
     if (this.#size > this.#capacity) {
       this.#entries.clear();

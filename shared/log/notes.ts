@@ -1,8 +1,11 @@
 // Small facts about a table that are no rows, kept beside its log: DDL that could not be applied, resyncs, the
-// names of its sources, and the types that they declare.
+// names of its sources, the types that they declare, and what enrichment its rows do not show.
 
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { newNameOf } from '../flags/renames.ts';
+import type { TableFlags } from '../flags/schema.ts';
+import { matchesTable } from '../flags/tables.ts';
 import { DDL_EFFECTS } from '../model/change.ts';
 import { collect, groupBy, mapConcurrently } from '../model/collections.ts';
 import { messageOf } from '../model/errors.ts';
@@ -37,6 +40,12 @@ const resyncNote = z.object({
 /** What events called a renamed table, where the flags alone cannot tell which rules apply to it. */
 const sourceNote = z.object({ kind: z.literal('source'), name: z.string() });
 
+/** Rows were filtered or routed while no key was known, so an earlier row of theirs may have stayed. */
+const unkeyedNote = z.object({ kind: z.literal('unkeyed'), epoch: z.int() });
+
+/** Of the whole lake: some writer runs a transform, so one that has none would write other rows. */
+const transformNote = z.object({ kind: z.literal('transform') });
+
 export const givenType = z.custom<GivenType>((type) => typeof type === 'string' && GIVEN_TYPE.test(type));
 
 /** What a source table declared of some columns. `at` and `position` are those of a row that came with it. */
@@ -48,7 +57,7 @@ const typesNote = z.object({
   position: z.string(),
 });
 
-const note = z.discriminatedUnion('kind', [ddlNote, resyncNote, sourceNote, typesNote]);
+const note = z.discriminatedUnion('kind', [ddlNote, resyncNote, sourceNote, typesNote, unkeyedNote, transformNote]);
 
 export type DdlNote = z.output<typeof ddlNote>;
 export type Resync = z.output<typeof resyncNote>;
@@ -59,7 +68,8 @@ export type Note = z.output<typeof note>;
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
   const said = content.kind === 'types' ? [content.sourceName, content.types] : content;
   const hash = createHash('sha256').update(JSON.stringify(said)).digest('hex').slice(0, 32);
-  const prefix = content.kind === 'ddl' && content.effect === 'database_dropped' ? OF_ALL_TABLES : notesPrefix(table);
+  const isOfAll = content.kind === 'transform' || (content.kind === 'ddl' && content.effect === 'database_dropped');
+  const prefix = isOfAll ? OF_ALL_TABLES : notesPrefix(table);
   const [key, body] = [`${prefix}${content.kind}-${hash}.json`, Buffer.from(`${JSON.stringify(content)}\n`)];
   if ((await store.putIfAbsent(key, body)) || content.kind !== 'types') return;
   const [stored] = await readNote(store, key).catch((error) =>
@@ -68,27 +78,40 @@ export async function writeNote(store: ObjectStore, table: string, content: Note
   if (stored?.kind !== 'types' || oldestFirst(stored, content) < 0) await store.put(key, body);
 }
 
+/** Whether the flags do what this statement did, so that it is no cause for a warning. */
+export function isFollowed(
+  { effect, other = '', sourceName }: Pick<DdlNote, 'effect' | 'other' | 'sourceName'>,
+  { renamedFrom, renameColumns }: TableFlags,
+): boolean {
+  const isEarlier = (name: string): boolean => renamedFrom.some((each) => matchesTable(each, name));
+  if (effect === 'renamed_to') return isEarlier(sourceName);
+  if (effect === 'renamed_from') return isEarlier(other);
+  const names = effect === 'columns' && other ? (JSON.parse(other) as string[]) : [];
+  return names.length > 0 && new Set(names.map((name) => newNameOf(renameColumns, name).toUpperCase())).size === 1;
+}
+
 /** By the source's clock, which a failover does not turn back. */
 export function oldestFirst(a: DdlNote | TypesNote, b: DdlNote | TypesNote): number {
   return a.at - b.at || (a.position < b.position ? -1 : 1);
 }
 
 /** A list for each source table that feeds this one, with its oldest declaration first. */
-export async function readDeclarations(store: ObjectStore, table: string): Promise<Declaration[][]> {
-  const notes = (await readNotes(store, table, ['types'])).filter((each) => each.kind === 'types');
+export async function readDeclarations(store: ObjectStore, tables: readonly string[]): Promise<Declaration[][]> {
+  const notes = (await readNotes(store, tables, ['types'])).filter((each) => each.kind === 'types');
   const sources = [...groupBy(notes.sort(oldestFirst), ({ sourceName }) => sourceName)].sort(([a], [b]) =>
     a < b ? -1 : 1,
   );
   return sources.map(([, ofSource]) => ofSource.map(({ types }) => types));
 }
 
-/** Those of these kinds: the table's own, and those that may concern any table. */
+/** Those of these kinds: the tables' own, and those that may concern any table. */
 export async function readNotes(
   store: ObjectStore,
-  table: string,
-  kinds: readonly Note['kind'][] = ['ddl', 'resync'],
+  tables: readonly string[],
+  kinds: readonly Note['kind'][] = ['ddl', 'resync', 'unkeyed'],
 ): Promise<Note[]> {
-  const prefixes = [notesPrefix(table), ...(kinds.includes('ddl') ? [OF_ALL_TABLES] : [])];
+  const ofAll = kinds.includes('ddl') || kinds.includes('transform') ? [OF_ALL_TABLES] : [];
+  const prefixes = [...tables.map(notesPrefix), ...ofAll];
   const listed = await Promise.all(prefixes.map((prefix) => collect(store.list(prefix))));
   const keys = listed.flat().map(({ key }) => key);
   const ours = keys.filter((key) => kinds.some((kind) => kind === /\/_?([a-z]+)-[0-9a-f]+\.json$/.exec(key)?.[1]));

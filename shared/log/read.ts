@@ -18,6 +18,13 @@ export function listLog(store: ObjectStore, table: string, startAfter?: string):
   return listLinesObjects(store, logPrefix(table), startAfter);
 }
 
+/** The objects of a table that has been known by these names, the oldest first. */
+export async function listLogs(store: ObjectStore, tables: readonly string[]): Promise<StoredObject[]> {
+  const logs = await Promise.all(tables.map((table) => collect(listLog(store, table))));
+  const nameOf = ({ key }: StoredObject): string => key.slice(key.indexOf('/', LAKE.log.length));
+  return logs.length === 1 ? logs.flat() : logs.flat().sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+}
+
 export async function* listLinesObjects(
   store: ObjectStore,
   prefix: string,

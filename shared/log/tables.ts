@@ -1,7 +1,15 @@
 // A table in the lake with the flags that ingest gave it. Everything that starts from a table's name comes through here.
 import { isDeepStrictEqual } from 'node:util';
 import type { Flags, TableFlags } from '../flags/schema.ts';
-import { flagsOfTable, type ResolvedTable, renamedTo, resolveTable, undecidedRules } from '../flags/tables.ts';
+import {
+  flagsOfTable,
+  matchesTable,
+  type ResolvedTable,
+  renamedTo,
+  resolveTable,
+  routedTable,
+  undecidedRules,
+} from '../flags/tables.ts';
 import { JsonObject } from '../json/object.ts';
 import { collect, mapConcurrently } from '../model/collections.ts';
 import { COLUMN } from '../model/columns.ts';
@@ -9,7 +17,7 @@ import type { TableFormat } from '../model/paths.ts';
 import { sourceTableName } from '../model/source.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { readNotes } from './notes.ts';
-import { DamagedObjectError, isLost, listLog, readRows } from './read.ts';
+import { DamagedObjectError, isLost, listLog, listTables, readRows } from './read.ts';
 
 /** How much of the log's start is read for the names of sources that have no note. */
 const OLDEST = { bytes: 1024 * 1024, objects: 32 };
@@ -17,6 +25,7 @@ const OLDEST = { bytes: 1024 * 1024, objects: 32 };
 /** Flags that describe a table as a whole, so that the tables which are merged into one must agree on them. */
 const WHOLE_TABLE_FLAGS = [
   'primaryKey',
+  'renameColumns',
   'partialUpdates',
   'nullMeansUnchanged',
   'currentTables',
@@ -34,6 +43,10 @@ const WHOLE_TABLE_FLAGS = [
 export interface LakeTable extends ResolvedTable {
   /** What its events called it, or the patterns for that, if a rule renames it. */
   readonly sourceNames: readonly string[];
+  /** The tables whose logs hold its rows: itself, and with `renamedFrom` its other names. */
+  readonly logs: readonly string[];
+  /** The tables whose notes concern it: those, and any that `routeTo` has sent it rows from. */
+  readonly related: readonly string[];
   /** A sentence for each way in which these flags may not be the ones that some of its rows were written under. */
   readonly doubts: readonly string[];
 }
@@ -49,11 +62,15 @@ const NO_SOURCES: Sources = { names: [] };
 /** It reads the lake only where the flags leave open which rules apply, and then only notes and a few objects. */
 export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: string): Promise<LakeTable> {
   const undecided = undecidedRules(flags, name);
-  const { names: logged, damage } = undecided.length > 0 ? await knownSources(lake, flags, name) : NO_SOURCES;
-  const sourceNames = [...renamedTo(flags, name), ...logged];
+  const hasRoutes = [flags, ...Object.values(flags.tables)].some(({ routeTo }) => routeTo !== undefined);
+  const known = undecided.length > 0 ? await loggedNames(lake, flags, name) : [];
+  const { names: logged, damage } =
+    undecided.length > 0 || hasRoutes ? await withNoted(lake, flags, name, known) : NO_SOURCES;
+  const routedFrom = logged.map((each) => resolveTable(flags, each).name).filter((each) => each !== name);
+  const sourceNames = [...new Set([...renamedTo(flags, name), ...logged, ...routedFrom])];
   const own = flagsOfTable(flags, name, sourceNames);
 
-  const ingested = (logged.length > 0 ? logged : sourceNames).map((each) => resolveTable(flags, each).flags);
+  const ingested = (logged.length > 0 ? logged : sourceNames).map((each) => routedTable(flags, name, each).flags);
   const doubts = WHOLE_TABLE_FLAGS.filter((flag) =>
     ingested.some((each) => !isDeepStrictEqual(each[flag], own[flag])),
   ).map((flag) => `The tables that are renamed to ${name} differ in ${flag}. Set it in a rule for "${name}".`);
@@ -63,7 +80,18 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
       `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${undecided[0]}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
     );
   }
-  return { name, flags: { ...own, tableFormats: formatsOf(own, ingested) }, sourceNames, doubts };
+  const logs = await logsOf(lake, flags, name);
+  const related = [...new Set([...logs, ...routedFrom])];
+  return { name, flags: { ...own, tableFormats: formatsOf(own, ingested) }, sourceNames, logs, related, doubts };
+}
+
+/** Rules ignore case, and folders do not. */
+async function logsOf(lake: ObjectStore, flags: Flags, name: string): Promise<string[]> {
+  const { renamedFrom } = flagsOfTable(flags, name, renamedTo(flags, name));
+  if (renamedFrom.length === 0) return [name];
+  const otherNames = [...renamedTo(flags, name), ...renamedFrom];
+  const others = (await listTables(lake)).filter((table) => otherNames.some((other) => matchesTable(other, table)));
+  return [...new Set([name, ...others])];
 }
 
 /** Every format that any source asks for, since its markers wait for that one. */
@@ -75,12 +103,12 @@ function formatsOf(own: TableFlags, sources: readonly TableFlags[]): TableFormat
 }
 
 /** The names that events gave this table. Newer objects and markers play no part, so that the answer holds still. */
-async function knownSources(lake: ObjectStore, flags: Flags, table: string): Promise<Sources> {
-  const logged = await loggedNames(lake, flags, table);
+async function withNoted(lake: ObjectStore, flags: Flags, table: string, logged: readonly string[]): Promise<Sources> {
+  const feeds = ({ name, flags: own }: ResolvedTable): boolean => name === table || own.routeTo !== undefined;
   try {
-    const noted = (await readNotes(lake, table, ['source']))
+    const noted = (await readNotes(lake, [table], ['source']))
       .flatMap((note) => (note.kind === 'source' ? note.name : []))
-      .filter((name) => resolveTable(flags, name).name === table);
+      .filter((name) => feeds(resolveTable(flags, name)));
     return { names: [...new Set([...noted, ...logged])].sort() };
   } catch (error) {
     if (error instanceof DamagedObjectError) return { names: [...new Set(logged)].sort(), damage: error };

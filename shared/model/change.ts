@@ -11,6 +11,8 @@ export interface Change {
   readonly columns: JsonObject;
   /** The earlier image of an updated row. It may hold only some columns. */
   readonly before?: JsonObject | undefined;
+  /** `before` holds every column that changed, and no other. */
+  readonly beforeIsDiff?: boolean | undefined;
   /**
    * The producer's own source fields, with `ts_ms`, `db`, `schema`, `table` or `collection`, and `tag` where known.
    * The table's name and the time of the change are read from these. `snapshot` is filled in later.
@@ -29,6 +31,8 @@ export interface Change {
   readonly micros?: number | undefined;
   /** No producer's envelope came with it. */
   readonly plain?: boolean | undefined;
+  /** A create that may replace a row, as any plain row may. */
+  readonly upsert?: boolean | undefined;
   /** The event is a flattened row, whose delete may come as an empty message. */
   readonly flattened?: boolean | undefined;
   /** Neither a position nor the source's time is to order it. */
@@ -74,7 +78,7 @@ export type DdlEffect = (typeof DDL_EFFECTS)[number];
 /** DDL that alters a table's state in a way that the event does not spell out. */
 export interface Alteration {
   readonly effect: DdlEffect;
-  /** The table's other name in a rename, or the database that was dropped. */
+  /** The table's other name in a rename, the database that was dropped, or a column's two names as a JSON array. */
   readonly other?: string | undefined;
   /** Stands at the statement's place in the table. It is not written. */
   readonly change: Change;

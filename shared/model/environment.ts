@@ -12,6 +12,8 @@ export const ENV = {
   hashSecretArn: 'LAKEMARK_HASH_SECRET_ARN',
   /** The same secret itself, for local runs. */
   hashSecret: 'LAKEMARK_HASH_SECRET',
+  /** The file of the user's transform. */
+  transform: 'LAKEMARK_TRANSFORM',
   /** The S3 function's own queue, where it leaves the rest of an object that it has no time to finish. */
   queueUrl: 'LAKEMARK_QUEUE_URL',
   /** The Glue database in which the compaction function registers Iceberg tables. */

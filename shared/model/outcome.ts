@@ -16,6 +16,9 @@ export const REFUSAL_CODES = [
   'excluded_key',
   'limit_exceeded',
   'object_missing',
+  'expression_failed',
+  'transform_failed',
+  'incomplete_event',
 ] as const;
 
 export type RefusalCode = (typeof REFUSAL_CODES)[number];
@@ -35,7 +38,9 @@ export type SkipReason =
   | 'object_replaced'
   | 'lifecycle_expiry'
   | 'other_notification'
-  | 'own_output';
+  | 'own_output'
+  | 'table_skipped'
+  | 'filtered';
 
 export interface Skip {
   readonly kind: 'skip';

@@ -11,7 +11,22 @@ export const SOURCE_FIELD = {
   unapplied: 'unapplied',
   /** The flag of that name, on an update. */
   nullMeansUnchanged: 'nullMeansUnchanged',
+  /** A `FilterMark`. */
+  filter: 'lakemarkFilter',
 } as const;
+
+/**
+ * What `where`, a route or a transform made of a change that does not simply pass.
+ * - `removed`: a delete that stands for a write of a row that does not belong in this table.
+ * - `unmatched`: the source's delete of a row that did not belong here.
+ * - `matched`: an update that belongs here, but lacks values. It needs an earlier row.
+ * - `unchanged`: an update that lacks what the filter reads. It applies only if its row is here.
+ */
+export type FilterMark = 'removed' | 'unmatched' | 'matched' | 'unchanged';
+
+export function filterMarkOf(source: JsonObject | undefined): FilterMark | undefined {
+  return source?.string(SOURCE_FIELD.filter) as FilterMark | undefined;
+}
 
 /** `db.schema.table` from a source block, without the parts that it lacks; undefined if it names no table. */
 export function sourceTableName(source: JsonObject): string | undefined {

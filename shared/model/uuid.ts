@@ -77,6 +77,14 @@ export function parsePublishedAt(text: string): string | undefined {
   return `${new Date(ms).toISOString().slice(0, 20)}${fraction.padEnd(7, '0')}Z`;
 }
 
+/** The same for a time in a row, which may have more digits, a zone of whole hours, or none, and is then in UTC. */
+export function parseInstant(text: string): string | undefined {
+  const tidy = text
+    .replace(/(\.\d{7})\d+/, '$1')
+    .replace(/(:\d\d(?:\.\d+)?[+-]\d\d)(\d\d)?$/, (_, hours, minutes = '00') => `${hours}:${minutes}`);
+  return parsePublishedAt(tidy) ?? parsePublishedAt(`${tidy}Z`);
+}
+
 /** The character code of one hex digit. Joining codes makes one flat string, where joining texts would make a dozen. */
 function hex(bits: number, shift: number): number {
   return HEX[(bits >>> shift) & 0xf] as number;

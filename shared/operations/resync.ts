@@ -83,12 +83,12 @@ export async function writeTruncate(
   { name: table, flags }: ResolvedTable,
   time: number,
 ): Promise<void> {
-  const own: Flags = { ...DEFAULT_FLAGS, ...flags, defaultTable: table, tables: {} };
+  const own: Flags = { ...DEFAULT_FLAGS, ...flags, skip: false, routeTo: undefined, defaultTable: table, tables: {} };
   const origin: Origin = { transport: 'object', id: `resync\n${table}\n${own.epoch}`, label: 'resync', table };
   const change = { ...truncateOf(JsonObject.EMPTY), snapshot: true, position: '+' };
 
   const batch = new Batch({ flags: own, now: () => time, output: lakeOutputs(lake), report: new Report() });
   const refusal = batch.addChanges([change], { message: messageFrom(origin, '', time), repairs: NO_REPAIRS });
-  if (refusal) throw new UsageError(refusal.message);
+  if (refusal?.kind === 'refusal') throw new UsageError(refusal.message);
   await batch.store();
 }

@@ -1,4 +1,5 @@
 // What is wrong with a table's columns, and the cure. Each is a clause without its full stop.
+import { newNameOf } from '../flags/renames.ts';
 import { MAX_COLUMNS } from '../model/columns.ts';
 import { counted } from '../model/wording.ts';
 import { canBeColumn } from './evolve.ts';
@@ -7,9 +8,11 @@ import { dataTypeOf, isOurs, type Typing } from './typing.ts';
 
 const REBUILD = '"lakemark compact --rebuild"';
 
-/** The columns that will not take the type that they should have by themselves. */
+/** The columns that will not take the type or the name that they should have by themselves. */
 export function staleColumns({ fields }: Schema, typing: Typing): string[] {
   return fields.flatMap(({ name, type }) => {
+    const renamed = newNameOf(typing.flags.renameColumns, name);
+    if (renamed !== name) return `rows still have the column "${name}", which is now "${renamed}". Run ${REBUILD}`;
     if (type === 'struct' || type === 'strings' || typing.follows(name, dataTypeOf(type))) return [];
     const who = typing.chosen(name)
       ? 'columnTypes says'

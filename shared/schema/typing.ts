@@ -1,3 +1,4 @@
+import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import { COLUMN } from '../model/columns.ts';
 import { type DataType, type Declaration, type GivenType, partsOf } from '../model/types.ts';
@@ -43,12 +44,14 @@ export class Typing {
     const chosen = Object.entries(flags.columnTypes).reverse();
     this.#chosen = byName(chosen.map(([name, type]) => [name, type.replace(/\b0(?=\d)/g, '') as GivenType]));
     const declared = new Map<string, GivenType>();
-    for (const [name, type] of sources.flatMap((declarations) => [...byName(declarations.flat())])) {
+    for (const [name, type] of sources.flatMap((declarations) => [
+      ...byName(declarations.flat().map(([name, type]) => [newNameOf(flags.renameColumns, name), type])),
+    ])) {
       if (partsOf(type).encoding === 'some') this.#suggested.set(name, partsOf(type).type);
       else declared.set(name, coveringBoth(declared.get(name) ?? type, type));
     }
-    // A constant takes the place of the source's column.
-    for (const name of Object.keys(flags.staticColumns)) declared.delete(folded(name));
+    // A constant or a computed value takes the place of the source's column.
+    for (const name of Object.keys({ ...flags.staticColumns, ...flags.computedColumns })) declared.delete(folded(name));
     this.#declared = declared;
     this.#agreed = byName(agreed.map((column) => [column.name, column]));
   }
@@ -66,7 +69,9 @@ export class Typing {
   }
 
   get agreedNames(): string[] {
-    return [...this.#agreed.values()].map(({ name }) => name);
+    return [...this.#agreed.values()].flatMap(({ name }) =>
+      newNameOf(this.flags.renameColumns, name) === name ? name : [],
+    );
   }
 
   /** How tables spell a name whose case varies. */

@@ -1,3 +1,4 @@
+import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import type { Json } from '../json/text.ts';
 import { COLUMN, isMetadataColumn, MAX_COLUMNS, OPTIONAL_COLUMNS } from '../model/columns.ts';
@@ -20,6 +21,8 @@ export interface ViewSchema {
   readonly columns: readonly ViewColumn[];
   /** Every top-level name in the log, including those that cannot be a column. */
   readonly names: readonly string[];
+  /** The columns and names above are as these leave them. */
+  readonly renames: TableFlags['renameColumns'];
 }
 
 /** Empty, too long for Glue, or with what a SQL script cannot hold: a control character, or a variable of Spark's. */
@@ -75,7 +78,11 @@ export class SchemaInference {
     const metadata = METADATA_TYPES.filter(([name]) => name === COLUMN.publishedAt || this.#seen.has(name)).map(
       ([name, type]) => ({ name, conversion: this.#shown({ type }), misfits: 0 }),
     );
-    return { columns: [...columns, ...metadata], names: [...this.#seen.keys()] };
+    return {
+      columns: [...columns, ...metadata],
+      names: [...this.#seen.keys()],
+      renames: this.#typing.flags.renameColumns,
+    };
   }
 
   #begin(name: string): Seen {

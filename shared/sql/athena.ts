@@ -3,7 +3,7 @@
 import type { GlueClient, Table, TableInput } from '@aws-sdk/client-glue';
 import { UsageError } from '../model/errors.ts';
 import { findTable, isNotFound, upsertTable } from '../tables/catalog/glue.ts';
-import { catalogNames, type Definition } from './definitions.ts';
+import { catalogNames, type Definition, namesInViews } from './definitions.ts';
 import { DIALECTS } from './dialects.ts';
 import { type View, viewsOf } from './views.ts';
 
@@ -12,17 +12,20 @@ const MARK = 'lakemark_log';
 
 /** Creates or updates the table and its views in a database that exists, and returns their names. */
 export async function registerInGlue(glue: GlueClient, database: string, definition: Definition): Promise<string[]> {
-  const { table, location } = definition;
+  const { table, locations } = definition;
   const { athena } = DIALECTS;
   const names = catalogNames(table);
-  const qualified = catalogNames(table, (name) => [database, name].map(athena.identifier).join('.'));
+  const qualified = namesInViews(definition, (name) => [database, name].map(athena.identifier).join('.'));
   const inputs = [
-    linesInput(names.lines, location),
+    ...[...locations].map(([log, location]) => linesInput(catalogNames(log).lines, location)),
     ...viewsOf(athena, qualified, definition).map((view) => viewInput(database, names[view.role], view)),
   ];
 
   const target = { client: glue, name: database };
+  const markOf = (name: string | undefined): string =>
+    inputs.find(({ Name }) => Name === name)?.StorageDescriptor?.Location ?? definition.location;
   function requireOurs(entry: Table | undefined): void {
+    const location = markOf(entry?.Name);
     if (entry && (entry.Parameters?.[MARK] ?? entry.StorageDescriptor?.Location?.replace(/\/?$/, '/')) !== location) {
       throw new UsageError(
         `${database}.${entry.Name} is in Glue, but was not registered for ${location}. Drop it, or choose another --database`,
@@ -34,7 +37,7 @@ export async function registerInGlue(glue: GlueClient, database: string, definit
   for (const { Name = '', ...input } of inputs) {
     await upsertTable(target, Name, (old) => {
       requireOurs(old);
-      return { ...input, Parameters: { ...input.Parameters, [MARK]: location } };
+      return { ...input, Parameters: { ...input.Parameters, [MARK]: markOf(Name) } };
     }).catch((error: unknown) => {
       if (!isNotFound(error)) throw error;
       throw new UsageError(`Glue has no database "${database}". Create it, or choose another --database`);

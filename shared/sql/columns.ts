@@ -9,9 +9,33 @@ import { plainText, textOf, typed } from './conversion.ts';
 import type { Dialect, SqlField, Typed } from './dialects.ts';
 
 /** The members of a row, or of its earlier image, as a map. */
-export function rowMembers(d: Dialect, json: string, { columns }: ViewSchema): string {
-  const names = columns.filter(keepsQuotes).map(({ name }) => name);
-  return d.members(json, names.length > 0 ? (key) => isIn(d, key, names) : undefined);
+export function rowMembers(d: Dialect, json: string, schema: ViewSchema): string {
+  const names = schema.columns.filter(keepsQuotes).map(({ name }) => name);
+  return renamed(
+    d,
+    d.members(json, names.length > 0 ? (key) => isIn(d, newName(d, key, schema), names) : undefined),
+    schema,
+  );
+}
+
+/** As `renameAll` does, to the keys of a map. */
+export function renamed(d: Dialect, map: string, schema: ViewSchema): string {
+  if (Object.keys(schema.renames).length === 0) return map;
+  return d.bind('sent', map, (sent) =>
+    d.mapKeys(sent, (key) =>
+      d.bind('wanted', newName(d, key, schema), (wanted) => {
+        const alike = d.filter(sent, (other) => `${newName(d, other, schema)} = ${wanted}`);
+        return `CASE WHEN ${wanted} = ${key} THEN ${key} WHEN cardinality(${alike}) = 1 THEN ${wanted} ELSE ${key} END`;
+      }),
+    ),
+  );
+}
+
+function newName(d: Dialect, key: string, { renames }: ViewSchema): string {
+  const branches = Object.entries(renames).map(
+    ([old, name]) => `WHEN ${d.literal(old.toLowerCase())} THEN ${d.literal(name)}`,
+  );
+  return branches.length > 0 ? `CASE lower(${key}) ${branches.join(' ')} ELSE ${key} END` : key;
 }
 
 /** The text of a member of such a map. */

@@ -1,4 +1,5 @@
-import { catalogName, logPrefix } from '../model/paths.ts';
+import { readObjects } from '../log/read.ts';
+import { catalogName, logPrefix, tableOfKey } from '../model/paths.ts';
 import { misfitsOf } from '../schema/advice.ts';
 import type { Typing } from '../schema/typing.ts';
 import { SchemaInference } from '../schema/view-schema.ts';
@@ -12,8 +13,10 @@ import { createView, type Names, type ViewPlan, viewsOf } from './views.ts';
 /** All that the views of a table depend on. */
 export interface Definition extends ViewPlan {
   readonly table: string;
-  /** The folder of its log, with a slash at the end. */
+  /** The folder of its own log, with a slash at the end. */
   readonly location: string;
+  /** The same for each table whose log has some of its rows. */
+  readonly locations: ReadonlyMap<string, string>;
   readonly typing: Typing;
   /** Why the state views may differ from the source. It may read the log again. */
   doubts(): Promise<string[]>;
@@ -38,15 +41,23 @@ export async function defineTable(
   const table = log.table.name;
   const { typing } = await readAgreement(lake, log.table);
   const inference = new SchemaInference(typing);
+  const isRenaming = Object.keys(log.table.flags.renameColumns).length > 0;
   const facts = await readFacts(log, (row) => {
     inference.add(row);
-    alsoInfer?.add(row);
+    if (!isRenaming) alsoInfer?.add(row);
   });
+  // The view of all tables has no one set of renames, and shows rows as they were written.
+  if (isRenaming && alsoInfer) {
+    for await (const rows of readObjects(log.store, log.objects)) for (const row of rows) alsoInfer.add(row);
+  }
+  const locationOf = (name: string): string => `${log.store.uri}/${logPrefix(name)}`;
+  const logs = log.objects.map((object) => tableOfKey(object.key));
   const rules = facts.rules(key);
   const schema = inference.schema();
   return {
     table,
-    location: `${log.store.uri}/${logPrefix(table)}`,
+    location: locationOf(table),
+    locations: new Map((logs.length > 0 ? logs : [table]).map((each) => [each, locationOf(each)])),
     schema,
     asOf,
     typing,
@@ -81,14 +92,22 @@ export function catalogNames(table: string, write: (name: string) => string = (n
   };
 }
 
+/** The lines of a table with several logs are those of them all. */
+export function namesInViews({ table, locations }: Definition, write: (name: string) => string): Names {
+  const all = [...locations.keys()].map((log) => catalogNames(log, write).lines);
+  const union = `(${all.map((lines) => `SELECT line FROM ${lines}`).join(' UNION ALL ')}) AS lines`;
+  return { ...catalogNames(table, write), lines: all.length > 1 ? union : (all[0] as string) };
+}
+
 /** The statements that define a table and its views, in the order in which to run them. */
 export function statementsOf(engine: Engine, definition: Definition): string[] {
-  const { table, location } = definition;
   const dialect = DIALECTS[engine];
-  const names = catalogNames(table, dialect.identifier);
+  const names = namesInViews(definition, dialect.identifier);
   const views = viewsOf(dialect, names, definition);
   return [
-    dialect.lines(names.lines, location),
+    ...[...definition.locations].map(([log, location]) =>
+      dialect.lines(catalogNames(log, dialect.identifier).lines, location),
+    ),
     ...views.map(({ role, select }) => createView(dialect, names[role], select)),
   ];
 }

@@ -32,6 +32,7 @@ export interface Dialect {
   has(map: string, key: string): string;
   filter(map: string, keep: (key: string, value: string) => string): string;
   mapValues(map: string, change: (key: string, value: string) => string): string;
+  mapKeys(map: string, change: (key: string) => string): string;
   /** Computes a value once, for an expression that uses it several times. */
   bind(name: string, value: string, use: (name: string) => string): string;
   /** The second map's entries win. */
@@ -112,6 +113,8 @@ const duckdb: Dialect = {
   filter: (map, keep) => `map_from_entries(list_filter(map_entries(${map}), lambda e: ${keep('e.key', 'e.value')}))`,
   mapValues: (map, change) =>
     `map_from_entries(list_transform(map_entries(${map}), lambda p: {key: p.key, value: ${change('p.key', 'p.value')}}))`,
+  mapKeys: (map, change) =>
+    `map_from_entries(list_transform(map_entries(${map}), lambda r: {key: ${change('r.key')}, value: r.value}))`,
   bind: (name, value, use) => `list_transform([${value}], lambda ${name}: ${use(name)})[1]`,
   overlay: (under, over) => `map_concat(${under}, ${over})`,
   overlayAll: (map, order) => `list_reduce(list(${map} ORDER BY ${order}), lambda a, b: map_concat(a, b))`,
@@ -157,6 +160,7 @@ OPTIONS (path ${backslashed(folder.replace(/[\\*?[\]{}]/g, '\\$&'))}, recursiveF
   has: (map, key) => `map_contains_key(${map}, ${key})`,
   filter: (map, keep) => `map_filter(${map}, (k, v) -> ${keep('k', 'v')})`,
   mapValues: (map, change) => `transform_values(${map}, (k, v) -> ${change('k', 'v')})`,
+  mapKeys: (map, change) => `transform_keys(${map}, (r, x) -> ${change('r')})`,
   bind: (name, value, use) => `transform(array(${value}), ${name} -> ${use(name)})[0]`,
   overlay: (under, over) => `map_concat(map_filter(${under}, (n, x) -> NOT map_contains_key(${over}, n)), ${over})`,
   overlayAll: (map, order) =>
@@ -213,6 +217,7 @@ LOCATION ${backslashed(folder)}`,
   has: (map, key) => `contains(map_keys(${map}), ${key})`,
   filter: spark.filter,
   mapValues: spark.mapValues,
+  mapKeys: spark.mapKeys,
   bind: (name, value, use) => `transform(ARRAY[${value}], ${name} -> ${use(name)})[1]`,
   overlay: duckdb.overlay,
   overlayAll: (map, order) =>

@@ -6,7 +6,7 @@ import { PATTERN } from '../state/stamp.ts';
 import { at, project, selectFrom } from './columns.ts';
 import type { Dialect, SqlField } from './dialects.ts';
 import type { SqlKey } from './state-keys.ts';
-import { differences, idsOf, type Source, type Stage, type StatePlan, withSteps } from './steps.ts';
+import { idsOf, type Source, type Stage, type StatePlan, showsDisplaced, withSteps } from './steps.ts';
 
 const VALIDITY = ['valid_from', 'valid_to'];
 
@@ -76,8 +76,8 @@ function sparing(d: Dialect, key: SqlKey): Stage[] {
       'spared',
       (from) => `SELECT * FROM ${from}
   WHERE NOT CASE
-    WHEN removes AND tx = created_in AND image IS NOT NULL AND displaced IS NOT NULL
-    THEN ${differences(d, 'displaced')} = 0 AND ${differences(d, 'newcomer')} > 0
+    WHEN removes AND tx = created_in
+    THEN ${showsDisplaced(d)}
     ELSE false
   END`,
     ],
@@ -87,8 +87,9 @@ function sparing(d: Dialect, key: SqlKey): Stage[] {
 /** A version ends with the earliest of the changes above it, as `--as-of` has it. A snapshot's may end as it begins. */
 function dating(key: SqlKey): Stage[] {
   const ids = idsOf(key);
-  const last = (condition: string) =>
-    `greatest(last_emptied, coalesce(max(CASE WHEN ${condition} OR removes THEN ord END) OVER (PARTITION BY ${ids} ORDER BY ord ${SO_FAR}), ''))`;
+  const soFar = (condition: string) =>
+    `coalesce(max(CASE WHEN ${condition} THEN ord END) OVER (PARTITION BY ${ids} ORDER BY ord ${SO_FAR}), '')`;
+  const last = (condition: string) => `greatest(last_emptied, ${soFar(`${condition} OR removes`)})`;
   const ended = 'CASE WHEN next_changed IS NULL OR next_emptied < next_changed THEN next_emptied ELSE next_changed END';
   return [
     [
@@ -96,13 +97,14 @@ function dating(key: SqlKey): Stage[] {
       (
         from,
       ) => `SELECT ${ids}, ord, removes, f, valid_from, next_emptied, ${last('replaces')} AS last_start, ${last('creates')} AS last_create,
+    mark <> 'unchanged' OR ${soFar("NOT removes AND mark <> 'unchanged'")} > ${last('false')} AS is_present,
     min(valid_from) OVER (PARTITION BY ${ids} ORDER BY ord DESC ${BEFORE}) AS next_changed
   FROM ${from}`,
     ],
     [
       'dated',
       (from) =>
-        `SELECT *, CASE WHEN ${ended} < valid_from THEN valid_from ELSE ${ended} END AS valid_to FROM ${from} WHERE NOT removes`,
+        `SELECT *, CASE WHEN ${ended} < valid_from THEN valid_from ELSE ${ended} END AS valid_to FROM ${from} WHERE NOT removes AND is_present`,
     ],
   ];
 }

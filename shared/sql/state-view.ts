@@ -5,7 +5,7 @@ import { PATTERN } from '../state/stamp.ts';
 import { isIn, project, selectFrom } from './columns.ts';
 import type { Dialect, SqlField } from './dialects.ts';
 import type { SqlKey } from './state-keys.ts';
-import { differences, idsOf, type Source, type Stage, type StatePlan, withSteps } from './steps.ts';
+import { idsOf, type Source, type Stage, type StatePlan, showsDisplaced, withSteps } from './steps.ts';
 
 export function stateView(d: Dialect, source: Source, plan: StatePlan): { columns: SqlField[]; select: string } {
   const deleted = { name: COLUMN.delete, sql: 'deleted', type: 'boolean' };
@@ -39,12 +39,12 @@ function sparing(d: Dialect, key: SqlKey): Stage[] {
     ],
     [
       'spared',
-      (from) => `SELECT ${ids}, ord, emptied, removes, creates, replaces, f
+      (from) => `SELECT ${ids}, ord, emptied, mark, removes, creates, replaces, f
   FROM ${from}
   WHERE NOT CASE
-    WHEN removes AND tx = created_in AND image IS NOT NULL AND displaced IS NOT NULL
+    WHEN removes AND tx = created_in
       AND ${tie('ord')} = ${tie('removed')} AND ord > started AND (written = started OR written > removed)
-    THEN ${differences(d, 'displaced')} = 0 AND ${differences(d, 'newcomer')} > 0
+    THEN ${showsDisplaced(d)}
     ELSE false
   END`,
     ],
@@ -66,16 +66,18 @@ function merging(d: Dialect, key: SqlKey, rules: StateRules): Stage[] {
       ) => `-- The truncate that counts is that of the last write's table. Two spaces sort before all that can follow a rank.
   SELECT ${ids}, ord, removes, f,
     ${last(key, 'replaces')} AS last_start,${hasLasting ? `\n    ${last(key, 'creates')} AS last_create,` : ''}
-    ${last(key, 'NOT removes')} AS last_write,
+    ${last(key, "NOT removes AND mark <> 'unchanged'")} AS last_entry,
     greatest(${last(key, 'removes')},
       coalesce(max_by(emptied, CASE WHEN NOT removes THEN ord || '  ' || emptied END) OVER (PARTITION BY ${ids}), '')) AS last_removal
   FROM ${from}`,
     ],
     [
       'merged',
-      (from) => `SELECT ${d.overlayAll(values, 'ord')} AS f, max(last_removal) > max(last_write) AS deleted
+      (
+        from,
+      ) => `SELECT ${d.overlayAll(values, 'ord')} AS f, max(last_removal) > max(last_entry) OR max(last_entry) = '' AS deleted
   FROM ${from}
-  WHERE ord >= ${hasLasting ? 'last_create' : 'last_start'} AND (ord > last_removal OR last_removal > last_write)
+  WHERE ord >= ${hasLasting ? 'last_create' : 'last_start'} AND (ord > last_removal OR last_removal > last_entry)
   GROUP BY ${ids}`,
     ],
   ];

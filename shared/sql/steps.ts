@@ -2,11 +2,12 @@
 // chain of stages, each named after what it has done to the rows of the one before. `ord` is a row's rank.
 import { COLUMN, TAG_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
+import { SOURCE_FIELD } from '../model/source.ts';
 import type { ViewSchema } from '../schema/view-schema.ts';
 import { isSourceKey } from '../state/keys.ts';
 import { type StateRules, TRANSACTION_FIELDS } from '../state/rules.ts';
 import { PATTERN } from '../state/stamp.ts';
-import { at, isIn, rowMembers } from './columns.ts';
+import { at, isIn, renamed, rowMembers } from './columns.ts';
 import type { Dialect } from './dialects.ts';
 import { type SqlKey, sqlKey } from './state-keys.ts';
 
@@ -60,7 +61,7 @@ export function withSteps(
 }
 
 /** Beside `ord` and `emptied`, the ranks of the step and of its truncate. `ts` and `emptied_at` are their source times. */
-const STEP_COLUMNS = 'ts, emptied_at, emptied_on, tx, removes, creates, replaces, image, f';
+const STEP_COLUMNS = 'ts, emptied_at, emptied_on, tx, mark, removes, creates, replaces, image, f';
 
 /** A row's source time, from the map `src`. */
 function sourceTime(d: Dialect): string {
@@ -101,6 +102,7 @@ function ranking(
     ['single', (from) => `SELECT * FROM ${from} WHERE NOT coalesce(is_replaced, false)`],
   ];
   const named = (name: string) => `nullif(${at(d, 'src', name)}, '')`;
+  const table = rules.isRenamed ? `CAST(NULL AS ${d.text})` : `coalesce(${named('table')}, ${named('collection')})`;
   const stages: Stage[] = [
     ['parsed', (from) => `SELECT ${rowMembers(d, 'line', schema)} AS f FROM ${from}`],
     ['described', (from) => `SELECT f, ${d.members(at(d, 'f', COLUMN.meta))} AS meta FROM ${from}`],
@@ -116,7 +118,7 @@ function ranking(
     [
       'ranked',
       (from) => `SELECT f, meta, src, ts, pos || ' ' || ${at(d, 'meta', 'uuid')} AS ord,
-    ${named('tag')} AS in_shard, ${named('db')} AS in_db, ${named('schema')} AS in_schema, coalesce(${named('table')}, ${named('collection')}) AS in_table
+    ${named('tag')} AS in_shard, ${named('db')} AS in_db, ${named('schema')} AS in_schema, ${table} AS in_table
   FROM ${from}`,
     ],
   ];
@@ -158,7 +160,9 @@ function stepping(d: Dialect, schema: ViewSchema, { parts, names }: SqlKey, rule
   return [
     [
       'events',
-      (from) => `SELECT *, ${at(d, 'meta', 'op')} AS op, ${d.members(at(d, 'meta', 'key'))} AS logged,
+      (
+        from,
+      ) => `SELECT *, ${at(d, 'meta', 'op')} AS op, ${renamed(d, d.members(at(d, 'meta', 'key')), schema)} AS logged,
     ${rowMembers(d, `CASE WHEN NOT ${is(d, 'meta', 'op', 'c')} THEN ${at(d, 'meta', 'before')} END`, schema)} AS earlier
   FROM ${from}
   WHERE NOT ${is(d, 'meta', 'truncate', 'true')}`,
@@ -191,7 +195,7 @@ function stepping(d: Dialect, schema: ViewSchema, { parts, names }: SqlKey, rule
       ) => `-- An update that changes the key also deletes the old one. A delete adds only the values that are really its own.
   SELECT ${parts.map(({ id }) => `CASE WHEN leaves THEN old_${id} ELSE ${id} END AS ${id}`).join(', ')},
     ord, ts, coalesce(emptied, '') AS emptied, emptied_at, emptied_on,
-    coalesce(${TRANSACTION_FIELDS.map((name) => at(d, 'src', name)).join(', ')}) AS tx,
+    coalesce(${TRANSACTION_FIELDS.map((name) => at(d, 'src', name)).join(', ')}) AS tx, coalesce(${at(d, 'src', SOURCE_FIELD.filter)}, '') AS mark,
     leaves OR op = 'd' AS removes,
     NOT leaves AND (op = 'c' OR moved) AS creates,
     NOT leaves AND op <> 'd' AND (op = 'c' OR moved OR NOT ${isPartial}) AS replaces,
@@ -257,8 +261,14 @@ function anchoring(d: Dialect, key: SqlKey): Stage[] {
   ];
 }
 
+/** Whether a delete that follows a create in its transaction is of the row that the create displaced. */
+export function showsDisplaced(d: Dialect): string {
+  return `CASE WHEN mark = 'unmatched' THEN tx <> '' WHEN image IS NULL OR displaced IS NULL THEN false
+      ELSE ${differences(d, 'displaced')} = 0 AND ${differences(d, 'newcomer')} > 0 END`;
+}
+
 /** How many of the values in a delete's `image` another row does not have. */
-export function differences(d: Dialect, row: string): string {
+function differences(d: Dialect, row: string): string {
   return `cardinality(${d.filter('image', (k, v) => `${v} IS NOT NULL AND NOT (${isIn(d, k, Object.values(COLUMN))}) AND ${v} IS DISTINCT FROM ${d.get(row, k)}`)})`;
 }
 

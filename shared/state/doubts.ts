@@ -2,11 +2,13 @@
 // the views all warn from here.
 
 import { includesColumn } from '../flags/conflicts.ts';
+import type { DdlNote } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
-import { POSITION_CLASS } from '../model/position.ts';
+import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { counted } from '../model/wording.ts';
 import { cureFor } from './cure.ts';
+import { deleteWhenFor } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
 import { Fold } from './fold.ts';
 import { isSourceKey } from './keys.ts';
@@ -50,7 +52,8 @@ export async function checkLog(
   const mayLackKey =
     facts.hasKeylessRows || facts.loggedKeys.some((logged) => !own.every((column) => includesColumn(logged, column)));
   const hasDdl = log.ddl.some((note) => [...facts.scopes].some((scope) => concerns(note, scope)));
-  if (!(facts.mayHaveLosses || facts.mayRestartRowNumbers || facts.mayLackValues || mayLackKey || hasDdl))
+  const { mayHaveLosses, mayRestartRowNumbers, mayLackValues, hasDeleteMarks } = facts;
+  if (!(mayHaveLosses || mayRestartRowNumbers || mayLackValues || hasDeleteMarks || mayLackKey || hasDdl))
     return undefined;
   // Newest first, so that the keys which are checked are those that changed last.
   const fold = new Fold(rules, { maxBytes });
@@ -127,6 +130,26 @@ export async function doubtsAbout(log: TableLog, findings: Findings): Promise<st
       `In ${name}, ${rows(tally.lackingValues)} got a key without all values, since the source does not send unchanged ones. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
     );
   }
+  if (tally.enteredPartly > 0) {
+    doubts.push(
+      `In ${name}, ${rows(tally.enteredPartly)} came in by an update that may have left out unchanged values, after a filter or a route had kept the earlier ones out. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
+    );
+  }
+  const { unkeyedEpoch } = log;
+  if (
+    unkeyedEpoch !== undefined &&
+    (fold || facts.rules()) &&
+    !facts.isReloadedAfter(`${sortable(String(unkeyedEpoch))}-~`)
+  ) {
+    doubts.push(
+      `In ${name}, rows were filtered or routed while no key was known, so their earlier versions may have stayed. ${reload}`,
+    );
+  }
+  for (const [mark, count] of log.table.flags.deleteWhen === 'false' ? [] : tally.markedDeleted) {
+    doubts.push(
+      `In ${name}, ${mark} says that ${rows(count)} ${count === 1 ? 'was' : 'were'} deleted, but plain rows are never deletes. Set deleteWhen to "${deleteWhenFor(mark)}", or to "false" to keep them. ${reload}`,
+    );
+  }
   if (tally.outdated > 0) {
     doubts.push(
       `In ${name}, ${rows(tally.outdated, 'document')} missed an update inside a field, which came without the document. Set capture.mode to change_streams_update_full. ${sendAgain}`,
@@ -141,8 +164,21 @@ export async function doubtsAbout(log: TableLog, findings: Findings): Promise<st
       isUncounted && !facts.isReloadedAfter(note.position) && [...facts.scopes].some((scope) => concerns(note, scope));
     if (count === 0 && !(isOpen && note.effect !== 'emptied')) continue;
     const stale = count > 0 ? ` The state has ${rows(count)} from before then.` : '';
-    const cure = note.effect === 'columns' && count > 0 ? sendAgain : reload;
+    const cure = renameFor(note) + (note.effect === 'columns' && count > 0 ? sendAgain : reload);
     doubts.push(`At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note.other)}.${stale} ${cure}`);
   }
   return [...new Set(doubts)];
+}
+
+/** The flag that follows a rename, as the start of a cure. */
+function renameFor({ effect, other, sourceName }: DdlNote): string {
+  if (other === undefined || effect === 'database_dropped') return '';
+  const [old, name] =
+    effect === 'columns'
+      ? (JSON.parse(other) as string[])
+      : effect === 'renamed_to'
+        ? [sourceName, other]
+        : [other, sourceName];
+  const flag = effect === 'columns' ? `renameColumns.${old}=${name}` : `tables.${name}.renamedFrom=${old}`;
+  return `To read both names as one, set ${flag}. Otherwise: `;
 }

@@ -7,7 +7,8 @@ import type { Shape } from '../json/shape.ts';
 import type { Resync } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
-import { SOURCE_FIELD } from '../model/source.ts';
+import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
+import { deleteMarkOf } from './delete-marks.ts';
 import { hasOwnValues, metaOf } from './keys.ts';
 import { earlierLoss, isReset, type Loss, losesWrongly } from './losses.ts';
 import { Evidence, TRANSACTION_FIELDS } from './rules.ts';
@@ -39,6 +40,8 @@ export class LogFacts extends Evidence {
   mayRestartRowNumbers = false;
   /** Some row may leave values out of the state. */
   mayLackValues = false;
+  /** Some row says in a column that it was deleted. */
+  hasDeleteMarks = false;
   hasUpdatesOrDeletes = false;
   hasKeylessRows = false;
   hasPartialRows = false;
@@ -117,7 +120,10 @@ export class LogFacts extends Evidence {
 
     const op = meta.string('op');
     this.hasUpdatesOrDeletes ||= op !== 'c';
-    const showsOldRow = op !== 'c' && (meta.has('before') || (op === 'd' && hasOwnValues(row)));
+    this.hasDeleteMarks ||= op === 'c' && deleteMarkOf(row) !== undefined;
+    const mark = filterMarkOf(source);
+    this.mayLackValues ||= mark === 'matched';
+    const showsOldRow = op !== 'c' && (meta.has('before') || mark === 'unmatched' || (op === 'd' && hasOwnValues(row)));
     this.hasDeletesInTransactions ||= showsOldRow && TRANSACTION_FIELDS.some((name) => source?.has(name));
     const isPartial = meta.has('partial') || (this.#flags.partialUpdates && meta.has('before'));
     this.hasPartialRows ||= meta.has('partial');

@@ -3,6 +3,7 @@
 import { JsonObject } from '../json/object.ts';
 import type { Json } from '../json/text.ts';
 import { POSITION_CLASS } from '../model/position.ts';
+import type { FilterMark } from '../model/source.ts';
 import { keyValue } from './keys.ts';
 import { type Loss, losesWrongly } from './losses.ts';
 import type { Scope } from './scope.ts';
@@ -17,6 +18,7 @@ export interface Step extends Stamp {
   readonly transaction: string | undefined;
   /** A create that came without some of its values. */
   readonly lacksValues: boolean;
+  readonly mark: FilterMark | undefined;
   /** Of a delete, only its key and the values that are really its own. */
   readonly columns: JsonObject;
   /** All that a delete in a transaction says of the row that it removes. */
@@ -36,6 +38,8 @@ export interface StateRow {
   /** The row's last whole image, or its last write if it has had none. */
   readonly since: Step | undefined;
   readonly lacksValues: boolean;
+  /** It entered a filtered table by an update that came without some values. */
+  readonly enteredPartly: boolean;
   readonly isOutdated: boolean;
   readonly loss: Loss | undefined;
   /** The change that arrived last lost by nothing but its row number. */
@@ -57,6 +61,10 @@ export class KeyHistory {
   /** Only where values may outlast an update. */
   #lastCreate: Step | undefined;
   #lastWrite: Step | undefined;
+  /** The last write that puts the row in the table. One that left out what a filter reads only follows it there. */
+  #lastEntry: Step | undefined;
+  /** The last write that needed no earlier row to pass a filter. */
+  #lastUnmarked: Step | undefined;
   /** The last delete is applied only at the end, since it may be of the displaced row. */
   #lastDelete: Step | undefined;
   #earlierDelete: Step | undefined;
@@ -88,6 +96,8 @@ export class KeyHistory {
     const others = [
       this.#displaced,
       this.#lastCreate,
+      this.#lastEntry,
+      this.#lastUnmarked,
       this.#latest,
       this.#lastArrived,
       ...stepsIn(this.#lasting),
@@ -101,6 +111,8 @@ export class KeyHistory {
       this.#delete(step);
     } else {
       this.#lastWrite = higher(this.#lastWrite, step);
+      if (step.mark !== 'unchanged') this.#lastEntry = higher(this.#lastEntry, step);
+      if (!step.mark) this.#lastUnmarked = higher(this.#lastUnmarked, step);
       if (step.effect === 'create' && step.lasting) this.#lastCreate = higher(this.#lastCreate, step);
       if (step.effect === 'patch') this.#patch(step);
       else this.#replace(step);
@@ -121,10 +133,10 @@ export class KeyHistory {
     const removal = this.#removesDisplaced() ? undefined : this.#lastDelete;
     const lastDelete = removal ?? this.#earlierDelete;
     const lastRemoval = truncate ? higher<Stamp>(lastDelete, truncate) : lastDelete;
-    const deleted = (lastRemoval?.rank ?? '') > (this.#lastWrite?.rank ?? '');
+    const deleted = !this.#lastEntry || (lastRemoval?.rank ?? '') > this.#lastEntry.rank;
     const floor = deleted ? '' : (lastRemoval?.rank ?? '');
     const start = this.#start && this.#start.rank > floor ? this.#start : undefined;
-    const winner = deleted ? lastRemoval : this.#lastWrite;
+    const winner = deleted && lastRemoval ? higher<Stamp>(this.#lastWrite, lastRemoval) : this.#lastWrite;
     const arrived = this.#lastArrived;
     const columns = (): JsonObject => this.#columnsAfter(floor, start, removal);
     return {
@@ -133,6 +145,7 @@ export class KeyHistory {
       last: lastDelete ? higher(this.#lastWrite, lastDelete) : (this.#lastWrite as Step),
       since: start ?? this.#lastWrite,
       lacksValues: start?.lacksValues === true,
+      enteredPartly: (this.#lastUnmarked?.rank ?? '') <= floor,
       isOutdated: this.#isOutdated(start?.rank ?? floor),
       loss: winner && this.#lossTo(winner, deleted ? undefined : columns),
       isOrderUnsure: !!winner && !!arrived && arrived.rank < winner.rank && goByRowNumber(arrived, winner),
@@ -191,9 +204,12 @@ export class KeyHistory {
    */
   #removesDisplaced(): boolean {
     const [start, displaced, removal] = [this.#start, this.#displaced, this.#lastDelete];
-    if (!start || !displaced || !removal?.image || removal.transaction !== start.transaction) return false;
+    if (!start?.transaction || removal?.transaction !== start.transaction) return false;
     const written = this.#lastWrite?.rank ?? '';
     const follows = removal.rank > start.rank && (written === start.rank || written > removal.rank);
+    // A filter keeps out the neighbour and its values. The newcomer has passed it, and so is another row.
+    if (removal.mark === 'unmatched') return follows;
+    if (!displaced || !removal.image) return false;
     const image = removal.image.filter((_, value) => value !== 'null');
     return follows && shows(image, displaced.columns) && !shows(image, start.columns);
   }

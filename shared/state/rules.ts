@@ -2,6 +2,7 @@
 // in which rows arrived cannot change the rules, and a current table can carry it from one run to the next.
 import * as z from 'zod';
 import { includesColumn } from '../flags/conflicts.ts';
+import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import { perShape } from '../json/shape.ts';
@@ -24,6 +25,8 @@ export interface StateRules {
   readonly nullMeansUnchanged: readonly string[];
   /** The source table of the rows that name none. */
   readonly assumedTable: string | undefined;
+  /** Its rows are of one source table, whatever they call it. */
+  readonly isRenamed: boolean;
 }
 
 /** The source fields that name a transaction, from the databases that let two rows hold one key inside it. */
@@ -62,7 +65,7 @@ export const NO_EVIDENCE: StoredEvidence = {
 export class Evidence {
   /** Of rows, and not of truncates. */
   readonly scopes = new Set<Scope>();
-  readonly scopeOf = scopeFinder();
+  readonly scopeOf: ReturnType<typeof scopeFinder>;
   /** The last truncate that names no table. */
   lastReload: Rank;
   readonly #flags: TableFlags;
@@ -76,6 +79,7 @@ export class Evidence {
 
   /** What was stored must be from the same resyncs, since they are part of each rank. */
   constructor(flags: TableFlags, resyncs: readonly Resync[], stored = NO_EVIDENCE) {
+    this.scopeOf = scopeFinder(flags.renamedFrom.length > 0);
     this.#flags = flags;
     this.#resyncs = resyncs;
     this.#storedScopes = stored.scopes;
@@ -127,7 +131,7 @@ export class Evidence {
 
   /** Undefined if no key is known. One that is given, here or in the flags, replaces that of the log. */
   rules(given: readonly string[] | undefined = this.#flags.primaryKey): StateRules | undefined {
-    const columns = given ?? this.loggedKeys[0];
+    const columns = given?.map((name) => newNameOf(this.#flags.renameColumns, name)) ?? this.loggedKeys[0];
     if (!columns) return undefined;
     const isTyped = columns.includes('_id') && this.#idKinds.size > 0 && !this.#hasUntypedIds;
     const unchanged = this.#flags.nullMeansUnchanged ?? this.#lastUpdate.unchanged;
@@ -135,8 +139,9 @@ export class Evidence {
       key: { columns: isTyped ? [...columns, ID_TYPE_KEY] : columns, formerNames: this.#formerNames(columns) },
       resyncs: this.#resyncs,
       partialUpdates: this.#flags.partialUpdates,
-      nullMeansUnchanged: unchanged.map((name) => name.toLowerCase()),
+      nullMeansUnchanged: unchanged.map((name) => newNameOf(this.#flags.renameColumns, name).toLowerCase()),
       assumedTable: soleTable([...this.#storedScopes, ...this.scopes]),
+      isRenamed: this.#flags.renamedFrom.length > 0,
     };
   }
 

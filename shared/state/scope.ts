@@ -19,8 +19,11 @@ export const storedScope = z
 
 const FIELDS = ['tag', 'db', 'schema', 'table', 'collection'];
 
-/** Returns what gives the scope of a source block. Equal scopes are one object, which all their rows share. */
-export function scopeFinder(): (source: JsonObject | undefined) => Scope {
+/**
+ * Returns what gives the scope of a source block. Equal scopes are one object, which all their rows share. The rows of a
+ * table that was renamed at the source name no table here, so that each truncate reaches those of every name.
+ */
+export function scopeFinder(isRenamed: boolean): (source: JsonObject | undefined) => Scope {
   const known = new Map<string, Scope>();
   const text = (value: Json): string | undefined => (value === 'null' || value === '""' ? undefined : textOf(value));
   let last: { readonly values: readonly Json[]; readonly scope: Scope } | undefined;
@@ -29,7 +32,7 @@ export function scopeFinder(): (source: JsonObject | undefined) => Scope {
     const id = detach(FIELDS.map((name) => source?.get(name) ?? 'null').join('\n'));
     const values = id.split('\n');
     const [tag, db, schema, table, collection] = values.map(text);
-    const scope = known.get(id) ?? { tag, db, schema, table: table ?? collection };
+    const scope = known.get(id) ?? { tag, db, schema, table: isRenamed ? undefined : (table ?? collection) };
     known.set(id, scope);
     last = { values, scope };
     return scope;

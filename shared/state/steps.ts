@@ -3,7 +3,8 @@ import { JsonObject } from '../json/object.ts';
 import { perShape, Shape } from '../json/shape.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
 import { isMetadataColumn } from '../model/columns.ts';
-import { SOURCE_FIELD } from '../model/source.ts';
+import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
+import { deleteMarkOf } from './delete-marks.ts';
 import type { Step } from './history.ts';
 import { formerKey, hasOwnValues, keyFinder, keyValue, memberOf, metaOf, spellingOf } from './keys.ts';
 import { type StateRules, TRANSACTION_FIELDS } from './rules.ts';
@@ -18,17 +19,18 @@ export function isTruncate(row: JsonObject): boolean {
 /** Whether the row is itself the state of a key that has no other row, in a table without truncates. */
 export function standsAlone(row: JsonObject): boolean {
   const meta = metaOf(row);
-  return meta.get('op') === '"c"' && !meta.has('before') && !meta.has('partial');
+  return meta.get('op') === '"c"' && !meta.has('before') && !meta.has('partial') && !deleteMarkOf(row);
 }
 
 export class StepReader {
   readonly #rules: StateRules;
   readonly #keyOf: (row: JsonObject) => JsonObject | undefined;
-  readonly #scopeOf = scopeFinder();
+  readonly #scopeOf: ReturnType<typeof scopeFinder>;
 
   constructor(rules: StateRules) {
     this.#rules = rules;
     this.#keyOf = keyFinder(rules.key);
+    this.#scopeOf = scopeFinder(rules.isRenamed);
   }
 
   /** Where a row stands, which is all there is to a truncate. */
@@ -95,6 +97,7 @@ export class StepReader {
       scope: this.#scopeOf(source),
       transaction: id && textOf(id),
       lacksValues,
+      mark: filterMarkOf(source),
       columns,
       image: id ? image : undefined,
       lasting: hasLasting

@@ -3,10 +3,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Flags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
-import { type DdlNote, type Note, oldestFirst, type Resync, readNotes } from '../log/notes.ts';
-import { listLog, readObjects } from '../log/read.ts';
+import { type DdlNote, isFollowed, type Note, oldestFirst, type Resync, readNotes } from '../log/notes.ts';
+import { listLogs, readObjects } from '../log/read.ts';
+import { rowRenamer } from '../log/renames.ts';
 import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
-import { collect } from '../model/collections.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import { LogFacts } from './facts.ts';
 import { Fold, type FoldOptions, isWithin } from './fold.ts';
@@ -26,19 +26,22 @@ export interface TableLog {
   readonly resyncs: readonly Resync[];
   /** The last of each kind, since every row that is older than an earlier one is older than that too. */
   readonly ddl: readonly DdlNote[];
+  /** The last in which rows were filtered or routed while no key was known. */
+  readonly unkeyedEpoch: number | undefined;
 }
 
 export async function openLog(store: ObjectStore, flags: Flags, name: string): Promise<TableLog> {
-  const [table, objects, notes] = await Promise.all([
-    resolveLakeTable(store, flags, name),
-    collect(listLog(store, name)),
-    readNotes(store, name),
-  ]);
-  const inOrder = notes.filter((note) => note.kind === 'ddl').sort(oldestFirst);
+  const table = await resolveLakeTable(store, flags, name);
+  const [objects, notes] = await Promise.all([listLogs(store, table.logs), readNotes(store, table.related)]);
+  const inOrder = notes
+    .filter((note) => note.kind === 'ddl')
+    .filter((note) => !isFollowed(note, table.flags))
+    .sort(oldestFirst);
   const ddl = [
     ...new Map(inOrder.map((note) => [JSON.stringify([note.effect, note.sourceName, note.other]), note])).values(),
   ];
-  return { table, store, objects, resyncs: resyncsIn(notes), ddl };
+  const unkeyed = notes.flatMap((note) => (note.kind === 'unkeyed' ? note.epoch : []));
+  return { table, store, objects, resyncs: resyncsIn(notes), ddl, unkeyedEpoch: unkeyed.sort((a, b) => b - a)[0] };
 }
 
 /** The latest first. */
@@ -48,8 +51,14 @@ export function resyncsIn(notes: readonly Note[]): Resync[] {
     .sort((a, b) => (a.since + a.clock < b.since + b.clock ? 1 : -1));
 }
 
-export async function eachRow({ store, objects }: TableLog, take: (row: JsonObject) => void): Promise<void> {
-  for await (const rows of readObjects(store, objects)) for (const row of rows) take(row);
+/** Its rows, with the names that their columns have today. */
+export async function* rowsOf({ store, objects, table }: TableLog): AsyncIterable<JsonObject[]> {
+  const rename = rowRenamer(table.flags);
+  for await (const rows of readObjects(store, objects)) yield rename ? rows.map(rename) : rows;
+}
+
+export async function eachRow(log: TableLog, take: (row: JsonObject) => void): Promise<void> {
+  for await (const rows of rowsOf(log)) for (const row of rows) take(row);
 }
 
 /** `also` is given every row, for whatever else the caller wants from the same reading. */
@@ -90,7 +99,7 @@ export async function foldLog(log: TableLog, options: FoldLogOptions): Promise<F
     const facts = new LogFacts(log.table.flags, log.resyncs);
     const fold = rules && new Fold(rules, options);
     const runs = new Runs(options.scratch);
-    for await (const some of readObjects(log.store, log.objects)) {
+    for await (const some of rowsOf(log)) {
       for (const row of some) {
         // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
         if (!isTruncate(row) || isWithin(row, options)) facts.add(row);

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import type { DdlNote } from '../log/notes.ts';
+import { deleteMarkOf } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
 import type { StateRow } from './history.ts';
 import { memberOf } from './keys.ts';
@@ -16,8 +17,11 @@ export class Tally {
   firstLoss: Loss | undefined;
   fillerDeletes = 0;
   lackingValues = 0;
+  enteredPartly = 0;
   outdated = 0;
   readonly underFormerName = new Map<string, number>();
+  /** By the column that says that they are deleted. */
+  readonly markedDeleted = new Map<string, number>();
   readonly beforeDdl = new Map<DdlNote, number>();
   readonly #ddl: readonly DdlNote[];
   readonly #wholeColumns: readonly string[] | undefined;
@@ -37,7 +41,10 @@ export class Tally {
     if (this.#rules && mayBeFiller(row, this.#rules)) this.fillerDeletes++;
     if (row.deleted) return;
     if (row.lacksValues && !this.#isComplete(columns())) this.lackingValues++;
+    if (row.enteredPartly && !this.#isComplete(columns())) this.enteredPartly++;
     if (row.isOutdated) this.outdated++;
+    const mark = unappliedMarkOf(row);
+    if (mark) count(this.markedDeleted, mark);
     for (const column of this.#rules?.key.formerNames.keys() ?? []) {
       if (memberOf(columns(), column) === undefined) count(this.underFormerName, column);
     }
@@ -58,8 +65,15 @@ export function mayBeInDoubt(row: StateRow, rules: StateRules): boolean {
   return (
     row.loss !== undefined ||
     row.isOrderUnsure ||
-    (row.deleted ? mayBeFiller(row, rules) : row.lacksValues || row.isOutdated)
+    (row.deleted
+      ? mayBeFiller(row, rules)
+      : row.lacksValues || row.enteredPartly || row.isOutdated || unappliedMarkOf(row) !== undefined)
   );
+}
+
+/** Only a plain row has no time. In a database's own table, such a column is data. */
+function unappliedMarkOf({ last }: StateRow): string | undefined {
+  return last.changedAt === undefined ? deleteMarkOf(last.columns) : undefined;
 }
 
 /** A delete of a row that never was, with an empty value in its key. */

@@ -2,9 +2,9 @@
 // choose or widen one writes it down, in numbered files that are only ever created, and the others and the views follow.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import type { ResolvedTable } from '../flags/tables.ts';
 import { givenType, readDeclarations } from '../log/notes.ts';
 import { DamagedObjectError } from '../log/read.ts';
+import type { LakeTable } from '../log/tables.ts';
 import { collect } from '../model/collections.ts';
 import { agreedPrefix } from '../model/paths.ts';
 import type { DataType } from '../model/types.ts';
@@ -38,10 +38,10 @@ export interface Agreement {
 }
 
 /** Read it after listing the log objects that it is for: a declaration is written before its rows are. */
-export async function readAgreement(store: ObjectStore, { name, flags }: ResolvedTable): Promise<Agreement> {
+export async function readAgreement(store: ObjectStore, { name, flags, related }: LakeTable): Promise<Agreement> {
   const prefix = agreedPrefix(name);
   const [sources, { number, columns: agreed }] = await Promise.all([
-    flags.sourceTypes ? readDeclarations(store, name) : [],
+    flags.sourceTypes ? readDeclarations(store, related) : [],
     flags.sourceTypes && flags.tableFormats.length > 0 ? readLatest(store, prefix) : NOTHING,
   ]);
   const typing = new Typing(flags, sources, agreed);

@@ -15,12 +15,13 @@ let uuids = 0;
 const randomUuid = () => `00000000-0000-4000-8000-${String(++uuids).padStart(12, '0')}`;
 
 /** A deployment with a clock of its own and one table format. Plain events land in the table `changes`. */
-export function lakeWith(format, flags = {}, store = undefined) {
+export function lakeWith(format, flags = {}, store = undefined, transform = undefined) {
   const clock = { time: NOW };
   const now = () => clock.time;
   const self = deployment({
     flags: { tableFormats: [format], ...flags },
     lake: store ?? new MemoryStore(undefined, now),
+    transform,
     now,
   });
   const prefix = tablePrefix(format, 'changes');

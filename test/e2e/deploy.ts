@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { CreateDatabaseCommand, CreateTableCommand, GlueClient } from '@aws-sdk/client-glue';
 import { PutBucketNotificationConfigurationCommand, S3Client } from '@aws-sdk/client-s3';
+import { GUARD } from '../support/cli.ts';
 
 export const ACCOUNT = '123456789012';
 
@@ -17,7 +18,11 @@ const WANTED = /EventSourceMapping|^Custom::|::Glue::|::Lambda::Function|::IAM::
 
 export async function deploy(moto, folder, settings) {
   const out = join(folder, 'cdk.out');
-  const env = { ...process.env, AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION: `http://localhost:${moto.port}` };
+  const env = {
+    ...process.env,
+    NODE_OPTIONS: `--import ${GUARD}`,
+    AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION: `http://localhost:${moto.port}`,
+  };
   const cdk = (...args) =>
     promisify(execFile)(process.execPath, ['node_modules/aws-cdk/bin/cdk', ...args, '--no-notices'], { env });
 

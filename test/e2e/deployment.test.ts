@@ -14,6 +14,7 @@ import { kafkaEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { S3Store } from '../../shared/store/s3.ts';
 import { lakemark } from '../support/cli.ts';
+import { crmServer } from '../support/crm.ts';
 import { logLines, quarantined } from '../support/lake.ts';
 import { ACCOUNT, deploy } from './deploy.ts';
 import { allows, recorder } from './iam.ts';
@@ -37,12 +38,16 @@ beforeAll(async () => {
   const moto = await startMoto();
   stoppable.push(moto);
   process.env.AWS_ENDPOINT_URL = moto.url;
+  const crm = await crmServer();
+  stoppable.push(crm);
   const secret = await new SecretsManagerClient().send(new CreateSecretCommand({ Name: 'hash', SecretString: SECRET }));
   const { outputs, resources } = await deploy(moto, folder, {
     name: 'e2e',
     flags: FLAGS,
     hashSecretArn: secret.ARN,
     mskTopics: [{ clusterArn: `arn:aws:kafka:us-east-1:${ACCOUNT}:cluster/shop/1a2b`, topic: 'clicks' }],
+    transform: 'examples/transform/tiers.ts',
+    transformEnvironment: { CRM_URL: crm.url },
     batchSize: 3,
     batchWindowSeconds: 1,
   });
@@ -172,6 +177,18 @@ test('with persistExtraMetadata turned on and off in SSM, only the rows in betwe
   ]);
 });
 
+test('the deployed transform looks its rows up, and a where that is set in SSM takes a row out', async () => {
+  const order = (op, version, id, total) =>
+    JSON.stringify({ _meta: { op, source: { schema: 'shop', table: 'orders', version } }, id, customer_id: id, total });
+  const deliver = (...lines) => put(...lines).then(() => drain(pollers.Kinesis));
+  await deliver(order('c', 1, 1, 50), order('c', 2, 2, 50));
+  expect(await run(['flags', 'set', 'tables.shop.orders.where=row.total >= 10'])).toContain('rows that exist keep');
+  await deliver(order('u', 3, 1, 60), order('u', 4, 2, 5), order('c', 5, 3, 5));
+  await run(['flags', 'set', 'tables.shop.orders=']);
+  const { stdout } = await lakemark(['state', 'shop.orders', '--lake', deployed.Lake]);
+  expect(stdout).toBe('{"id":1,"customer_id":1,"total":60,"tier":"gold"}\n');
+});
+
 test('invalid flags leave a warm function on its last good ones, and fail a cold one until they are mended', async () => {
   await run(['flags', 'set', 'historyMode=true']);
   await put(change('broken', 1));
@@ -205,7 +222,7 @@ test('a batch that fails through all its retries is kept whole in the failure bu
   expect(await rows('shop.failed')).toEqual([]);
 
   const replay = ['replay', '--lake', deployed.Lake, '--failures', store.Failure.uri, '--code', 'invalid_csv'];
-  await run(replay);
+  await run([...replay, '--transform', 'examples/transform/tiers.ts']);
   expect(await rows('shop.failed')).toMatchObject([{ id: 1 }]);
 });
 

@@ -6,6 +6,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { GUARD } from '../support/cli.ts';
 import { serve } from './servers.ts';
 import { runtimeClient } from './tools.ts';
 
@@ -25,7 +26,7 @@ export async function lambdaOf(properties, folder, endpoint) {
       runtime.emit('result', request.url.endsWith('/response') ? { response: JSON.parse(body) } : { error: body });
     });
     const aws = Object.entries(process.env).filter(([name]) => name.startsWith('AWS_'));
-    const child = spawn(node, ['--import', new URL('guard.mjs', import.meta.url).href, client, properties.Handler], {
+    const child = spawn(node, ['--import', GUARD, client, properties.Handler], {
       cwd: root,
       env: {
         ...Object.fromEntries(aws),

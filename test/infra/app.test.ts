@@ -124,6 +124,8 @@ describe('what a release must keep', () => {
         "createEncryptionKey?: boolean",
         "accessLogsBucket?: IBucket",
         "hashSecret?: ISecret",
+        "transform?: string",
+        "transformEnvironment?: Readonly<Record<string, string>>",
         "alarmTopic?: ITopic",
         "batchSize?: number",
         "maxBatchingWindow?: Duration",

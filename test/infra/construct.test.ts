@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { Duration, Size, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
@@ -321,5 +323,39 @@ describe('props that cannot work are refused at synth, with the fix', () => {
 
   test('but a source beside the lake, in its bucket, is accepted', () => {
     expect(lakeIn(inOneBucket('lake-input/', 'lake')).lake.deadLetterQueue).toBeDefined();
+  });
+});
+
+describe('a transform', () => {
+  const transform = 'examples/transform/tiers.ts';
+
+  test('is bundled into the functions that write the log, which alone get its variables and grants', () => {
+    const { stack, lake, template } = lakeIn(() => ({ transform, transformEnvironment: { CRM_URL: 'https://crm' } }));
+    const reference = Bucket.fromBucketName(stack, 'Reference', 'reference');
+    lake.grantTransform((role) => reference.grantRead(role));
+    const has = (name) => {
+      const [{ Code, Environment }] = resources(template(), 'AWS::Lambda::Function', `Lake${name}`);
+      const bundle = join(App.of(stack).outdir, `asset.${Code.S3Key.replace('.zip', '')}`);
+      const isGranted = allowed(template(), `Lake${name}`).some((each) => each.includes(':::reference/'));
+      return [
+        readdirSync(bundle).sort(),
+        Environment.Variables.CRM_URL,
+        Environment.Variables.LAKEMARK_TRANSFORM,
+        isGranted,
+      ];
+    };
+    for (const name of ['Kinesis', 'S3'])
+      expect(has(name)).toEqual([['index.mjs', 'transform.mjs'], 'https://crm', 'transform.mjs', true]);
+    expect(has('Compact')).toEqual([['index.mjs'], undefined, undefined, false]);
+  });
+
+  test.each([
+    [{ transform: 'nowhere.ts' }, 'transform is "nowhere.ts": There is no file'],
+    [{ transform: 'README.md' }, 'Cannot bundle the transform'],
+    [{ transform, transformEnvironment: { LAKEMARK_LAKE: 'x' } }, 'names that start with LAKEMARK_ are taken'],
+    [{ transformEnvironment: { A: 'x' } }, 'transformEnvironment needs transform'],
+    [{ flags: { where: 'row.a ==' } }, 'where has a fault at its end'],
+  ])('%j is refused at synth', (props, message) => {
+    expect(() => lakeIn(() => props)).toThrow(message);
   });
 });

@@ -8,12 +8,14 @@ import { deployment } from '../support/lake.ts';
 const TABLES = [
   { name: 'public.users', sourceNames: [], columns: ['id', 'Email', 'sku'] },
   { name: 'orders', sourceNames: ['shard_*.orders'], columns: ['id', 'total'] },
-];
+].map((table) => ({ ...table, flags: parseFlags({ renameColumns: { amount: 'total' } }) }));
 
 test.for([
   [{ hashColumns: ['emial'] }, 'hashColumns names "emial", which no row has. Did you mean "Email"?'],
   [{ excludeColumns: ['e_mail'] }, 'excludeColumns names "e_mail", and a column like it is being written'],
   [{ tables: { orders: { primaryKey: ['email'] } } }, 'tables.orders.primaryKey names "email"'],
+  [{ renameColumns: { emial: 'mail' } }, 'renameColumns names "emial", which no row has'],
+  [{ tables: { orders: { renamedFrom: ['public.user'] } } }, 'renamedFrom names "public.user", which is no table'],
   [{ tables: { users: { epoch: 1 } } }, '"users" matches no table. Did you mean "public.users"?'],
 ])('the flags %j are reported', ([flags, sentence]) => {
   expect(idleRules(parseFlags(flags), TABLES)).toEqual([expect.stringContaining(sentence)]);
@@ -21,8 +23,9 @@ test.for([
 
 test('rules that match, exclusions that work and rules for a renamed table are not reported', () => {
   const tables = {
-    'public.*': { hashColumns: ['email'] },
-    'shard_*.orders': { name: 'orders', columnTypes: { total: 'double' } },
+    'public.*': { hashColumns: ['email', 'sku.vendor'] },
+    'shard_*.orders': { name: 'orders', columnTypes: { amount: 'double' } },
+    audit: { skip: true },
   };
   const flags = { primaryKey: ['id', '_meta.source.tag'], excludeColumns: ['ssn', 'password'], tables };
   expect(idleRules(parseFlags(flags), TABLES)).toEqual([]);

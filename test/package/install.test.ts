@@ -45,7 +45,8 @@ describe.concurrent.each([
 
   beforeAll(async () => {
     mkdirSync(project);
-    const dependencies = { ...peerDependencies, typescript, '@types/node': devDependencies['@types/node'] };
+    const { esbuild: _, ...peers } = peerDependencies;
+    const dependencies = { ...peers, typescript, '@types/node': devDependencies['@types/node'] };
     writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type, dependencies }));
     await sh(project, `npm install --prefer-offline --no-audit --no-fund '${await spec()}'`);
   });
@@ -85,5 +86,18 @@ describe.concurrent.each([
     expect(bundles).toHaveLength(3);
     const template = readFileSync(join(project, 'out/Shop.template.json'), 'utf8');
     expect(template).toContain('ssm:/lakemark/shop');
+  });
+
+  test('a transform is typed, runs as JavaScript without esbuild, and as TypeScript with it', async () => {
+    cpSync('examples/transform/tiers.ts', join(project, 'tiers.ts'));
+    await sh(
+      project,
+      'node_modules/.bin/tsc --strict --skipLibCheck --module node16 --target es2022 --types node tiers.ts',
+    );
+    const enrich = (file) => sh(project, `echo '{"id":1}' | node_modules/.bin/lakemark enrich --transform ${file}`);
+    expect(await enrich('tiers.js')).toContain('{"id":1,"_meta"');
+    await expect(enrich('tiers.ts')).rejects.toThrow('npm install --save-dev esbuild');
+    await sh(project, 'npm install --prefer-offline --no-audit --no-fund --save-dev esbuild');
+    expect(await enrich('tiers.ts')).toContain('{"id":1,"_meta"');
   });
 });

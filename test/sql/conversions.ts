@@ -94,7 +94,7 @@ export async function writeConversions(lake) {
     ...COLUMNS,
     { name: 'flow_published_at', conversion: { type: 'timestamp' } },
   ];
-  return { columns, names: columns.map(({ name }) => name) };
+  return { columns, names: columns.map(({ name }) => name), renames: {} };
 }
 
 const MICROS = {

@@ -15,11 +15,26 @@ export const ODD_FLAGS = {
     late: { primaryKey: ['_meta.source.tag', 'ID'] },
     hazards: { primaryKey: ['_meta.source.tag', 'id'], nullMeansUnchanged: ['doc'] },
     null_key: { primaryKey: ['id', 'k'] },
+    filtered: {
+      primaryKey: ['_meta.source.tag', 'pk'],
+      renameColumns: { ID: 'pk', doc: "it's" },
+      renamedFrom: ['former'],
+    },
     names: { primaryKey: [`it's "quoted"`] },
   },
 };
 
-export const ODD_TABLES = ['numbers', 'spelled', 'names', 'sharded', 'late', 'emptied', 'hazards', 'null_key'];
+export const ODD_TABLES = [
+  'numbers',
+  'spelled',
+  'names',
+  'sharded',
+  'late',
+  'emptied',
+  'hazards',
+  'null_key',
+  'filtered',
+];
 
 /** Together they need every stage of the state view. Each is a shard of the table `hazards`. */
 const HAZARDS = [
@@ -71,6 +86,11 @@ export async function writeOddLake(lake = undefined) {
   const histories = fc.sample(attempts, 8);
   for (const [name, producers, flags] of [
     ['sharded', ['Debezium PostgreSQL', 'Debezium MySQL'], { primaryKey: ['id', '_meta.source.tag'] }],
+    [
+      'former',
+      ['Debezium PostgreSQL', 'Estuary PostgreSQL'],
+      { primaryKey: ['id', '_meta.source.tag'], where: "row.doc != 'long'" },
+    ],
     ['late', ['Estuary PostgreSQL', 'Maxwell'], {}],
   ]) {
     for (const [at, history] of histories.entries()) {
@@ -78,6 +98,9 @@ export async function writeOddLake(lake = undefined) {
       await send(name, { ...flags, sourceTag: `shard ${at}` }, events.reverse());
     }
   }
+  const shifted = { primaryKey: ['id', '_meta.source.tag'], sourceTag: 'shifted', where: "row.v != 'b'" };
+  await send('filtered', { ...shifted, renameColumns: { id: 'pk' } }, eventsOf('shifted-keys'));
+  await lakemark.send([{ id: 9, v: 'both names', doc: 1, "it's": 2 }]);
   await send('null_key', {}, eventsOf('null-key-part'));
   for (const sourceTag of HAZARDS) await send('hazards', { sourceTag }, eventsOf(sourceTag));
   await writeNote(lakemark.lake, 'hazards', { kind: 'resync', since: '2026-01-01T00:30:00.0000000Z', clock: 'source' });

@@ -52,7 +52,11 @@ describe.each(Object.keys(ORDERS))('%s', (order) => {
   });
 
   test.for([
-    ['mysql-alter-columns', 'ddl_not_applied', [/shop.altered had a column dropped.*incremental snapshot/]],
+    [
+      'mysql-alter-columns',
+      'ddl_not_applied',
+      [/shop.altered had a column dropped.*incremental snapshot/, /set renameColumns.note=remark/],
+    ],
     ['mysql-key-renamed', 'ddl_not_applied', [/pid took the place of id, which 2 rows/, /pkren had a column.*2 rows/]],
     ['mysql-partitions', 'ddl_not_applied', [/more.part had partitions dropped.*3 rows.*resync more.part --reload/]],
     [

@@ -7,11 +7,13 @@ import { onTestFinished } from 'vitest';
 
 export const PROGRAM = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+export const GUARD = new URL('guard.mjs', import.meta.url).href;
+
 /** Runs the built program (`npm run build` first). It never rejects: look at `code`. */
 export function lakemark(args, { input = '', cwd = undefined, env = {} } = {}) {
   return new Promise((resolve) => {
     const options = { cwd, env: { ...process.env, ...env }, maxBuffer: 1 << 30 };
-    const child = execFile(process.execPath, [PROGRAM, ...args], options, (error, stdout, stderr) =>
+    const child = execFile(process.execPath, ['--import', GUARD, PROGRAM, ...args], options, (error, stdout, stderr) =>
       resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );
     child.stdin.on('error', () => {}).end(input);

@@ -4,6 +4,7 @@ import { kinesisHandler } from '../../functions/kinesis/handler.ts';
 import { Telemetry } from '../../functions/runtime/telemetry.ts';
 import { s3Handler } from '../../functions/s3/handler.ts';
 import { parseFlags } from '../../shared/flags/parse.ts';
+import { checkedModule } from '../../shared/ingest/pipeline/transformer.ts';
 import { kinesisEvent } from '../../shared/ingest/sources/samples.ts';
 import { listQuarantine, readQuarantine } from '../../shared/log/quarantine.ts';
 import { listLinesObjects, readLines } from '../../shared/log/read.ts';
@@ -19,7 +20,13 @@ export const PLENTY_OF_TIME = { getRemainingTimeInMillis: () => 900_000 };
  * A deployment in memory. Change `flags` between calls as one would in SSM. `logs` and `metrics` hold what the
  * functions said, `queue` the continuations that they sent, and `landing` is the bucket of any name.
  */
-export function deployment({ flags = {}, lake = new MemoryStore(), hashSecret = undefined, now = () => NOW } = {}) {
+export function deployment({
+  flags = {},
+  lake = new MemoryStore(),
+  hashSecret = undefined,
+  transform = undefined,
+  now = () => NOW,
+} = {}) {
   const logs = [];
   const metrics = [];
   const queue = [];
@@ -28,6 +35,7 @@ export function deployment({ flags = {}, lake = new MemoryStore(), hashSecret = 
     lake,
     flags: async () => parseFlags(self.flags),
     hashSecret: async () => hashSecret,
+    transform: transform && (async () => checkedModule(transform, 'test')),
     now,
     telemetry: new Telemetry({
       log: (level, message, details) => logs.push({ level, message, ...details }),

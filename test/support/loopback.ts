@@ -1,6 +1,6 @@
 // Runs before every test file: whatever the developer's shell holds, nothing here can reach a real AWS account.
-// Child processes inherit the environment; in this process a connection that leaves the machine throws.
-import net from 'node:net';
+// Child processes inherit the environment, and preload guard.mjs.
+import './guard.mjs';
 import fc from 'fast-check';
 
 for (const name of Object.keys(process.env)) {
@@ -18,15 +18,5 @@ Object.assign(process.env, {
   CDK_DISABLE_CLI_TELEMETRY: 'true',
   CDK_DISABLE_VERSION_CHECK: 'true',
 });
-
-const connect = net.Socket.prototype.connect;
-net.Socket.prototype.connect = function (...args) {
-  const [first, second] = args.flat();
-  const host = typeof first === 'object' ? first.host : second;
-  if (typeof host === 'string' && !/^(127(\.\d+){3}|localhost|::1)$/.test(host)) {
-    throw new Error(`Tests stay on loopback, but one tried to reach ${host}`);
-  }
-  return connect.apply(this, args);
-};
 
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 20261225) });

@@ -85,7 +85,7 @@ export async function eachRow(
   stored: ReadonlySet<string> = new Set(),
 ): Promise<void> {
   const deduplicator = new Deduplicator(job, stored);
-  for await (const [key, chunks] of readAhead(job.store, keys)) {
+  for await (const [key, chunks] of readAhead(job, keys)) {
     for await (const lines of chunks) deduplicator.offer(key, lines, take);
   }
 }
@@ -114,7 +114,7 @@ async function tryReading(
     evolution.observe(row);
     if (!evolution.isNeeded) writer.add(row);
   };
-  for await (const [key, chunks] of readAhead(job.store, readable)) {
+  for await (const [key, chunks] of readAhead(job, readable)) {
     const before = deduplicator.bytes;
     try {
       for await (const lines of chunks) deduplicator.offer(key, lines, take);

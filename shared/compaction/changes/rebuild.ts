@@ -1,5 +1,5 @@
-import { listLog } from '../../log/read.ts';
-import { collect } from '../../model/collections.ts';
+import { newNameOf } from '../../flags/renames.ts';
+import { listLogs } from '../../log/read.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
 import { Evolution } from '../../schema/evolve.ts';
 import type { Schema } from '../../schema/schema.ts';
@@ -27,10 +27,10 @@ interface Rebuilt {
  */
 export async function rebuild(job: Job, opened: TableVersion): Promise<TableVersion> {
   const generation = job.randomUuid();
-  const { tableEvolveSchemaEnabled } = job.flags;
+  const { tableEvolveSchemaEnabled, renameColumns } = job.flags;
   const leeway = {
     mayAddColumn: (name: string) =>
-      tableEvolveSchemaEnabled || opened.schema.fields.some((field) => field.name === name),
+      tableEvolveSchemaEnabled || opened.schema.fields.some((field) => newNameOf(renameColumns, field.name) === name),
     mayWiden: true,
   };
   let rebuilt: Rebuilt | undefined;
@@ -38,7 +38,7 @@ export async function rebuild(job: Job, opened: TableVersion): Promise<TableVers
 
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     // Listed after the table was opened, so that nothing in that version is missed.
-    const keys = (await collect(listLog(job.store, job.report.table))).map(({ key }) => key);
+    const keys = (await listLogs(job.store, job.logs)).map(({ key }) => key);
     const { afresh: typing } = await job.readAgreement();
     if (!rebuilt || !(await extend(job, rebuilt, { typing, leeway }, keys))) {
       rebuilt = await plan(job, opened, { typing, leeway }, keys);

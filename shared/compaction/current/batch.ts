@@ -1,8 +1,8 @@
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
-import { isLost, linesIn, listLinesObjects, readRows, rowIn } from '../../log/read.ts';
+import { isLost, linesIn, readRows, rowIn } from '../../log/read.ts';
+import { rowRenamer } from '../../log/renames.ts';
 import { collect } from '../../model/collections.ts';
-import { logPrefix } from '../../model/paths.ts';
 import { metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { isTruncate, StepReader, standsAlone } from '../../state/steps.ts';
@@ -11,6 +11,7 @@ import { CURRENT } from '../../tables/policy.ts';
 import { datesInLog, type Search } from '../backlog.ts';
 import type { Job } from '../job.ts';
 import { readAhead } from '../read-ahead.ts';
+import { objectsOfDate } from '../receipts.ts';
 import type { Root } from './root.ts';
 import { readEvidence, type Terms, termsOf } from './terms.ts';
 
@@ -85,7 +86,7 @@ async function tryReading(
 ): Promise<readonly string[] | undefined> {
   let bytes = 0;
   for await (const [key, blocks] of readAhead(
-    job.store,
+    job,
     keys.filter((each) => !unread.has(each)),
   )) {
     const before = bytes;
@@ -108,9 +109,7 @@ export async function newestKeyedRows(job: Job, search: Search): Promise<JsonObj
   if (job.flags.primaryKey) return [];
   let left = search === 'all' ? Infinity : SAMPLED_OBJECTS;
   for (const date of (await datesInLog(job)).reverse()) {
-    for (const { key } of (
-      await collect(listLinesObjects(job.store, `${logPrefix(job.report.table)}${date}/`))
-    ).reverse()) {
+    for (const { key } of (await collect(objectsOfDate(job, date))).reverse()) {
       // An object that cannot be read is reported when its turn comes.
       const row = await keyedRowIn(job, key).catch((error) => (isLost(error) ? undefined : Promise.reject(error)));
       if (row) return [row];
@@ -120,10 +119,10 @@ export async function newestKeyedRows(job: Job, search: Search): Promise<JsonObj
   return [];
 }
 
-async function keyedRowIn({ store }: Job, key: string): Promise<JsonObject | undefined> {
+async function keyedRowIn({ store, flags }: Job, key: string): Promise<JsonObject | undefined> {
   for await (const rows of readRows(store, key)) {
     const row = rows.find((each) => metaOf(each).has('key'));
-    if (row) return row;
+    if (row) return rowRenamer(flags)?.(row) ?? row;
   }
   return undefined;
 }

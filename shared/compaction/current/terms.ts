@@ -20,7 +20,7 @@ const MERGED = 'the set of tables that are merged into it';
 
 /** What the root's rows have shown, to which more can be added. After a resync none of that holds. */
 export async function readEvidence(job: Job, root: Root | undefined): Promise<Evidence> {
-  const resyncs = resyncsIn(await readNotes(job.store, job.report.table, ['resync']));
+  const resyncs = resyncsIn(await readNotes(job.store, job.related, ['resync']));
   return new Evidence(job.flags, resyncs, root?.terms[RESYNCS] === JSON.stringify(resyncs) ? root.evidence : undefined);
 }
 
@@ -44,6 +44,8 @@ export function termsOf({ flags }: Job, root: Root | undefined, evidence: Eviden
     keepDeletedRows: flags.keepDeletedRows,
     partialUpdates: rules.partialUpdates,
     nullMeansUnchanged: rules.nullMeansUnchanged,
+    renameColumns: Object.entries(flags.renameColumns).sort(),
+    renamedFrom: flags.renamedFrom,
     [MERGED]: rules.assumedTable ?? null,
   };
   const terms = Object.fromEntries(Object.entries(named).map(([name, value]) => [name, JSON.stringify(value)]));

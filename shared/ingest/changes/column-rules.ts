@@ -1,32 +1,34 @@
 import { createHash, createHmac } from 'node:crypto';
+import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
-import type { JsonObject } from '../../json/object.ts';
-import { elementsOf, objectOf } from '../../json/object.ts';
+import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
-import { arrayOf, type Json, textOf } from '../../json/text.ts';
-import { TAG_KEY } from '../../model/columns.ts';
-import { bytesOf, type Message } from '../../model/message.ts';
-import type { LogRow } from '../../model/row.ts';
+import { arrayOf, type Json, kindOf, quote, textOf } from '../../json/text.ts';
+import { COLUMN, TAG_KEY } from '../../model/columns.ts';
 import type { Declaration } from '../../model/types.ts';
 
-/** Source fields that quote the row's values in a form that no rule can pick apart. */
-const QUOTING_FIELDS = ['query', 'redo_sql', 'sql', 'comment', 'partition-key-value'];
-
-/** Properties in which Debezium and CloudEvents repeat a key. */
-const KEY_PROPERTIES = ['__debezium.oldkey', '__debezium.newkey', 'partitionkey', 'ce_partitionkey'];
-
 /** DMS sends the earlier value of `x` as `BI_x`, and omits `x` if it is null. So a rule for `x` covers `BI_x` too. */
-const EARLIER_VALUE = /^bi_/;
+const EARLIER_VALUE = /^bi_/i;
 
-type Treatment = 'keep' | 'hash' | 'exclude';
+/** Estuary's materializations repeat the whole row in this column. */
+const WHOLE_DOCUMENT = 'flow_document';
 
-/** `includeColumns`, `excludeColumns` and `hashColumns`, applied wherever a value would show. */
+export type Treatment = 'keep' | 'hash' | 'exclude';
+
+/** `includeColumns`, `excludeColumns` and `hashColumns`, on columns. leaks.ts has the other places that values reach. */
 export class ColumnRules {
+  /** Whether any rule leaves values out, and does not merely hash them. */
+  readonly excludes: boolean;
   readonly #included: ReadonlySet<string> | undefined;
   readonly #excluded: ReadonlySet<string>;
   readonly #hashed: ReadonlySet<string>;
+  /** The paths that lead to a rule: `a` and `a.b`, for `a.b.c`. */
+  readonly #stems: ReadonlySet<string>;
+  readonly #renames: TableFlags['renameColumns'];
   readonly #secret: string | undefined;
-  readonly #treatments = new Map<string, Treatment>();
+  /** By the names that rows have had. */
+  readonly #columns = new Map<string, { readonly path: string; readonly treatment: Treatment }>();
+  readonly #seenPaths = new Set<string>();
 
   /** Undefined for a table with no rules, whose rows then cost nothing. */
   static of(flags: TableFlags, secret: string | undefined): ColumnRules | undefined {
@@ -38,31 +40,53 @@ export class ColumnRules {
     this.#included = flags.includeColumns && lowerCased(flags.includeColumns);
     this.#excluded = lowerCased(flags.excludeColumns);
     this.#hashed = lowerCased(flags.hashColumns);
+    this.#stems = new Set(
+      [...this.#excluded, ...this.#hashed].flatMap((path) =>
+        [...path.matchAll(/\./g)].map(({ index }) => path.slice(0, index)),
+      ),
+    );
+    this.excludes = this.#included !== undefined || this.#excluded.size > 0;
+    this.#renames = flags.renameColumns;
     this.#secret = secret;
   }
 
-  /** Each column that the rules name, in lower case, and whether a row has had it. */
+  /** Each column or path that the rules name, in lower case, and whether a row has had it. */
   matches(): [column: string, seen: boolean][] {
-    const seen = lowerCased([...this.#treatments.keys()]);
-    return [...(this.#included ?? []), ...this.#excluded, ...this.#hashed].map((name) => [name, seen.has(name)]);
+    const named = [...(this.#included ?? []), ...this.#excluded, ...this.#hashed];
+    return named.map((path) => [path, this.#seenPaths.has(path)]);
   }
 
+  /** A key column that would lose all or part of its value. */
   excludedFrom(key: JsonObject): string | undefined {
-    return key.names.find((name) => name !== TAG_KEY && this.#treatment(name) === 'exclude');
+    const loses = (name: string): boolean => {
+      const { path, treatment } = this.#column(name);
+      return (
+        treatment === 'exclude' ||
+        (this.#stems.has(path) && [...this.#excluded].some((each) => each.startsWith(`${path}.`)))
+      );
+    };
+    return key.names.find((name) => name !== TAG_KEY && loses(name));
   }
 
-  /** `sent` is every column of the event, of which a delete may have kept only the key. */
-  apply(row: LogRow, sent: JsonObject): LogRow {
-    const shadowed = row.shadowed && this.#hideWithin(row.shadowed);
-    return {
-      ...row,
-      columns: this.#hide(row.columns),
-      key: row.key?.map((name, value) => (name === TAG_KEY ? value : this.#value(name, value))),
-      before: row.before && this.#hide(row.before),
-      shadowed: shadowed?.size ? shadowed : undefined,
-      source: row.source.filter((name) => !QUOTING_FIELDS.includes(name)),
-      message: { ...row.message, key: this.#messageKey(row, sent), properties: this.#properties(row.message) },
-    };
+  hide(columns: JsonObject): JsonObject {
+    return columns.map((name, value) => this.value(name, value));
+  }
+
+  /** Undefined if it is left out. */
+  value(name: string, value: Json): Json | undefined {
+    const { path, treatment } = this.#column(name);
+    if (path !== WHOLE_DOCUMENT || treatment !== 'keep') return this.#treated(path, treatment, value);
+    return withinText(value, (text) => {
+      const document = objectOf(text);
+      return document ? this.hide(document.without(COLUMN.meta)).text : text === 'null' ? text : undefined;
+    });
+  }
+
+  /** By `excludeColumns` and `hashColumns` alone, for a name that need not be a column's. */
+  named(name: string): Treatment {
+    const paths = [name, name.replace(EARLIER_VALUE, '')].map((each) => this.#pathOf(each));
+    if (paths.some((path) => this.#excluded.has(path))) return 'exclude';
+    return paths.some((path) => this.#hashed.has(path)) ? 'hash' : 'keep';
   }
 
   /** A hash is text, whatever it was made of. */
@@ -73,80 +97,61 @@ export class ColumnRules {
     });
   }
 
-  #hide(columns: JsonObject): JsonObject {
-    return columns.map((name, value) => this.#value(name, value));
-  }
-
-  /** What an envelope held beside its row may repeat columns at any depth. */
-  #hideWithin(members: JsonObject): JsonObject {
-    const left = this.#hide(members);
-    return left.map((name, value) => this.#hideIn(value, left.object(name)));
-  }
-
-  #hideIn(value: Json, object = objectOf(value)): Json {
-    if (object) return this.#hideWithin(object).text;
-    const elements = value.includes('{') ? elementsOf(value) : undefined;
-    return elements ? arrayOf(elements.map((element) => this.#hideIn(element))) : value;
-  }
-
-  #value(name: string, value: Json): Json | undefined {
-    const treatment = this.#treatment(name);
-    if (treatment === 'exclude') return undefined;
-    return treatment === 'hash' && value !== 'null' ? `"${this.#hash(textOf(value))}"` : value;
-  }
-
-  /** A message key is opaque, so it is hidden whole when it names or holds a hidden column, or may hold one unseen. */
-  #messageKey({ message, key, before, op, partial }: LogRow, sent: JsonObject): Message['key'] {
-    if (message.key === undefined) return undefined;
-    const bytes = bytesOf(message.key);
-    const text = bytes.toString();
-    const scanned = scan(text);
-    const object = scanned.ok ? scanned.object : undefined;
-    const values = [...sent.members(), ...(before?.members() ?? [])];
-
-    const named = [...(key?.names ?? []), ...((object?.object('payload') ?? object)?.names ?? [])];
-    const held = values.filter(([, value]) => value !== '""' && text.includes(textOf(value))).map(([name]) => name);
-    const treatments = [...named, ...held].filter((name) => name !== TAG_KEY).map((name) => this.#treatment(name));
-
-    // A delete or a partial row does not show all its values, so its key must be accounted for by those that it shows.
-    const explained = object !== undefined || values.some(([, value]) => textOf(value) === text);
-    if ((op === 'd' || partial) && !explained) {
-      treatments.push(this.#included || this.#excluded.size > 0 ? 'exclude' : 'hash');
-    }
-    if (treatments.includes('exclude')) return undefined;
-    return treatments.includes('hash') ? this.#hash(bytes) : message.key;
-  }
-
-  /** Properties are no columns, so `includeColumns` leaves them; one that is named like a hidden column is hidden. */
-  #properties({ properties }: Message): JsonObject {
-    return properties.map((name, value) => {
-      const lower = name.toLowerCase();
-      if (KEY_PROPERTIES.includes(name) || this.#excluded.has(lower)) return undefined;
-      return this.#hashed.has(lower) ? `"${this.#hash(textOf(value))}"` : value;
-    });
-  }
-
-  /** Also remembers that a row has had the column. */
-  #treatment(name: string): Treatment {
-    let treatment = this.#treatments.get(name);
-    if (treatment === undefined) {
-      treatment = this.#treatmentOf(name);
-      this.#treatments.set(name, treatment);
-    }
-    return treatment;
-  }
-
-  #treatmentOf(name: string): Treatment {
-    const lower = name.toLowerCase();
-    const names = (rule: ReadonlySet<string>): boolean => rule.has(lower) || rule.has(lower.replace(EARLIER_VALUE, ''));
-    const excluded = names(this.#excluded) || this.#included?.has(lower) === false;
-    return excluded ? 'exclude' : names(this.#hashed) ? 'hash' : 'keep';
-  }
-
-  #hash(content: string | Buffer): string {
+  hash(content: string | Buffer): string {
     const hash = this.#secret === undefined ? createHash('sha256') : createHmac('sha256', this.#secret);
     return hash.update(content).digest('hex');
   }
+
+  #treated(path: string, treatment: Treatment, value: Json): Json | undefined {
+    if (treatment === 'exclude') return undefined;
+    if (treatment === 'hash') return value === 'null' ? value : `"${this.hash(textOf(value))}"`;
+    return this.#stems.has(path) ? this.#within(path, value) : value;
+  }
+
+  /** A path runs through each element of an array, and into a string that holds JSON. */
+  #within(path: string, value: Json): Json | undefined {
+    return withinText(value, (text) => {
+      const elements = elementsOf(text)?.map((element) => this.#within(path, element) ?? 'null');
+      const members = objectOf(text)?.map((name, member) => {
+        const inner = `${path}.${name.toLowerCase()}`;
+        const treatment = this.#excluded.has(inner) ? 'exclude' : this.#hashed.has(inner) ? 'hash' : 'keep';
+        if (treatment !== 'keep') this.#seenPaths.add(inner);
+        return this.#treated(inner, treatment, member);
+      });
+      return elements ? arrayOf(elements) : (members?.text ?? text);
+    });
+  }
+
+  #column(name: string): { readonly path: string; readonly treatment: Treatment } {
+    let column = this.#columns.get(name);
+    if (!column) {
+      const path = this.#pathOf(name);
+      const twin = this.#pathOf(name.replace(EARLIER_VALUE, ''));
+      column = { path: this.#stems.has(twin) ? twin : path, treatment: this.#treatmentOf(name) };
+      this.#columns.set(name, column);
+      this.#seenPaths.add(path);
+    }
+    return column;
+  }
+
+  #treatmentOf(name: string): Treatment {
+    return this.#included?.has(this.#pathOf(name)) === false ? 'exclude' : this.named(name);
+  }
+
+  /** The rules have each column's new name, and its old one may still show. */
+  #pathOf(name: string): string {
+    return newNameOf(this.#renames, name).toLowerCase();
+  }
+}
+
+/** Edits a value, or the JSON that it holds as text. Text that starts as JSON and is none cannot be picked apart, and goes. */
+function withinText(value: Json, edit: (value: Json) => Json | undefined): Json | undefined {
+  if (kindOf(value) !== 'string' || !/^\s*[{["]/.test(textOf(value))) return edit(value);
+  const scanned = scan(textOf(value));
+  const edited = scanned.ok ? withinText(scanned.text, edit) : undefined;
+  // A name that comes twice may hide a value behind the one that was read.
+  const isSame = scanned.ok && edited === scanned.text && scanned.repairs.length === 0;
+  return isSame ? value : edited && quote(edited);
 }
 
 function lowerCased(names: readonly string[]): Set<string> {

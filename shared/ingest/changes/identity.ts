@@ -94,6 +94,16 @@ export function splitIdentity(identity: Identity): [Identity, Identity] {
   ];
 }
 
+/**
+ * The identity of a delete that is written in place of a filtered row. Its uuid differs in one bit, since a redelivery
+ * under other flags may write the row itself, and every reader must take the two for different rows.
+ */
+export function standInIdentity(identity: Identity): Identity {
+  const { uuid } = identity;
+  const digit = (Number.parseInt(uuid.charAt(26), 16) ^ 8).toString(16);
+  return { ...identity, uuid: uuid.slice(0, 26) + digit + uuid.slice(27) };
+}
+
 /** A file or object that is read again in a later epoch is a reload, and its rows are new. A redelivered record is not. */
 function numberOf({ origin, sequence }: Message, epoch: number): string {
   return origin.transport === 'object' && epoch > 0 ? `epoch ${epoch}` : sequence;

@@ -14,6 +14,7 @@ import { formerKey } from '../../state/keys.ts';
 import { ColumnRules } from './column-rules.ts';
 import { splitIdentity } from './identity.ts';
 import { Keys, withKey, withoutTag } from './key.ts';
+import { hidden } from './leaks.ts';
 
 /** The event that a change came in. */
 export interface SourceEvent {
@@ -90,7 +91,7 @@ export class RowMaker {
   }
 
   #finish(row: LogRow, change: Change): LogRow {
-    return this.#shadow(this.rules?.apply(row, change.columns) ?? row);
+    return this.#shadow(this.rules ? hidden(row, change.columns, this.rules, this.#flags) : row);
   }
 }
 

@@ -1,13 +1,10 @@
 import { epochsOf } from '../../flags/epochs.ts';
 import type { Flags } from '../../flags/schema.ts';
-import { resolveTable } from '../../flags/tables.ts';
 import { NO_REPAIRS } from '../../json/repairs.ts';
 import type { Change } from '../../model/change.ts';
-import { LIMITS } from '../../model/limits.ts';
 import type { Message } from '../../model/message.ts';
 import type { Decoded } from '../../model/outcome.ts';
-import { type Document, type Refusal, type Rejection, refuse, reject, type Skip, skip } from '../../model/outcome.ts';
-import { escapeTable } from '../../model/paths.ts';
+import { type Document, type Refusal, type Rejection, reject, type Skip, skip } from '../../model/outcome.ts';
 import type { LogRow } from '../../model/row.ts';
 import { sourceTableName } from '../../model/source.ts';
 import { bareKeyDelete, objectChange, underFlags } from '../changes/by-flags.ts';
@@ -15,8 +12,12 @@ import { Identities } from '../changes/identity.ts';
 import type { SourceEvent } from '../changes/rows.ts';
 import { readDocument, readTombstone } from '../producers/index.ts';
 import type { Reading } from '../producers/producer.ts';
+import { Draft } from '../transform/draft.ts';
+import { placed, placementsOf } from '../transform/placement.ts';
+import { BatchTables } from './batch-tables.ts';
 import type { Output, Pipeline } from './pipeline.ts';
-import { TableBatch } from './table-batch.ts';
+import type { TableBatch } from './table-batch.ts';
+import { type Drafted, type Plan, Waiting } from './waiting.ts';
 
 /** Where large inputs are cut. Only the input decides, so that a second reading makes the same objects. */
 export const CUT = { events: 50_000, size: 8 * 1024 * 1024 } as const;
@@ -26,84 +27,125 @@ export class Batch {
   readonly #pipeline: Pipeline;
   readonly #output: Output;
   readonly #identities = new Identities();
-  readonly #tables = new Map<string, TableBatch>();
+  readonly #tables: BatchTables;
+  readonly #waiting: Waiting | undefined;
   #events = 0;
   #size = 0;
 
   constructor(pipeline: Pipeline) {
     this.#pipeline = pipeline;
     this.#output = pipeline.output();
+    this.#tables = new BatchTables(pipeline, this.#output);
+    this.#waiting =
+      pipeline.transformer && new Waiting(pipeline.transformer, (event, plan) => this.#settle(event, plan));
   }
 
   get isFull(): boolean {
-    return this.#events >= CUT.events || this.#size >= CUT.size;
+    return this.#events >= CUT.events || this.#size >= CUT.size || this.#tables.loopTime.isUsedUp;
   }
 
-  add(event: Decoded): void {
-    const { report } = this.#pipeline;
+  /** `unit` numbers what the caller can hand back: its records, or the events of its object. */
+  add(event: Decoded, unit = 0): void {
     this.#events++;
-    report.read++;
+    if (event.kind !== 'skip') this.#size += event.message.data.length;
+    const plan = this.#plan(event);
+    if (this.#waiting) this.#waiting.add(event, plan, unit);
+    else this.#settle(event, plan);
+  }
+
+  /** Adds all the changes of one event, or none. No transform sees them. */
+  addChanges(changes: readonly Change[], event: SourceEvent): Refusal | Skip | undefined {
+    const plan = this.#draft(changes, event.message);
+    return 'kind' in plan ? plan : this.#write(plan, event);
+  }
+
+  /** Runs the transform, if there is one. If time runs out, it returns the first unit that the batch is left without. */
+  async transform(): Promise<number | undefined> {
+    return this.#waiting?.run();
+  }
+
+  /** A caller that can hand units back calls `transform` first. */
+  async store(): Promise<void> {
+    if (this.#waiting) await this.transform();
+    this.#tables.finish();
+    if (this.#waiting && this.#events > 0) this.#output.note?.('', { kind: 'transform' });
+    return this.#output.store(this.#pipeline.report);
+  }
+
+  #plan(event: Decoded): Plan {
+    if (event.kind === 'skip' || event.kind === 'rejection') return event;
+    const reading = event.kind === 'document' ? this.#read(event) : this.#readTombstone(event.message);
+    return 'kind' in reading ? reading : this.#draft(reading, event.message);
+  }
+
+  #draft(changes: readonly Change[], message: Message): Drafted[] | Skip | Refusal {
+    const drafted: Drafted[] = [];
+    for (const [index, sent] of changes.entries()) {
+      const from = this.#tableOf(sent, message);
+      if ('kind' in from) return from;
+      const { name, flags } = from.table;
+      if (flags.skip) continue;
+      const change = from.follow(underFlags(sent, message, flags));
+      const draft = new Draft(change, message, name, flags, this.#tables.loopTime.within);
+      for (const step of from.steps) {
+        const refusal = step(draft);
+        if (refusal) return refusal;
+      }
+      drafted.push({ from, draft, index });
+    }
+    return drafted.length > 0 ? drafted : skip('table_skipped');
+  }
+
+  #settle(event: Decoded, plan: Plan): void {
+    const { report } = this.#pipeline;
     if (event.kind === 'skip') {
-      report.skipped.add(event.reason);
+      report.skip(event.reason);
       return;
     }
     const { message } = event;
-    this.#size += message.data.length;
+    report.read++;
     report.oldestPublishTime = Math.min(report.oldestPublishTime, message.publishTime);
-    if (event.kind === 'rejection') {
-      this.#reject(event);
-      return;
-    }
-
-    const reading = event.kind === 'document' ? this.#read(event) : this.#readTombstone(message);
     const outcome =
-      'kind' in reading
-        ? reading
-        : this.addChanges(reading, event.kind === 'document' ? event : { message, repairs: NO_REPAIRS });
+      'kind' in plan ? plan : this.#write(plan, event.kind === 'document' ? event : { message, repairs: NO_REPAIRS });
     if (outcome?.kind === 'skip') this.#skip(outcome, message);
+    else if (outcome?.kind === 'rejection') this.#reject(outcome);
     // A line of CSV means nothing without its header.
     else if (outcome) this.#reject(reject('csv' in event && event.csv ? 'object' : 'event', message, outcome));
   }
 
-  /** Adds all the changes of one event, or none. */
-  addChanges(changes: readonly Change[], event: SourceEvent): Refusal | undefined {
-    const made: [TableBatch, Change, LogRow[]][] = [];
-    for (const sent of changes) {
-      const batch = this.#tableOf(sourceTableName(sent.source) ?? defaultTable(this.#pipeline.flags, event.message));
-      if ('kind' in batch) return batch;
-      const { flags } = batch.table;
-      const change = batch.follow(underFlags(sent, event.message, flags));
-      const rows = batch.maker.make(
-        change,
-        this.#identities.of(event.message, made.length, change, flags.epoch),
-        event,
-      );
-      if ('kind' in rows) return rows;
-      made.push([batch, change, rows]);
+  /** All of them, or none. */
+  #write(drafted: readonly Drafted[], event: SourceEvent): Refusal | Skip | undefined {
+    const made: [TableBatch, Draft, LogRow[]][] = [];
+    for (const { from, draft, index } of drafted) {
+      const placements = placementsOf(draft);
+      if ('kind' in placements) return placements;
+      for (const placement of placements) {
+        const to = placement.table === undefined ? from : this.#tables.routed(from, placement.table);
+        if ('kind' in to) return to;
+        const { skip: isSkipped, epoch } = to.table.flags;
+        if (isSkipped) continue;
+        const all = to.maker.make(draft.change, this.#identities.of(event.message, index, draft.change, epoch), event);
+        const rows = 'kind' in all ? all : placed(all, placement, draft);
+        if ('kind' in rows) return rows;
+        made.push([to, draft, rows]);
+      }
     }
-    for (const [batch, change, rows] of made) batch.add(change, rows);
-    return undefined;
-  }
-
-  store(): Promise<void> {
-    for (const table of this.#tables.values()) table.finish();
-    this.#tables.clear();
-    return this.#output.store(this.#pipeline.report);
+    for (const [to, draft, rows] of made) to.add(draft, rows);
+    return made.some(([, , rows]) => rows.length > 0) ? undefined : skip('filtered');
   }
 
   #skip({ reason, alterations = [], definition }: Skip, message: Message): void {
     this.#pipeline.report.skipped.add(reason);
     if (definition) {
-      const batch = this.#tableOf(sourceTableName(definition.source) ?? defaultTable(this.#pipeline.flags, message));
-      if (!('kind' in batch))
+      const batch = this.#tableOf(definition, message);
+      if (!('kind' in batch || batch.table.flags.skip))
         batch.declare(definition, this.#identities.of(message, 0, definition, batch.table.flags.epoch));
     }
     for (const alteration of alterations) {
-      const { change } = alteration;
-      const name = alteration.effect === 'database_dropped' ? alteration.other : sourceTableName(change.source);
-      const batch = this.#tableOf(name ?? defaultTable(this.#pipeline.flags, message));
+      const { change, effect, other = '' } = alteration;
+      const batch = effect === 'database_dropped' ? this.#tables.named(other) : this.#tableOf(change, message);
       // A table that is past a limit has its rows in the quarantine, which is warning enough.
-      if ('kind' in batch) continue;
+      if ('kind' in batch || (batch.table.flags.skip && effect !== 'database_dropped')) continue;
       batch.alter(alteration, this.#identities.of(message, 0, change, batch.table.flags.epoch));
     }
   }
@@ -117,30 +159,15 @@ export class Batch {
   #readTombstone(message: Message): Reading {
     const { object } = message.origin;
     if (object?.asRow) return [objectChange(object, undefined)];
-    const batch = this.#tableOf(defaultTable(this.#pipeline.flags, message));
+    const batch = this.#tables.named(defaultTable(this.#pipeline.flags, message));
     if ('kind' in batch) return batch;
     const { flags } = batch.table;
     const change = flags.tombstonesAsDeletes && (readTombstone(message) ?? bareKeyDelete(message, flags));
     return change ? [change] : skip('tombstone');
   }
 
-  #tableOf(sourceName: string): TableBatch | Refusal {
-    const known = this.#tables.get(sourceName);
-    if (known) return known;
-    if (this.#tables.size >= LIMITS.tablesPerBatch) {
-      return refuse(
-        'limit_exceeded',
-        `The batch is past the limit of ${LIMITS.tablesPerBatch} tables. Replay the rest`,
-      );
-    }
-    const table = resolveTable(this.#pipeline.flags, sourceName);
-    if (Buffer.byteLength(escapeTable(table.name)) > LIMITS.tableNameBytes) {
-      const limit = `the limit of ${LIMITS.tableNameBytes} bytes`;
-      return refuse('limit_exceeded', `The table's name is past ${limit}. Rename it in the flag "tables"`);
-    }
-    const batch = new TableBatch(sourceName, table, this.#pipeline, this.#output);
-    this.#tables.set(sourceName, batch);
-    return batch;
+  #tableOf({ source }: Change, message: Message): TableBatch | Refusal {
+    return this.#tables.named(sourceTableName(source) ?? defaultTable(this.#pipeline.flags, message));
   }
 
   #reject(rejection: Rejection): void {

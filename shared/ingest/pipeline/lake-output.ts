@@ -79,10 +79,10 @@ class LakeOutput implements Output {
 
 /** What a note says, if it is of a kind that batches repeat. A type that comes back after another is news again. */
 function factsOf(table: string, note: Note): [subject: string, said: string][] | undefined {
-  if (note.kind === 'source') return [[JSON.stringify([table, note.name]), '']];
+  if (note.kind === 'ddl') return undefined;
   return note.kind === 'types'
     ? note.types.map(([column, type]) => [JSON.stringify([table, note.sourceName, column]), type])
-    : undefined;
+    : [[JSON.stringify([table, note]), '']];
 }
 
 /** The same for each delivery of an event, for as long as it is refused for the same cause in the same epochs. */

@@ -7,14 +7,16 @@ import { bytesOf } from '../../model/message.ts';
 import type { RefusalCode } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { objectMessage } from '../sources/object.ts';
+import type { Row, Transform, TransformModule } from '../transform/contract.ts';
 import { lakeOutputs } from './lake-output.ts';
 import { LastSeenByTable } from './last-seen.ts';
 import { ingestObject } from './objects.ts';
 import { orderedOutput } from './ordered-output.ts';
 import type { Output } from './pipeline.ts';
 import { Report, type Summary } from './report.ts';
+import { checkedModule, Transformer } from './transformer.ts';
 
-export interface EnrichOptions {
+export interface EnrichOptions<R = Row> {
   readonly flags?: FlagsInput;
   /**
    * The input's file name. It gives the table of events that name none.
@@ -28,9 +30,11 @@ export interface EnrichOptions {
   readonly publishTime?: number;
   /** Makes the hashes of `hashColumns` HMACs. */
   readonly hashSecret?: string;
+  /** A function, or a module with one as its default and perhaps a `prepare`. */
+  readonly transform?: Transform<R> | TransformModule<R>;
 }
 
-export interface IngestOptions extends EnrichOptions {
+export interface IngestOptions<R = Row> extends EnrichOptions<R> {
   readonly lake: ObjectStore;
 }
 
@@ -42,7 +46,7 @@ export interface Enriched {
 }
 
 /** The rows for the content of a file of events, in any form that Lakemark reads. */
-export async function enrich(input: string | Uint8Array, options: EnrichOptions = {}): Promise<Enriched> {
+export async function enrich<R = Row>(input: string | Uint8Array, options: EnrichOptions<R> = {}): Promise<Enriched> {
   const chunks: Buffer[] = [];
   const refused: Enriched['refused'] = [];
   await run(input, options, () =>
@@ -55,13 +59,13 @@ export async function enrich(input: string | Uint8Array, options: EnrichOptions 
 }
 
 /** Writes the content of a file of events to a lake's log, and what cannot be read to its quarantine. */
-export async function ingest(input: string | Uint8Array, options: IngestOptions): Promise<Summary> {
+export async function ingest<R = Row>(input: string | Uint8Array, options: IngestOptions<R>): Promise<Summary> {
   await prepareLake(options.lake);
   return run(input, options, lakeOutputs(options.lake));
 }
 
-async function run(input: string | Uint8Array, options: EnrichOptions, output: () => Output): Promise<Summary> {
-  const { name = 'events', publishTime = Date.now(), hashSecret } = options;
+async function run<R>(input: string | Uint8Array, options: EnrichOptions<R>, output: () => Output): Promise<Summary> {
+  const { name = 'events', publishTime = Date.now(), hashSecret, transform } = options;
   const bytes = bytesOf(typeof input === 'string' ? input : Buffer.from(input.buffer, input.byteOffset, input.length));
   const etag = createHash('md5').update(bytes).digest('hex');
   const message = objectMessage(name, { key: name, etag, lastModified: publishTime, metadata: {} });
@@ -69,6 +73,7 @@ async function run(input: string | Uint8Array, options: EnrichOptions, output: (
   const pipeline = {
     flags: parseFlags(options.flags),
     hashSecret,
+    transformer: transform && new Transformer(checkedModule(transform, 'option')),
     now: Date.now,
     output,
     report,

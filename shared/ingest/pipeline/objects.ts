@@ -41,6 +41,8 @@ export async function ingestObject(
   let number = -1;
   // One batch is compressed and uploaded while the next is read.
   let storing: Promise<void> = Promise.resolve();
+  // A batch that the transform cuts short is taken up again from here.
+  let bookmarkOfBatch = rest?.bookmark;
   try {
     for await (const events of decoded) {
       for (const event of events) {
@@ -48,21 +50,25 @@ export async function ingestObject(
         number = event.kind === 'skip' ? Math.max(number, 0) : (event.message.path[0] ?? 0);
         if (number < from) continue;
         if (batch.isFull && number > previous) {
+          const left = await batch.transform();
           await storing;
           storing = batch.store();
           storing.catch(() => {});
+          if (left !== undefined) return { from: left, bookmark: bookmarkOfBatch };
           if (pipeline.isOutOfTime?.()) return { from: number, bookmark };
           batch = new Batch(pipeline);
+          bookmarkOfBatch = bookmark;
         }
-        batch.add(event);
+        batch.add(event, number);
       }
     }
   } finally {
     await storing;
   }
   if (number < 0) batch.add(skip('empty_object'));
+  const left = await batch.transform();
   await batch.store();
-  return undefined;
+  return left === undefined ? undefined : { from: left, bookmark: bookmarkOfBatch };
 }
 
 /** The removal of a source object. It takes nothing from the lake, unless the object was a row. */

@@ -5,12 +5,14 @@ import type { Note } from '../../log/notes.ts';
 import type { Rejection } from '../../model/outcome.ts';
 import type { LastSeenByTable } from './last-seen.ts';
 import type { Report } from './report.ts';
+import type { Transformer } from './transformer.ts';
 
 /** All that an ingest needs from the world, and where it counts what it did. */
 export interface Pipeline {
   readonly flags: Flags;
   /** Makes the hashes of `hashColumns` HMACs. */
   readonly hashSecret?: string | undefined;
+  readonly transformer?: Transformer | undefined;
   /** Epoch milliseconds. Only `__artie_updated_at` depends on it. */
   readonly now: () => number;
   /** Called once for each batch. */

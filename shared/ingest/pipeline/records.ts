@@ -17,10 +17,11 @@ export async function* ingestRecords(pipeline: Pipeline, records: Iterable<Messa
     const batch = new Batch(pipeline);
     const taken = fill(batch, rest, pipeline);
     if (taken === 0) return;
+    const done = (await batch.transform()) ?? taken;
     await batch.store();
-    stored += taken;
+    stored += done;
     yield stored;
-    if (pipeline.isOutOfTime?.()) return;
+    if (done < taken || pipeline.isOutOfTime?.()) return;
   }
 }
 
@@ -29,7 +30,7 @@ function fill(batch: Batch, records: Iterator<Message>, { isOutOfTime }: Pipelin
   while (!batch.isFull) {
     const record = records.next();
     if (record.done) break;
-    for (const event of decodeRecord(record.value)) batch.add(event);
+    for (const event of decodeRecord(record.value)) batch.add(event, taken);
     if (++taken % RECORDS_BETWEEN_TIME_CHECKS === 0 && isOutOfTime?.()) break;
   }
   return taken;

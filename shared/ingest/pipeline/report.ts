@@ -12,7 +12,13 @@ export type WarningCode =
   | 'partial_key_change'
   | 'update_not_applied'
   | 'ddl_not_applied'
-  | 'rule_not_applied';
+  | 'rule_not_applied'
+  | 'delete_not_applied'
+  | 'rename_clash'
+  | 'order_mixed'
+  | 'route_unknown'
+  | 'transform_lacked_columns'
+  | 'transform_left_column';
 
 /** Whether the warning says that current state may differ from the source, so that someone should look now. */
 export function putsStateInDoubt({ code }: Warning): boolean {
@@ -39,6 +45,18 @@ const WARNINGS: Record<WarningCode, string> = {
     'MongoDB updates changed part of a field and came without their document. That is harmless if it was deleted just after. Otherwise "lakemark status" names the cure',
   ddl_not_applied:
     'DDL changed rows at the source, and no change is sent for them. If the lake has such rows, "lakemark status" names it and the cure',
+  delete_not_applied:
+    'plain rows say that they were deleted, as changes from Airbyte, Fivetran or Stitch do, and stay in the state. "lakemark status" gives the deleteWhen that applies them',
+  rename_clash:
+    'rows have two columns that renameColumns gives one name, so both keep their own. Give one another name',
+  order_mixed:
+    'rows have numbers, times and text in one column of orderBy, and these sort apart. Name a column that holds one kind',
+  route_unknown:
+    'rows have a key but no before image, so one whose route has changed is still in its old table too. Name each table in routeTo, or add the columns that it reads to primaryKey',
+  transform_lacked_columns:
+    "updates left out a column that the transform read, so its columns kept their values. That is wrong if they depend on others too. Have it ask ('name' in row), and return only what it can",
+  transform_left_column:
+    'partial updates did not get a column that the transform sets on other rows, so it kept its old value. Return null for it',
 };
 
 export interface Warning {

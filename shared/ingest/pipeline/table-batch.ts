@@ -1,17 +1,20 @@
 import { isNearlyRuled, type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
-import type { DdlNote } from '../../log/notes.ts';
+import { type DdlNote, isFollowed } from '../../log/notes.ts';
 import type { Alteration, Change } from '../../model/change.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
 import { FORMAT_VERSION } from '../../model/paths.ts';
 import { rowId } from '../../model/position.ts';
 import type { Identity, LogRow } from '../../model/row.ts';
-import { changedAt, SOURCE_FIELD } from '../../model/source.ts';
+import { changedAt, filterMarkOf, SOURCE_FIELD } from '../../model/source.ts';
 import type { Declaration } from '../../model/types.ts';
+import { deleteMarkOf } from '../../state/delete-marks.ts';
 import { Inheritance } from '../changes/inheritance.ts';
 import { Restarts } from '../changes/restarts.ts';
 import { RowMaker } from '../changes/rows.ts';
 import { lineWriter } from '../metadata/line.ts';
+import type { Draft, Step } from '../transform/draft.ts';
+import { stepsOf } from '../transform/steps.ts';
 import type { LastSeenByTable } from './last-seen.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import type { Report } from './report.ts';
@@ -19,6 +22,9 @@ import type { Report } from './report.ts';
 /** One table's part of a batch. Rows are written as they come; a delete that inherits values is written again. */
 export class TableBatch {
   readonly table: ResolvedTable;
+  /** What its events call it. */
+  readonly sourceName: string;
+  readonly steps: readonly Step[];
   readonly maker: RowMaker;
   readonly #output: Output;
   readonly #report: Report;
@@ -26,7 +32,6 @@ export class TableBatch {
   readonly #inheritance = new Inheritance();
   readonly #rulesNeedName: boolean;
   readonly #nearlyRuled: boolean;
-  readonly #sourceName: string;
   readonly #mayBeMerged: boolean;
   readonly #lastSeen: LastSeenByTable | undefined;
   readonly #restarts = new Restarts();
@@ -34,6 +39,9 @@ export class TableBatch {
   readonly #unapplied = new Map<string, boolean>();
   /** Each with the last change that came with it. */
   readonly #declarations = new Map<Declaration, readonly [Change, Identity]>();
+  /** The source's types no longer hold for these. In lower case. */
+  readonly #setByTransform = new Set<string>();
+  #movedKeyless = false;
   #lines: Lines | undefined;
   /** The batch's first and last rows. Only these are checked for a position that went back or a changed key. */
   readonly #ends: LogRow[] = [];
@@ -42,8 +50,9 @@ export class TableBatch {
     this.table = table;
     this.#rulesNeedName = undecidedRules(pipeline.flags, table.name).length > 0;
     this.maker = new RowMaker(sourceName, table.flags, pipeline.hashSecret);
+    this.steps = stepsOf(table.flags, pipeline.transformer !== undefined);
     this.#nearlyRuled = isNearlyRuled(pipeline.flags, table.name);
-    this.#sourceName = sourceName;
+    this.sourceName = sourceName;
     this.#mayBeMerged = renamedTo(pipeline.flags, table.name).length > 0;
     this.#lastSeen = pipeline.lastSeen;
     this.#output = output;
@@ -66,11 +75,17 @@ export class TableBatch {
   }
 
   alter({ effect, other, change, isRoutine }: Alteration, identity: Identity): void {
-    this.#output.note?.(this.table.name, { kind: 'ddl', effect, other, ...this.#placeOf(change, identity) });
-    if (!isRoutine) this.#report.warn(this.table.name, 'ddl_not_applied');
+    const note = { kind: 'ddl', effect, other, ...this.#placeOf(change, identity) } as const;
+    this.#output.note?.(this.table.name, note);
+    if (!isRoutine && !isFollowed(note, this.table.flags)) this.#report.warn(this.table.name, 'ddl_not_applied');
   }
 
-  add(change: Change, rows: readonly LogRow[]): void {
+  /** There is no row for a change that is filtered out. */
+  add(draft: Draft, rows: readonly LogRow[]): void {
+    const { change } = draft;
+    for (const column of draft.setColumns ?? []) this.#setByTransform.add(column.toLowerCase());
+    if (!rows[0]?.key && (rows.length === 0 || draft.route))
+      this.#movedKeyless ||= change.op === 'c' && draft.mayReplace;
     for (const row of rows) {
       this.#lines ??= this.#output.linesFor(this.table, row.message.publishTime);
       const line = this.#lines.add(
@@ -80,27 +95,31 @@ export class TableBatch {
       if (this.table.flags.softDelete) this.#inheritance.add(line, row);
       this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
       if (row.repairs.length > 0) this.#report.repaired++;
+      if (this.steps.length > 0 && isBeyondFormat1(row)) this.#output.needsFormat?.(FORMAT_VERSION.second);
     }
     if (change.types && rows[0]) this.declare(change, rows[0].identity);
     // Release 1 would take the drop of one merged table for that of them all.
     if (change.fromDdl && this.#mayBeMerged) this.#output.needsFormat?.(FORMAT_VERSION.second);
-    this.#warn(change, rows);
+    if (rows.length > 0) this.#warn(draft, rows);
   }
 
-  finish(): void {
+  finish(isRouted: boolean): void {
     for (const [declaration, [change, identity]] of this.#declarations) {
-      const types = this.maker.rules?.retype(declaration) ?? declaration;
+      const own = declaration.filter(([column]) => !this.#setByTransform.has(column.toLowerCase()));
+      const types = this.maker.rules?.retype(own) ?? own;
       this.#output.note?.(this.table.name, { kind: 'types', types, ...this.#placeOf(change, identity) });
     }
+    if (this.#movedKeyless) this.#output.note?.(this.table.name, { kind: 'unkeyed', epoch: this.table.flags.epoch });
     const lines = this.#lines;
     if (!lines) return;
-    if (this.#rulesNeedName) this.#output.note?.(this.table.name, { kind: 'source', name: this.#sourceName });
+    if (this.#rulesNeedName || isRouted)
+      this.#output.note?.(this.table.name, { kind: 'source', name: this.sourceName });
     for (const [line, row] of this.#inheritance.settle((line) => lines.get(line))) lines.set(line, this.#write(row));
     for (const matters of this.#unapplied.values())
       if (matters) this.#report.warn(this.table.name, 'update_not_applied');
     for (const row of this.#ends) {
-      if (this.#lastSeen?.wentBack(this.#sourceName, row)) this.#report.warn(this.table.name, 'position_went_back');
-      if (this.#lastSeen?.hasNewKey(this.#sourceName, row)) this.#report.warn(this.table.name, 'key_changed');
+      if (this.#lastSeen?.wentBack(this.sourceName, row)) this.#report.warn(this.table.name, 'position_went_back');
+      if (this.#lastSeen?.hasNewKey(this.sourceName, row)) this.#report.warn(this.table.name, 'key_changed');
     }
     const { ruleColumns } = this.#report;
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {
@@ -109,11 +128,14 @@ export class TableBatch {
   }
 
   #placeOf({ source }: Change, { position, publishedAt }: Identity): Pick<DdlNote, 'at' | 'position' | 'sourceName'> {
-    return { at: changedAt(source) ?? Date.parse(publishedAt), position, sourceName: this.#sourceName };
+    return { at: changedAt(source) ?? Date.parse(publishedAt), position, sourceName: this.sourceName };
   }
 
-  #warn(change: Change, rows: readonly LogRow[]): void {
+  #warn({ change, warning }: Draft, rows: readonly LogRow[]): void {
     const { name, flags } = this.table;
+    if (warning) this.#report.warn(name, warning);
+    if (change.plain && flags.deleteWhen === undefined && deleteMarkOf(change.columns))
+      this.#report.warn(name, 'delete_not_applied');
     if (this.#nearlyRuled) this.#report.warn(name, 'rule_not_applied');
     if (change.positionUnreadable) this.#report.warn(name, 'unreadable_position');
     if (change.partial && rows.at(-1)?.op === 'c') this.#report.warn(name, 'partial_key_change');
@@ -126,4 +148,10 @@ export class TableBatch {
     else if (change.keyUnmatched) this.#report.warn(name, 'key_not_in_row');
     else if (change.op === 'd') this.#report.warn(name, 'delete_without_key');
   }
+}
+
+/** Release 1 would apply these to whatever row has their key, or to none. */
+function isBeyondFormat1({ source }: LogRow): boolean {
+  const mark = filterMarkOf(source);
+  return mark === 'unchanged' || mark === 'unmatched';
 }

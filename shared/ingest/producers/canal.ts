@@ -56,6 +56,7 @@ function read({ object }: Document): Reading | undefined {
     op,
     columns,
     before: earlier?.[at],
+    beforeIsDiff: true,
     source,
     snapshot: false,
     order,

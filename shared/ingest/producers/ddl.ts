@@ -82,9 +82,10 @@ export function readDdl(sql: string, here: Change): Reading {
           words.skipPast('TABLE');
           return [change, ...table()].map((each) => ({ effect: 'partitions', change: each }));
         }
+        const other = words.renamedColumn();
         const clause = words.clause(true);
         const effect = CLAUSES.find(([pattern]) => pattern.test(clause))?.[1];
-        return effect ? [{ effect, change }] : [];
+        return effect ? [{ effect, change, ...(other && { other }) }] : [];
       }
       for (const word of ['RENAME', 'TO', 'AS']) words.take(word);
       return renaming([change], table());
@@ -141,6 +142,17 @@ class Words {
       parts.push(unquoted(word));
     } while (this.take('.'));
     return parts;
+  }
+
+  /** Its old and new names as JSON, if the next clause renames a column. */
+  renamedColumn(): string | undefined {
+    const start = this.#at;
+    const renames = this.take('RENAME', 'COLUMN') || this.take('CHANGE', 'COLUMN') || this.take('CHANGE');
+    const old = this.name();
+    this.take('TO');
+    const names = [...old, ...this.name()];
+    this.#at = start;
+    return renames && names.length === 2 ? JSON.stringify(names) : undefined;
   }
 
   /** Up to the next comma outside brackets, in capitals. A quoted name is marked, so that it passes for no keyword. */

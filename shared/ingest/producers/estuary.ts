@@ -75,6 +75,7 @@ function read({ object, message }: Document): Reading | undefined {
       keyColumns: mongodb && columns.has('_id') ? MONGODB_KEY : keyColumnsIn(columns, message),
       // An unchanged TOAST value is left out without a trace, so any PostgreSQL update may lack one.
       partial: op === 'u' && connector?.mark === 'loc',
+      upsert: sentOp === undefined,
       uuid,
       shadowed: unread && JsonObject.from([['_meta', unread.text]]),
     },

@@ -56,6 +56,7 @@ function read({ object, message }: Document): Reading | undefined {
       op,
       columns,
       before: object.object('old'),
+      beforeIsDiff: true,
       source: sourceOf(own, { ts_ms: seconds * 1000, db, table }),
       snapshot,
       position,

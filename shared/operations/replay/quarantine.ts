@@ -122,6 +122,7 @@ function withRejectionsTo(keep: (rejections: readonly Rejection[]) => Promise<vo
   const rejections: Rejection[] = [];
   return {
     linesFor: (table, publishTime) => rows.linesFor(table, publishTime),
+    needsFormat: (version) => rows.needsFormat?.(version),
     note: (table, note) => rows.note?.(table, note),
     reject: (rejection) => void rejections.push(rejection),
     async store(report) {

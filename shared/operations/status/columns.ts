@@ -3,9 +3,9 @@ import { gunzipSync } from 'node:zlib';
 import { parquetMetadataAsync, parquetReadObjects } from 'hyparquet';
 import { OPEN_TABLE } from '../../compaction/job.ts';
 import { isExcluded } from '../../flags/conflicts.ts';
-import type { ResolvedTable } from '../../flags/tables.ts';
 import { objectOf } from '../../json/object.ts';
 import { DamagedObjectError } from '../../log/read.ts';
+import type { LakeTable } from '../../log/tables.ts';
 import { groupBy } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { TABLE_FORMATS, type TableFormat, type TableKind, tablePrefix } from '../../model/paths.ts';
@@ -34,7 +34,7 @@ export interface ColumnsStatus {
 }
 
 /** What the Iceberg and Delta tables of one log have rescued, and which of their columns wait for a rebuild. */
-export async function columnsStatus(store: ObjectStore, table: ResolvedTable, exact: boolean): Promise<ColumnsStatus> {
+export async function columnsStatus(store: ObjectStore, table: LakeTable, exact: boolean): Promise<ColumnsStatus> {
   const rescued: RescuedValues[] = [];
   const faults: { where: string; clause: string }[] = [];
   // Without the writers' flags, any format may be in use.

@@ -3,7 +3,7 @@ import { NO_KEY } from '../../compaction/current/keep.ts';
 import { isReady, readRoot } from '../../compaction/current/root.ts';
 import { readTerms } from '../../compaction/current/terms.ts';
 import { jobOf } from '../../compaction/job.ts';
-import type { ResolvedTable } from '../../flags/tables.ts';
+import type { LakeTable } from '../../log/tables.ts';
 import { TABLE_FORMATS, type TableFormat } from '../../model/paths.ts';
 import { counted } from '../../model/wording.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -22,7 +22,7 @@ export interface CurrentStatus {
 /** A log's current tables, and a sentence for each reason why one is missing or stands still. */
 export async function currentStatus(
   store: ObjectStore,
-  table: ResolvedTable,
+  table: LakeTable,
   hasKey: boolean,
   ofWriters: boolean,
 ): Promise<{ current: CurrentStatus[]; warnings: string[] }> {

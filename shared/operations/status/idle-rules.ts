@@ -1,4 +1,5 @@
 import { includesColumn } from '../../flags/conflicts.ts';
+import { newNameOf } from '../../flags/renames.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
 import { matchesTable, undecidedRules } from '../../flags/tables.ts';
 import type { LakeTable } from '../../log/tables.ts';
@@ -6,7 +7,7 @@ import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
 import { didYouMean } from '../../model/wording.ts';
 import type { TableStatus } from './tables.ts';
 
-type Logged = Pick<TableStatus, 'name' | 'columns'> & Pick<LakeTable, 'sourceNames'>;
+type Logged = Pick<TableStatus, 'name' | 'columns'> & Pick<LakeTable, 'sourceNames' | 'flags'>;
 
 /** Shorter names lie within two letters of too many others for that to suggest a typo. */
 const SHORTEST_SUSPECT = 5;
@@ -20,9 +21,14 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
     const matched = tables.filter(({ name, sourceNames }) =>
       [name, ...sourceNames].some((each) => matchesTable(pattern, each)),
     );
-    if (matched.length > 0) return idleColumns(`tables.${pattern}.`, rule, matched);
-    if (undecided.has(pattern)) return [];
     const names = tables.map(({ name }) => name);
+    // An earlier name has no table of its own if the rule came before its events, so only a near miss tells.
+    const others = names.filter((name) => !matched.some((table) => table.name === name));
+    const mistyped = (rule.renamedFrom ?? [])
+      .filter((old) => !names.some((name) => matchesTable(old, name)) && didYouMean(old, others))
+      .map((old) => `tables.${pattern}.renamedFrom names "${old}", which is no table.${didYouMean(old, others)}`);
+    if (matched.length > 0) return [...mistyped, ...idleColumns(`tables.${pattern}.`, rule, matched)];
+    if (undecided.has(pattern) || rule.skip) return [];
     return [`The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)}`];
   });
   return [...idleColumns('', flags, tables), ...inTables];
@@ -30,14 +36,22 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
 
 function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: readonly Logged[]): string[] {
   const logged = tables.flatMap(({ columns }) => columns);
+  // A rule may give a column's old name, or a path within it.
+  const isLogged = (named: string): boolean =>
+    tables.some(({ columns, flags }) =>
+      [named, named.replace(/\..*/, '')].some((column) =>
+        includesColumn(columns, newNameOf(flags.renameColumns, column)),
+      ),
+    );
   const named = {
     primaryKey: rule.primaryKey?.filter((column) => column !== TAG_KEY),
     includeColumns: rule.includeColumns,
     hashColumns: rule.hashColumns,
     nullMeansUnchanged: rule.nullMeansUnchanged?.filter((column) => column !== '*'),
     columnTypes: Object.keys(rule.columnTypes ?? {}),
+    renameColumns: Object.keys(rule.renameColumns ?? {}),
   };
-  const absent = (columns: readonly string[] = []) => columns.filter((column) => !includesColumn(logged, column));
+  const absent = (columns: readonly string[] = []) => columns.filter((column) => !isLogged(column));
   const hint = (column: string) =>
     didYouMean(
       column,

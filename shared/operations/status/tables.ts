@@ -1,4 +1,5 @@
 import { firstRows } from '../../log/read.ts';
+import { rowRenamer } from '../../log/renames.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { pendingPrefix } from '../../model/paths.ts';
@@ -47,9 +48,10 @@ export async function tableStatus(
     bytesRead += objects[--first]?.size ?? 0;
 
   const facts = new LogFacts(table.flags, log.resyncs);
+  const rename = rowRenamer(table.flags);
   const older = objects.slice(0, first).filter((_, at) => at % Math.ceil(first / OLDER_OBJECTS) === 0);
   for await (const rows of mapConcurrently(older, ({ key }) => firstRows(store, key)))
-    for (const row of rows) facts.add(row);
+    for (const row of rows) facts.add(rename?.(row) ?? row);
 
   const read = { ...log, objects: objects.slice(first) };
   const columns = new Set<string>();

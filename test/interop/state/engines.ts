@@ -5,10 +5,8 @@ import { startGlue } from '../../sql/glue-mock.ts';
 import { lakemark } from '../../support/cli.ts';
 import { startTrino } from './trino.ts';
 
-const GUARD = new URL('../../e2e/guard.mjs', import.meta.url);
-
 export async function printed(...args) {
-  const { code, stdout, stderr } = await lakemark(args, { env: { NODE_OPTIONS: `--import tsx --import ${GUARD}` } });
+  const { code, stdout, stderr } = await lakemark(args);
   expect(code, stderr).toBe(0);
   return stdout;
 }

@@ -63,6 +63,7 @@ export function changeOf(event: RowEvent, row: Images): Change {
     types: row.types,
     shadowed: row.shadowed ? (event.shadowed?.merge(row.shadowed) ?? row.shadowed) : event.shadowed,
     flattened: event.flattened,
+    upsert: !snapshot && (op === 'r' || event.flattened || connector?.name === 'dsql'),
     repairs: row.repairs,
   };
 }

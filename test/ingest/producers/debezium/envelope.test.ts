@@ -171,6 +171,7 @@ describe('a flattened row', () => {
     const added = { __op: 'u', __table: 'orders', __lsn: 20, __source_ts_ms: 5, __ts_ms: 6, __deleted: 'false' };
     expect(change({ id: 1, __mine: 2, ...added })).toEqual({
       op: 'u',
+      upsert: true,
       columns: '{"id":1,"__mine":2}',
       source: '{"table":"orders","lsn":20,"ts_ms":5}',
       position: 'a0b20',

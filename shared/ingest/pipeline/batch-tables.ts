@@ -1,0 +1,59 @@
+import { type ResolvedTable, resolveTable, routedTable } from '../../flags/tables.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { type Refusal, refuse } from '../../model/outcome.ts';
+import { escapeTable } from '../../model/paths.ts';
+import type { Output, Pipeline } from './pipeline.ts';
+import { TableBatch } from './table-batch.ts';
+import { LoopTime } from './time-limit.ts';
+
+/** The tables of one batch: those that its events name, and those that they are routed to. */
+export class BatchTables {
+  readonly loopTime = new LoopTime();
+  readonly #pipeline: Pipeline;
+  readonly #output: Output;
+  readonly #named = new Map<string, TableBatch>();
+  readonly #routed = new Map<string, TableBatch>();
+
+  constructor(pipeline: Pipeline, output: Output) {
+    this.#pipeline = pipeline;
+    this.#output = output;
+  }
+
+  named(sourceName: string): TableBatch | Refusal {
+    const known = this.#named.get(sourceName);
+    return known ?? this.#open(this.#named, sourceName, sourceName, resolveTable(this.#pipeline.flags, sourceName));
+  }
+
+  routed(from: TableBatch, name: string): TableBatch | Refusal {
+    if (name === from.table.name) return from;
+    const { sourceName } = from;
+    const id = JSON.stringify([sourceName, name]);
+    return (
+      this.#routed.get(id) ??
+      this.#open(this.#routed, id, sourceName, routedTable(this.#pipeline.flags, name, sourceName))
+    );
+  }
+
+  finish(): void {
+    for (const tables of [this.#named, this.#routed]) {
+      for (const table of tables.values()) table.finish(tables === this.#routed);
+      tables.clear();
+    }
+  }
+
+  #open(tables: Map<string, TableBatch>, id: string, sourceName: string, table: ResolvedTable): TableBatch | Refusal {
+    if (this.#named.size + this.#routed.size >= LIMITS.tablesPerBatch) {
+      return refuse(
+        'limit_exceeded',
+        `The batch is past the limit of ${LIMITS.tablesPerBatch} tables. Replay the rest`,
+      );
+    }
+    if (Buffer.byteLength(escapeTable(table.name)) > LIMITS.tableNameBytes) {
+      const limit = `the limit of ${LIMITS.tableNameBytes} bytes`;
+      return refuse('limit_exceeded', `The table's name is past ${limit}. Rename it in the flag "tables"`);
+    }
+    const batch = new TableBatch(sourceName, table, this.#pipeline, this.#output);
+    tables.set(id, batch);
+    return batch;
+  }
+}

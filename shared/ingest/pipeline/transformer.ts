@@ -1,0 +1,139 @@
+// Runs the user's transform over a batch: several rows at once, and never past the time that the batch has.
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { Cache } from '../../json/cache.ts';
+import { groupBy } from '../../model/collections.ts';
+import { messageOf, UsageError } from '../../model/errors.ts';
+import type { Call, Outcome } from '../transform/call.ts';
+import type { Transform, TransformModule } from '../transform/contract.ts';
+import { TooSlow } from '../transform/evaluate.ts';
+import { withinLimit } from './time-limit.ts';
+
+/** For one row. A function keeps in hand enough for one call that blocks, one that waits, and storing the batch. */
+const CALL_MS = 5000;
+
+/** Calls that keep the thread busy are started for this long, and then the deadline is looked at. */
+const STARTING_MS = 1000;
+
+const CALLS_AT_ONCE = 64;
+
+const TOO_SLOW = new TooSlow(`It did not finish within ${CALL_MS / 1000} seconds`);
+
+/** `path` is that of JavaScript. `shown` is what the user called it. */
+export async function loadTransform(path: string, shown = path): Promise<TransformModule> {
+  const module: unknown = await import(pathToFileURL(resolve(path)).href).catch((error: unknown) => {
+    throw new UsageError(`Cannot load the transform ${shown}: ${messageOf(error)}`);
+  });
+  return checkedModule(module, shown);
+}
+
+export function checkedModule(given: unknown, shown: string): TransformModule {
+  const module = (typeof given === 'function' ? { default: given } : given) as Record<string, unknown> | null;
+  // CommonJS has its exports inside the default one.
+  if (typeof module?.default === 'object') return checkedModule(module.default, shown);
+  if (typeof module?.default === 'function' && ['function', 'undefined'].includes(typeof module.prepare)) {
+    return { default: module.default as Transform, prepare: module.prepare as TransformModule['prepare'] };
+  }
+  throw new UsageError(
+    `The transform ${shown} must export a function as its default, and may export one named prepare`,
+  );
+}
+
+export class Transformer {
+  readonly #module: TransformModule;
+  readonly #timeLeft: () => number;
+  readonly #added: Cache<string, Set<string>>;
+
+  constructor(module: TransformModule, timeLeft = () => Infinity, added = new Cache<string, Set<string>>(1_000_000)) {
+    this.#module = module;
+    this.#timeLeft = timeLeft;
+    this.#added = added;
+  }
+
+  /** For one invocation. `timeLeft` gives the milliseconds until a batch has to be stored. */
+  within(timeLeft: () => number): Transformer {
+    return new Transformer(this.#module, timeLeft, this.#added);
+  }
+
+  /** The columns that it has been seen to add to a table. */
+  addedTo(table: string): Set<string> {
+    return this.#added.remember(table, () => new Set());
+  }
+
+  /** If time runs out, the later calls have no outcome. */
+  async run(calls: readonly Call[]): Promise<Map<Call, Outcome>> {
+    const unprepared = await this.#prepare(calls);
+    const outcomes = new Map<Call, Outcome>();
+    // Even a batch that starts out of time gets some, so that its source moves on.
+    const end = Math.min(0, this.#timeLeft() - STARTING_MS);
+    while (outcomes.size < calls.length && this.#timeLeft() > end) {
+      const some = calls.slice(outcomes.size, outcomes.size + CALLS_AT_ONCE);
+      for (const [at, outcome] of (await settled(this.#start(some, unprepared), CALL_MS)).entries()) {
+        outcomes.set(some[at] as Call, unlessOutage(outcome ?? { threw: TOO_SLOW }));
+      }
+    }
+    return outcomes;
+  }
+
+  /** Returns the tables for which `prepare` has failed. One that is merely slow waits for something, which is an outage. */
+  async #prepare(calls: readonly Call[]): Promise<Map<string, Outcome>> {
+    const { prepare } = this.#module;
+    const failed = new Map<string, Outcome>();
+    for (const [table, own] of prepare ? groupBy(calls, ({ draft }) => draft.table) : []) {
+      const rows = own.map(({ row }) => row);
+      const limit = Math.min(Math.max(this.#timeLeft(), STARTING_MS), 2 ** 31 - 1);
+      const [outcome] = await settled([outcomeOf(() => withinLimit(() => prepare?.(rows, { table }), CALL_MS))], limit);
+      if (!outcome)
+        throw new Error(`The transform's prepare did not finish for ${table} within the function's timeout`);
+      if ('threw' in unlessOutage(outcome)) failed.set(table, outcome);
+    }
+    return failed;
+  }
+
+  /** At least the first. */
+  #start(calls: readonly Call[], unprepared: ReadonlyMap<string, Outcome>): (Outcome | Promise<Outcome>)[] {
+    const transform = this.#module.default;
+    const started: (Outcome | Promise<Outcome>)[] = [];
+    const end = performance.now() + STARTING_MS;
+    try {
+      withinLimit(() => {
+        for (const call of calls) {
+          started.push(unprepared.get(call.draft.table) ?? outcomeOf(() => transform(...call.arguments)));
+          if (performance.now() > end) return;
+        }
+      }, STARTING_MS + CALL_MS);
+    } catch (error) {
+      if (!(error instanceof TooSlow)) throw error;
+      if (started.length < calls.length) started.push({ threw: TOO_SLOW });
+    }
+    return started;
+  }
+}
+
+function outcomeOf(work: () => unknown): Outcome | Promise<Outcome> {
+  try {
+    const returned = work();
+    if (typeof (returned as Partial<PromiseLike<unknown>> | undefined)?.then !== 'function') return { returned };
+    return Promise.resolve(returned).then(
+      (value) => ({ returned: value }),
+      (threw: unknown) => ({ threw }),
+    );
+  } catch (threw) {
+    return { threw };
+  }
+}
+
+/** Undefined for each that has not ended in time. */
+async function settled(started: readonly (Outcome | Promise<Outcome>)[], ms: number): Promise<(Outcome | undefined)[]> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<undefined>((end) => {
+    timer = setTimeout(() => end(undefined), ms);
+  });
+  return Promise.all(started.map((each) => Promise.race([each, late]))).finally(() => clearTimeout(timer));
+}
+
+/** By its name, since the user's bundle has its own copy of the class. */
+function unlessOutage(outcome: Outcome): Outcome {
+  if ('threw' in outcome && (outcome.threw as Partial<Error> | undefined)?.name === 'RetryLater') throw outcome.threw;
+  return outcome;
+}

@@ -1,0 +1,56 @@
+import type { Decoded, Refusal, Rejection, Skip } from '../../model/outcome.ts';
+import { Call, transformFailed } from '../transform/call.ts';
+import type { Draft } from '../transform/draft.ts';
+import type { TableBatch } from './table-batch.ts';
+import type { Transformer } from './transformer.ts';
+
+/** One of an event's changes, after the steps of the flags. `index` is its place among them. */
+export interface Drafted {
+  readonly from: TableBatch;
+  readonly draft: Draft;
+  readonly index: number;
+}
+
+/** What an event has come to, short of the transform. Nothing of it is counted or written yet. */
+export type Plan = readonly Drafted[] | Skip | Refusal | Rejection;
+
+const NO_TIME = transformFailed(
+  "The transform had no time left for this event within the function's timeout. Replay it",
+);
+
+/** A batch's events while they wait for the transform. Those that it does not see wait too, so that all keep their order. */
+export class Waiting {
+  readonly #transformer: Transformer;
+  readonly #settle: (event: Decoded, plan: Plan) => void;
+  readonly #events: { event: Decoded; plan: Plan; unit: number; calls: Call[] }[] = [];
+
+  constructor(transformer: Transformer, settle: (event: Decoded, plan: Plan) => void) {
+    this.#transformer = transformer;
+    this.#settle = settle;
+  }
+
+  add(event: Decoded, plan: Plan, unit: number): void {
+    const calls = 'kind' in plan ? [] : plan.flatMap(({ draft }) => Call.of(draft) ?? []);
+    this.#events.push({ event, plan, unit, calls });
+  }
+
+  /**
+   * Settles the events in order. If time runs out, it returns the first unit that is not settled whole. That is never the
+   * very first, which would only come back and run out of time again: what is left of that one goes to the quarantine.
+   */
+  async run(): Promise<number | undefined> {
+    const events = this.#events.splice(0);
+    const outcomes = await this.#transformer.run(events.flatMap(({ calls }) => calls));
+    const late = events.find(({ calls }) => calls.some((call) => !outcomes.has(call)))?.unit;
+    const rest = late !== undefined && late === events[0]?.unit ? late + 1 : late;
+    for (const { event, plan, unit, calls } of events) {
+      if (rest !== undefined && unit >= rest) return unit;
+      const refusals = calls.map((call) => {
+        const outcome = outcomes.get(call);
+        return outcome ? call.conclude(outcome, this.#transformer.addedTo(call.draft.table)) : NO_TIME;
+      });
+      this.#settle(event, refusals.find(Boolean) ?? plan);
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,67 @@
+// `routeTo`. Ingest keeps no state, so the table that a row leaves is found from its earlier image. Where the event has
+// none, the key is deleted in every other table that the expression can give, if those can be listed.
+import { compile, type Expression, outcomesOf } from '../../flags/expression.ts';
+import { memoizeLast } from '../../model/memo.ts';
+import { type Refusal, refuse } from '../../model/outcome.ts';
+import { type Draft, failed, Refused, SEND_WHOLE_ROWS, type StepMaker, UNCHANGED } from './draft.ts';
+import { NoResult } from './evaluate.ts';
+
+const LIST_THE_TABLES = `name each table in routeTo, as in row.region == 'eu' ? 'orders_eu' : 'orders_us'`;
+
+const outcomes = memoizeLast(outcomesOf);
+
+export const routeTo: StepMaker = (flags) => {
+  if (flags.routeTo === undefined) return undefined;
+  const expression = compile(flags.routeTo);
+  const choices = outcomes(expression);
+  return (draft) => {
+    const hasRow = draft.change.op !== 'd' && draft.passes !== false;
+    const now = hasRow ? draft.evaluate('routeTo', expression) : undefined;
+    if (now instanceof Refused) return now.refusal;
+    if (now !== undefined && now !== UNCHANGED && !isName(now)) return failed('routeTo', 'it gave no name of a table');
+    const earlier = earlierRoutes(draft, expression, choices);
+    if ('kind' in earlier) return earlier;
+    draft.route = { now, earlier };
+    return undefined;
+  };
+};
+
+function earlierRoutes(
+  draft: Draft,
+  expression: Expression,
+  choices: readonly Expression[] | undefined,
+): Map<string, boolean | undefined> | Refusal {
+  const { change, evaluator } = draft;
+  if (!draft.mayReplace || (change.op === 'c' && draft.key.length === 0)) return new Map();
+  const earlier = evaluator.evaluate(expression, draft.earlier);
+  // The values in a delete from PostgreSQL may be the columns' defaults.
+  if (isName(earlier) && !(choices && change.filler)) return new Map([[earlier, true]]);
+  if (choices) {
+    const tables = choices.map((choice) => evaluator.evaluate(choice, draft.later)).filter(isName);
+    return new Map(tables.map((table) => [table, isName(earlier) ? table === earlier : undefined]));
+  }
+
+  const lacking = earlier instanceof NoResult ? earlier.column : undefined;
+  // The earlier row was filtered out, or quarantined.
+  if (!change.truncate && (lacking === undefined || draft.passed === false)) return new Map();
+  if (change.op === 'c') {
+    draft.warning = 'route_unknown';
+    const own = evaluator.evaluate(expression, draft.later);
+    return new Map(isName(own) ? [[own, undefined]] : []);
+  }
+  if (change.truncate) {
+    return refuse(
+      'incomplete_event',
+      `routeTo does not list its tables, so a truncate cannot empty them. To replay it, ${LIST_THE_TABLES}`,
+    );
+  }
+  const [what, which] = change.op === 'd' ? ['delete', 'is in'] : ['update', 'was in'];
+  return refuse(
+    'incomplete_event',
+    `routeTo cannot tell which table a row ${which}, since this ${what} has no before image with "${lacking}". ${SEND_WHOLE_ROWS}, or ${LIST_THE_TABLES}`,
+  );
+}
+
+function isName(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
+}

@@ -1,0 +1,92 @@
+// JSON text as the values that expressions and transforms work on, and their results as JSON text again.
+import { Optional } from '@marcbachmann/cel-js';
+import { elementsOf, JsonObject, objectOf } from '../../json/object.ts';
+import { scan } from '../../json/scan.ts';
+import { JSON_LIMITS } from '../../json/scanner.ts';
+import { arrayOf, integerOf, type Json, kindOf, quote, textOf } from '../../json/text.ts';
+import { LIMITS } from '../../model/limits.ts';
+
+const FRACTION = /[.e]/i;
+
+/** A result that no row can hold. The message completes "gave …", and quotes no value. */
+export class UnfitValue extends Error {}
+
+/** For one event. A number that is read and given back unchanged keeps its digits, however many a double would lose. */
+export class Values {
+  readonly #language: 'cel' | 'javascript';
+  #spellings: Map<number, Json> | undefined;
+
+  constructor(language: 'cel' | 'javascript') {
+    this.#language = language;
+  }
+
+  read(value: Json): unknown {
+    switch (kindOf(value)) {
+      case 'string':
+        return textOf(value);
+      case 'number':
+        return this.#number(value);
+      case 'array':
+        return elementsOf(value)?.map((element) => this.read(element));
+      case 'object':
+        return this.readObject(objectOf(value) as JsonObject);
+      default:
+        return value === 'null' ? null : value === 'true';
+    }
+  }
+
+  readObject(object: JsonObject): object {
+    const members = object.names.map((name, at) => [name, this.read(object.values[at] as Json)] as const);
+    return this.#language === 'cel' ? new Map(members) : Object.fromEntries(members);
+  }
+
+  /** Within the limits of an event, and as ready for a Variant as one. */
+  write(value: unknown): Json {
+    const text = this.#text(value, 1);
+    if (text.length > LIMITS.eventBytes) throw new UnfitValue(`a value of over ${LIMITS.eventBytes} bytes`);
+    if (text.length < 20 || typeof value === 'string') return text;
+    const scanned = scan(text);
+    if (!scanned.ok) throw new UnfitValue('a value that is past the limits of an event');
+    return scanned.text;
+  }
+
+  #number(text: Json): number | bigint {
+    if (!FRACTION.test(text)) return this.#language === 'cel' ? BigInt(text) : (integerOf(text) ?? BigInt(text));
+    const number = Number(text);
+    // In JavaScript, a count of 20 cannot be told from the 20.0 that was read.
+    if (this.#language === 'cel' || !Number.isSafeInteger(number)) {
+      this.#spellings ??= new Map();
+      this.#spellings.set(number, text);
+    }
+    return number;
+  }
+
+  #text(value: unknown, depth: number): Json {
+    if (typeof value === 'string') return quote(value);
+    if (typeof value === 'bigint' || typeof value === 'boolean') return String(value);
+    if (typeof value === 'number') return this.#spellings?.get(value) ?? this.#double(value);
+    if (value === null || value === undefined) return 'null';
+    if (typeof value !== 'object') throw new UnfitValue(`a ${typeof value}`);
+    if (depth >= JSON_LIMITS.nesting) throw new UnfitValue('a value that holds itself, or is nested too deeply');
+    const inner = (each: unknown): Json => this.#text(each, depth + 1);
+
+    if (Array.isArray(value) || value instanceof Set) return arrayOf(Array.from(value, inner));
+    if (value instanceof Uint8Array) return `"${Buffer.from(value).toString('base64')}"`;
+    if (value instanceof Date && Number.isNaN(value.getTime())) throw new UnfitValue('an invalid date');
+    if (value instanceof Optional) return inner(value.orValue(null));
+    if ('toJSON' in value && typeof value.toJSON === 'function') return inner(value.toJSON());
+    if (value instanceof Promise) throw new UnfitValue('a promise that was not awaited');
+    const members = value instanceof Map ? [...value] : Object.entries(value);
+    // CEL's uint and duration have no members.
+    const primitive: unknown = members.length === 0 ? value.valueOf() : value;
+    if (primitive !== value) return inner(typeof primitive === 'bigint' ? primitive : String(value));
+    return JsonObject.from(members.map(([name, each]) => [String(name), each === undefined ? each : inner(each)])).text;
+  }
+
+  /** CEL tells 20.0 from 20, and so does the type of a column. */
+  #double(value: number): Json {
+    if (!Number.isFinite(value)) throw new UnfitValue(String(value));
+    const text = String(value);
+    return this.#language === 'cel' && !FRACTION.test(text) ? `${text}.0` : text;
+  }
+}
