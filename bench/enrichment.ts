@@ -6,6 +6,9 @@ import { type Runner, start } from './runner.ts';
 import { takeTurns } from './throughput.ts';
 import { WORKLOADS, type WorkloadName } from './workloads.ts';
 
+/** More than a race has, since the differences are smaller. */
+const ROUNDS = 31;
+
 /** It passes nearly every row, so that no work is saved by writing less. */
 const EXPRESSIONS = {
   where: "row.status != 'cancelled' && row.customer_id > 100",
@@ -18,6 +21,7 @@ const TRANSFORM = `export default (row) =>
 /** Microseconds for each event. `baseline` is a checkout that is built, of a commit to compare with. */
 export async function enrichment(
   workload: WorkloadName,
+  gzip: boolean,
   scratch: string,
   baseline?: string,
 ): Promise<Map<string, number>> {
@@ -33,9 +37,9 @@ export async function enrichment(
   const runners: Runner[] = [];
   for (const [at, way] of Object.values(ways).entries()) {
     runners.push(
-      (await start('lakemark', { workload, gzip: false, input, output: join(scratch, String(at)), ...way })) as Runner,
+      (await start('lakemark', { workload, gzip, input, output: join(scratch, String(at)), ...way })) as Runner,
     );
   }
-  const times = await takeTurns(runners);
+  const times = await takeTurns(runners, ROUNDS);
   return new Map(Object.keys(ways).map((title, at) => [title, (times[at] as number) / WORKLOADS[workload].count]));
 }

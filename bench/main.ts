@@ -31,17 +31,22 @@ const PARTS: Record<string, (scratch: string) => Promise<void>> = {
   async enrichment(scratch) {
     const rows = [];
     let titles: string[] = [];
-    for (const name of ['estuary', 'debezium'] as const) {
-      const micros = await enrichment(name, scratch, process.env.BASELINE);
+    for (const [name, gzip] of [
+      ['estuary', true],
+      ['debezium', true],
+      ['estuary', false],
+      ['debezium', false],
+    ] as const) {
+      const micros = await enrichment(name, gzip, scratch, process.env.BASELINE);
       const [plain = 0, ...others] = micros.values();
       titles = [...micros.keys()];
       rows.push([
-        WORKLOADS[name].title,
+        `${WORKLOADS[name].title}, ${gzip ? 'gzip' : 'uncompressed'}`,
         twoDigits(plain),
         ...others.map((each) => `${twoDigits(each)} (${(each / plain).toFixed(2)}×)`),
       ]);
     }
-    table(['Uncompressed, µs an event', ...titles], rows);
+    table(['µs an event', ...titles], rows);
   },
 
   async cost(scratch) {

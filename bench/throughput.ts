@@ -57,12 +57,12 @@ export async function race(
 }
 
 /** The median CPU time of each one's job. It stops them. */
-export async function takeTurns(runners: readonly Runner[]): Promise<number[]> {
+export async function takeTurns(runners: readonly Runner[], rounds = ROUNDS): Promise<number[]> {
   try {
     const turns = [];
     for (const runner of runners)
       turns.push({ runner, repeats: Math.ceil(TURN / (await warmUp(runner))), times: [] as number[] });
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < rounds; round++) {
       for (const { runner, repeats, times } of turns) times.push((await runner.turn(repeats)).cpu);
     }
     return turns.map(({ times }) => median(times));

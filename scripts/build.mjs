@@ -6,6 +6,8 @@ import { build } from 'esbuild';
 
 const common = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' };
 
+const functionBundle = JSON.parse(readFileSync('scripts/function-bundle.json', 'utf8'));
+
 const release = process.argv.includes('--release');
 if (release) rmSync('dist', { recursive: true, force: true });
 
@@ -14,7 +16,7 @@ const functions = readdirSync('functions').filter((name) => existsSync(`function
 await Promise.all([
   // These options take the SDK's ES modules, which shake down to a third of its CommonJS build and so load sooner.
   build({
-    ...JSON.parse(readFileSync('scripts/function-bundle.json', 'utf8')),
+    ...functionBundle,
     entryPoints: functions.map((name) => `functions/${name}/index.ts`),
     outbase: 'functions',
     outdir: 'dist/functions',
@@ -26,6 +28,7 @@ await Promise.all([
     outbase: '.',
     outdir: 'dist',
     packages: 'external',
+    banner: functionBundle.banner,
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
   }),

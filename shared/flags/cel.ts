@@ -1,9 +1,10 @@
 // The CEL that flags are written in: the library's, made to fit JSON's numbers, and held to the specification where the
 // library would hang or give a wrong value.
-import { Environment, EvaluationError } from '@marcbachmann/cel-js';
-import { RE2JS } from 're2js';
+import type { Environment } from '@marcbachmann/cel-js';
+import type { RE2JS } from 're2js';
 import { Cache } from '../json/cache.ts';
 import { parseInstant } from '../model/uuid.ts';
+import { celLibrary, re2Library } from './libraries.cjs';
 
 /** A call to one of these goes to its twin, which has `TWIN` before its name. The library lets none be replaced. */
 export const REPLACED_FUNCTIONS: readonly string[] = ['matches', 'int', 'timestamp'];
@@ -23,7 +24,7 @@ let shared: Environment | undefined;
 /** It is made at the first expression, so flags without one do not pay for it. */
 export function celEnvironment(): Environment {
   shared ??= withFunctions(
-    new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
+    new (celLibrary().Environment)({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
       .registerVariable('row', 'map')
       .registerVariable('before', 'dyn')
       .registerVariable('meta', 'map'),
@@ -33,7 +34,7 @@ export function celEnvironment(): Environment {
 
 /** RE2 takes linear time, where JavaScript's own engine may never finish. Throws for an invalid pattern. */
 export function patternOf(text: string): RE2JS {
-  return patterns.remember(text, () => RE2JS.compile(text));
+  return patterns.remember(text, () => re2Library().RE2JS.compile(text));
 }
 
 function withFunctions(cel: Environment): Environment {
@@ -70,5 +71,5 @@ function round(value: number, places: bigint): number {
 }
 
 function fail(code: string): never {
-  throw new EvaluationError({ code, message: code });
+  throw new (celLibrary().EvaluationError)({ code, message: code });
 }

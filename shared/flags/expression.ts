@@ -1,9 +1,10 @@
 // An expression of the flags, checked, with what its text alone tells of it.
-import { type ASTNode, type ParseError, serialize } from '@marcbachmann/cel-js';
+import type { ASTNode, ParseError } from '@marcbachmann/cel-js';
 import { Cache } from '../json/cache.ts';
 import { messageOf } from '../model/errors.ts';
 import { didYouMean } from '../model/wording.ts';
 import { celEnvironment, patternOf, REPLACED_FUNCTIONS, TWIN } from './cel.ts';
+import { celLibrary } from './libraries.cjs';
 
 export const META_FIELDS = ['op', 'source', 'properties', 'table', 'transport', 'origin', 'publishTime'] as const;
 
@@ -49,7 +50,8 @@ export function compile(source: string): Expression {
  */
 export function outcomesOf({ source }: Expression): Expression[] | undefined {
   function choices(node: ASTNode): string[] | undefined {
-    if (!nodesIn(node).some((each) => isVariable(each, 'row') || isVariable(each, 'before'))) return [serialize(node)];
+    if (!nodesIn(node).some((each) => isVariable(each, 'row') || isVariable(each, 'before')))
+      return [celLibrary().serialize(node)];
     if (node.op === '+') {
       const [heads, tails] = node.args.map(choices);
       const isFew = heads && tails && heads.length * tails.length <= MAX_OUTCOMES;

@@ -12,6 +12,7 @@ export class Shape {
   readonly names: readonly string[];
   #labels: readonly string[] | undefined;
   #index: Map<string, number> | undefined;
+  #lowerCased: Map<string, string> | undefined;
   #toggled: { readonly name: string; readonly shape: Shape } | undefined;
 
   private constructor(names: readonly string[]) {
@@ -51,6 +52,12 @@ export class Shape {
     }
     this.#index ??= new Map(names.map((each, at) => [each, at]));
     return this.#index.get(name) ?? -1;
+  }
+
+  /** The first name that differs from this one at most by case. */
+  nameLike(name: string): string | undefined {
+    this.#lowerCased ??= new Map(this.names.toReversed().map((each) => [each.toLowerCase(), each]));
+    return this.#lowerCased.get(name.toLowerCase());
   }
 
   /** The shape without this name if it has it, and otherwise with it at the end. */

@@ -18,9 +18,7 @@ export function keyValue(value: Json): Json {
 
 /** How a row spells a column that a user named, in whatever case. If it has no such column, as the user did. */
 export function spellingOf(row: Shape, column: string): string {
-  if (row.indexOf(column) >= 0) return column;
-  const wanted = column.toLowerCase();
-  return row.names.find((name) => name.toLowerCase() === wanted) ?? column;
+  return row.indexOf(column) >= 0 ? column : (row.nameLike(column) ?? column);
 }
 
 /**

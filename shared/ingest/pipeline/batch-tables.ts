@@ -4,11 +4,9 @@ import { type Refusal, refuse } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import { TableBatch } from './table-batch.ts';
-import { LoopTime } from './time-limit.ts';
 
 /** The tables of one batch: those that its events name, and those that they are routed to. */
 export class BatchTables {
-  readonly loopTime = new LoopTime();
   readonly #pipeline: Pipeline;
   readonly #output: Output;
   readonly #named = new Map<string, TableBatch>();

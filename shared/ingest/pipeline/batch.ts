@@ -13,10 +13,12 @@ import type { SourceEvent } from '../changes/rows.ts';
 import { readDocument, readTombstone } from '../producers/index.ts';
 import type { Reading } from '../producers/producer.ts';
 import { Draft } from '../transform/draft.ts';
+import { Evaluator } from '../transform/evaluate.ts';
 import { placed, placementsOf } from '../transform/placement.ts';
 import { BatchTables } from './batch-tables.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import type { TableBatch } from './table-batch.ts';
+import { LoopTime } from './time-limit.ts';
 import { type Drafted, type Plan, Waiting } from './waiting.ts';
 
 /** Where large inputs are cut. Only the input decides, so that a second reading makes the same objects. */
@@ -27,6 +29,8 @@ export class Batch {
   readonly #pipeline: Pipeline;
   readonly #output: Output;
   readonly #identities = new Identities();
+  readonly #loopTime = new LoopTime();
+  readonly #evaluator = new Evaluator(this.#loopTime.within);
   readonly #tables: BatchTables;
   readonly #waiting: Waiting | undefined;
   #events = 0;
@@ -41,7 +45,7 @@ export class Batch {
   }
 
   get isFull(): boolean {
-    return this.#events >= CUT.events || this.#size >= CUT.size || this.#tables.loopTime.isUsedUp;
+    return this.#events >= CUT.events || this.#size >= CUT.size || this.#loopTime.isUsedUp;
   }
 
   /** `unit` numbers what the caller can hand back: its records, or the events of its object. */
@@ -80,13 +84,14 @@ export class Batch {
 
   #draft(changes: readonly Change[], message: Message): Drafted[] | Skip | Refusal {
     const drafted: Drafted[] = [];
-    for (const [index, sent] of changes.entries()) {
+    for (let index = 0; index < changes.length; index++) {
+      const sent = changes[index] as Change;
       const from = this.#tableOf(sent, message);
       if ('kind' in from) return from;
       const { name, flags } = from.table;
       if (flags.skip) continue;
       const change = from.follow(underFlags(sent, message, flags));
-      const draft = new Draft(change, message, name, flags, this.#tables.loopTime.within);
+      const draft = new Draft(change, message, name, flags, this.#evaluator);
       for (const step of from.steps) {
         const refusal = step(draft);
         if (refusal) return refusal;

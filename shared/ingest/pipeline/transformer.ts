@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { Cache } from '../../json/cache.ts';
 import { groupBy } from '../../model/collections.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
+import type { Refusal } from '../../model/outcome.ts';
 import type { Call, Outcome } from '../transform/call.ts';
 import type { Transform, TransformModule } from '../transform/contract.ts';
 import { TooSlow } from '../transform/evaluate.ts';
@@ -15,7 +16,8 @@ const CALL_MS = 5000;
 /** Calls that keep the thread busy are started for this long, and then the deadline is looked at. */
 const STARTING_MS = 1000;
 
-const CALLS_AT_ONCE = 64;
+/** How many are started under one watch on the time, and how many of those may be waiting at once. */
+const CALLS = { started: 512, waiting: 64 } as const;
 
 const TOO_SLOW = new TooSlow(`It did not finish within ${CALL_MS / 1000} seconds`);
 
@@ -42,6 +44,7 @@ export function checkedModule(given: unknown, shown: string): TransformModule {
 export class Transformer {
   readonly #module: TransformModule;
   readonly #timeLeft: () => number;
+  /** By table, the columns that it has been seen to add. */
   readonly #added: Cache<string, Set<string>>;
 
   constructor(module: TransformModule, timeLeft = () => Infinity, added = new Cache<string, Set<string>>(1_000_000)) {
@@ -55,24 +58,22 @@ export class Transformer {
     return new Transformer(this.#module, timeLeft, this.#added);
   }
 
-  /** The columns that it has been seen to add to a table. */
-  addedTo(table: string): Set<string> {
-    return this.#added.remember(table, () => new Set());
-  }
-
-  /** If time runs out, the later calls have no outcome. */
-  async run(calls: readonly Call[]): Promise<Map<Call, Outcome>> {
+  /** Concludes the calls in order, and returns what each was refused for. If time runs out, the later ones are left. */
+  async run(calls: readonly Call[]): Promise<(Refusal | undefined)[]> {
     const unprepared = await this.#prepare(calls);
-    const outcomes = new Map<Call, Outcome>();
+    const refusals: (Refusal | undefined)[] = [];
     // Even a batch that starts out of time gets some, so that its source moves on.
     const end = Math.min(0, this.#timeLeft() - STARTING_MS);
-    while (outcomes.size < calls.length && this.#timeLeft() > end) {
-      const some = calls.slice(outcomes.size, outcomes.size + CALLS_AT_ONCE);
-      for (const [at, outcome] of (await settled(this.#start(some, unprepared), CALL_MS)).entries()) {
-        outcomes.set(some[at] as Call, unlessOutage(outcome ?? { threw: TOO_SLOW }));
+    const hasTime = (): boolean => this.#timeLeft() > end;
+    while (refusals.length < calls.length && hasTime()) {
+      const some = calls.slice(refusals.length, refusals.length + CALLS.started);
+      for (const [at, outcome] of (await settled(this.#start(some, unprepared, hasTime), CALL_MS)).entries()) {
+        const call = some[at] as Call;
+        const added = this.#added.remember(call.draft.table, () => new Set());
+        refusals.push(call.conclude(unlessOutage(outcome ?? { threw: TOO_SLOW }), added));
       }
     }
-    return outcomes;
+    return refusals;
   }
 
   /** Returns the tables for which `prepare` has failed. One that is merely slow waits for something, which is an outage. */
@@ -91,15 +92,22 @@ export class Transformer {
   }
 
   /** At least the first. */
-  #start(calls: readonly Call[], unprepared: ReadonlyMap<string, Outcome>): (Outcome | Promise<Outcome>)[] {
+  #start(
+    calls: readonly Call[],
+    unprepared: ReadonlyMap<string, Outcome>,
+    hasTime: () => boolean,
+  ): (Outcome | Promise<Outcome>)[] {
     const transform = this.#module.default;
     const started: (Outcome | Promise<Outcome>)[] = [];
     const end = performance.now() + STARTING_MS;
     try {
       withinLimit(() => {
+        let waiting = 0;
         for (const call of calls) {
-          started.push(unprepared.get(call.draft.table) ?? outcomeOf(() => transform(...call.arguments)));
-          if (performance.now() > end) return;
+          const outcome = unprepared.get(call.draft.table) ?? outcomeOf(() => transform(...call.arguments));
+          started.push(outcome);
+          if (outcome instanceof Promise) waiting++;
+          if (waiting >= CALLS.waiting || performance.now() > end || !hasTime()) return;
         }
       }, STARTING_MS + CALL_MS);
     } catch (error) {
@@ -129,7 +137,9 @@ async function settled(started: readonly (Outcome | Promise<Outcome>)[], ms: num
   const late = new Promise<undefined>((end) => {
     timer = setTimeout(() => end(undefined), ms);
   });
-  return Promise.all(started.map((each) => Promise.race([each, late]))).finally(() => clearTimeout(timer));
+  return Promise.all(started.map((each) => (each instanceof Promise ? Promise.race([each, late]) : each))).finally(() =>
+    clearTimeout(timer),
+  );
 }
 
 /** By its name, since the user's bundle has its own copy of the class. */

@@ -22,7 +22,9 @@ const NO_TIME = transformFailed(
 export class Waiting {
   readonly #transformer: Transformer;
   readonly #settle: (event: Decoded, plan: Plan) => void;
-  readonly #events: { event: Decoded; plan: Plan; unit: number; calls: Call[] }[] = [];
+  readonly #calls: Call[] = [];
+  /** Each has the calls from the end of the one before up to its own `end`. */
+  readonly #events: { event: Decoded; plan: Plan; unit: number; end: number }[] = [];
 
   constructor(transformer: Transformer, settle: (event: Decoded, plan: Plan) => void) {
     this.#transformer = transformer;
@@ -30,8 +32,11 @@ export class Waiting {
   }
 
   add(event: Decoded, plan: Plan, unit: number): void {
-    const calls = 'kind' in plan ? [] : plan.flatMap(({ draft }) => Call.of(draft) ?? []);
-    this.#events.push({ event, plan, unit, calls });
+    for (const { draft } of 'kind' in plan ? [] : plan) {
+      const call = Call.of(draft);
+      if (call) this.#calls.push(call);
+    }
+    this.#events.push({ event, plan, unit, end: this.#calls.length });
   }
 
   /**
@@ -40,16 +45,15 @@ export class Waiting {
    */
   async run(): Promise<number | undefined> {
     const events = this.#events.splice(0);
-    const outcomes = await this.#transformer.run(events.flatMap(({ calls }) => calls));
-    const late = events.find(({ calls }) => calls.some((call) => !outcomes.has(call)))?.unit;
+    const refusals = await this.#transformer.run(this.#calls.splice(0));
+    const late = events.find(({ end }) => end > refusals.length)?.unit;
     const rest = late !== undefined && late === events[0]?.unit ? late + 1 : late;
-    for (const { event, plan, unit, calls } of events) {
+    let start = 0;
+    for (const { event, plan, unit, end } of events) {
       if (rest !== undefined && unit >= rest) return unit;
-      const refusals = calls.map((call) => {
-        const outcome = outcomes.get(call);
-        return outcome ? call.conclude(outcome, this.#transformer.addedTo(call.draft.table)) : NO_TIME;
-      });
-      this.#settle(event, refusals.find(Boolean) ?? plan);
+      const isLeft = end > start && end > refusals.length;
+      this.#settle(event, isLeft ? NO_TIME : (refusals.slice(start, end).find(Boolean) ?? plan));
+      start = end;
     }
     return undefined;
   }

@@ -21,10 +21,10 @@ export type Outcome = { readonly returned: unknown } | { readonly threw: unknown
 const PROBED = ['then', 'toJSON'];
 
 export class Call {
-  readonly row: Row;
   readonly draft: Draft;
   readonly #image: Image;
   readonly #values = new Values('javascript');
+  #row: Row | undefined;
   /** An absent column that it read, and whether it asked about one. */
   #missed: string | undefined;
   #asked = false;
@@ -44,18 +44,21 @@ export class Call {
   private constructor(draft: Draft, image: Image) {
     this.draft = draft;
     this.#image = image;
-    // Frozen, since a change made in place would be lost without a word.
-    this.row = Object.freeze(this.#values.readObject(image.columns)) as Row;
+  }
+
+  /** Frozen, since a change made in place would be lost without a word. */
+  get row(): Row {
+    this.#row ??= Object.freeze(this.#values.readObject(this.#image.columns)) as Row;
+    return this.#row;
   }
 
   get arguments(): [Row, TransformContext] {
     const { change } = this.draft;
     const read = (object: JsonObject): Row => this.#values.readObject(object) as Row;
-    const context = {
-      ...metaOf(this.draft, read),
+    const context = Object.assign(metaOf(this.draft, read), {
       partial: this.#image.mayHave !== undefined,
       before: change.before ? read(change.before) : null,
-    };
+    });
     if (change.op === 'd') Object.defineProperty(context, 'op', { get: () => this.#readOp() });
     return [context.partial ? this.#watched() : this.row, context];
   }
@@ -63,6 +66,8 @@ export class Call {
   /** Puts the outcome into the draft. `added` are the columns that the transform is known to add to this table. */
   conclude(outcome: Outcome, added: Set<string>): Refusal | undefined {
     const { draft } = this;
+    // The batch lives on, and its rows as objects would be most of its memory.
+    this.#row = undefined;
     const set = 'threw' in outcome ? threw(outcome.threw) : this.#columnsIn(outcome.returned);
     if (draft.change.op === 'd') return void this.#concludeDelete(set);
     if (this.#missed !== undefined) return this.#concludeLacking(this.#missed, set);
@@ -75,8 +80,8 @@ export class Call {
     const refusal = [...set].flatMap(([name, value]) => (value === 'null' && refuseNull(draft, name)) || [])[0];
     if (refusal) return refusal;
     if (!draft.change.partial) {
-      for (const name of set.keys()) if (!Object.hasOwn(this.row, name) && added.size < MAX_COLUMNS) added.add(name);
-    } else if (!this.#asked && [...added].some((name) => !set.has(name) && !Object.hasOwn(this.row, name))) {
+      for (const name of set.keys()) if (!this.#image.columns.has(name) && added.size < MAX_COLUMNS) added.add(name);
+    } else if (!this.#asked && [...added].some((name) => !set.has(name) && !this.#image.columns.has(name))) {
       draft.warning = 'transform_left_column';
     }
     return void this.#write(set, this.#asked && !this.#readsChange);

@@ -2,6 +2,7 @@ import { includesColumn } from '../../flags/conflicts.ts';
 import { compile, type Expression } from '../../flags/expression.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
+import { memoizeLast } from '../../model/memo.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import { memberOf, spellingOf } from '../../state/keys.ts';
 import { type Draft, failed, Refused, SEND_WHOLE_ROWS, type StepMaker, UNCHANGED } from './draft.ts';
@@ -14,11 +15,17 @@ interface Computed {
   /** As messages call it. */
   readonly flag: string;
   readonly expression: Expression;
+  readonly isIn: (key: readonly string[]) => boolean;
 }
 
 export const computeColumns: StepMaker = ({ computedColumns, primaryKey }) => {
   const all = Object.entries(computedColumns).map(
-    ([name, source]): Computed => ({ name, flag: `computedColumns.${name}`, expression: compile(source) }),
+    ([name, source]): Computed => ({
+      name,
+      flag: `computedColumns.${name}`,
+      expression: compile(source),
+      isIn: memoizeLast((key) => includesColumn(key, name)),
+    }),
   );
   if (all.length === 0) return undefined;
   return (draft) => {
@@ -28,7 +35,7 @@ export const computeColumns: StepMaker = ({ computedColumns, primaryKey }) => {
     let { columns, before, messageKey } = change;
     for (const computed of all) {
       const { name } = computed;
-      const isKey = includesColumn(key, name);
+      const isKey = computed.isIn(key);
       // A row that is filtered out needs only its key, and the filter may be there to guard this expression.
       if (draft.passes === false && !isKey) continue;
       const value = change.op === 'd' ? ofRemoved(draft, computed, isKey) : ofRow(draft, computed, isKey);
@@ -78,7 +85,7 @@ function ofRemoved(draft: Draft, computed: Computed, isKey: boolean): Json | und
 /** Undefined if it cannot be told. Readers then have the value that was computed when the row was written. */
 function ofEarlier(draft: Draft, { expression }: Computed, isKey: boolean): Json | undefined {
   if (expression.readsEvent && !isKey) return undefined;
-  const result = draft.evaluator.evaluate(expression, draft.earlier);
+  const result = draft.evaluateOn(expression, draft.earlier);
   const value = result instanceof NoResult ? undefined : textOf(draft, result);
   return value instanceof UnfitValue ? undefined : value;
 }

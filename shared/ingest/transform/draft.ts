@@ -6,7 +6,7 @@ import type { Change } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import { keyValue, memberOf } from '../../state/keys.ts';
-import { Evaluator, NoResult, type Subject } from './evaluate.ts';
+import { type Evaluator, NoResult, type Subject } from './evaluate.ts';
 import { earlierImage, type Image, laterImage } from './images.ts';
 
 /** The result for an update that leaves out what an expression reads: whatever it was before. */
@@ -23,13 +23,15 @@ export type StepMaker = (flags: TableFlags) => Step | undefined;
 export const SEND_WHOLE_ROWS =
   'Have the source send whole rows, as with REPLICA IDENTITY FULL or binlog_row_image=FULL';
 
+const NO_KEY: readonly string[] = [];
+
 /** One change on its way through the steps, and what they have decided so far. */
 export class Draft implements Subject {
   change: Change;
   readonly message: Message;
   readonly table: string;
   readonly flags: TableFlags;
-  readonly withinLimit: Subject['withinLimit'];
+  readonly evaluator: Evaluator;
   /** Whether the row passes the filters. Undefined while none has been asked. */
   passes: Verdict | undefined;
   /** Whether the row that it replaces or removes did. Undefined if that cannot be told. */
@@ -50,37 +52,35 @@ export class Draft implements Subject {
     | 'transform_left_column'
     | undefined;
   /** The source's columns that make up the key, whether that is computed from them or not. */
-  key: readonly string[] = [];
+  key: readonly string[] = NO_KEY;
   /** Those that the transform has set. */
   setColumns: readonly string[] | undefined;
-  #evaluator: Evaluator | undefined;
-  #images: { readonly change: Change; readonly later: Image; earlier?: Image } | undefined;
+  /** The images are those of this form of the change. */
+  #shown: Change | undefined;
+  #later: Image | undefined;
+  #earlier: Image | undefined;
 
-  constructor(change: Change, message: Message, table: string, flags: TableFlags, withinLimit: Subject['withinLimit']) {
+  constructor(change: Change, message: Message, table: string, flags: TableFlags, evaluator: Evaluator) {
     this.change = change;
     this.message = message;
     this.table = table;
     this.flags = flags;
-    this.withinLimit = withinLimit;
-  }
-
-  get evaluator(): Evaluator {
-    this.#evaluator ??= new Evaluator(this);
-    return this.#evaluator;
+    this.evaluator = evaluator;
   }
 
   get later(): Image {
-    if (this.#images?.change !== this.change) {
-      this.#images = { change: this.change, later: laterImage(this.change, this.flags) };
+    if (!this.#later || this.#shown !== this.change) {
+      this.#shown = this.change;
+      this.#later = laterImage(this.change, this.flags);
+      this.#earlier = undefined;
     }
-    return this.#images.later;
+    return this.#later;
   }
 
   get earlier(): Image {
     const { later } = this;
-    const images = this.#images as { earlier?: Image };
-    images.earlier ??= earlierImage(this.change, this.key, later);
-    return images.earlier;
+    this.#earlier ??= earlierImage(this.change, this.key, later);
+    return this.#earlier;
   }
 
   /** Whether the change may meet a row under its key, which an insert cannot. */
@@ -113,9 +113,14 @@ export class Draft implements Subject {
     return keyValue(earlier) !== keyValue(value);
   }
 
+  /** Its value, or a `NoResult`. */
+  evaluateOn(expression: Expression, image: Image): unknown {
+    return this.evaluator.evaluate(this, expression, image);
+  }
+
   /** The expression's value for the row as it is now, `UNCHANGED`, or a `Refusal` in a `Refused`. */
   evaluate(flag: string, expression: Expression): unknown {
-    const result = this.evaluator.evaluate(expression, this.later);
+    const result = this.evaluateOn(expression, this.later);
     if (!(result instanceof NoResult)) return result;
     if (result.column === undefined) return new Refused(failed(flag, result.message));
     const { columns, readsEvent } = expression;

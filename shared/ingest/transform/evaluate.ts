@@ -1,6 +1,6 @@
-import { EvaluationError } from '@marcbachmann/cel-js';
 import { TWIN } from '../../flags/cel.ts';
 import type { Expression, MetaField } from '../../flags/expression.ts';
+import { celLibrary } from '../../flags/libraries.cjs';
 import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import type { JsonObject } from '../../json/object.ts';
@@ -23,46 +23,56 @@ export interface Subject {
   /** The name that the table has in the lake, unless a route gives another. */
   readonly table: string;
   readonly flags: TableFlags;
-  /** Runs work that may take too long, and throws if it does. */
-  readonly withinLimit: <T>(work: () => T) => T;
 }
 
 /** An expression has no result. Either it needs a `column` that the event does not tell, or it has failed. */
-export class NoResult extends Error {
+export class NoResult {
+  readonly message: string;
   readonly column: string | undefined;
 
   constructor(message: string, column?: string) {
-    super(message);
+    this.message = message;
     this.column = column;
   }
 }
+// The library passes on only an `Error`. A real one takes a stack trace, which costs more than the rest of an event.
+Object.setPrototypeOf(NoResult.prototype, Error.prototype);
 
-/** Evaluates expressions for one change. */
+/** Evaluates a batch's expressions, for one change after another. */
 export class Evaluator {
-  readonly values = new Values('cel');
-  readonly #subject: Subject;
-  readonly #row: LazyMap;
-  readonly #variables: Record<'row' | 'before' | 'meta', unknown>;
+  /** Of the change that was evaluated last. */
+  values = new Values('cel');
+  readonly #withinLimit: <T>(work: () => T) => T;
+  readonly #row = new LazyMap((name) => this.#column(name));
+  readonly #variables: Record<'row' | 'before' | 'meta', unknown> = {
+    row: undefined,
+    before: undefined,
+    meta: undefined,
+  };
+  #subject: Subject | undefined;
   #image: Image | undefined;
 
-  constructor(subject: Subject) {
-    this.#subject = subject;
-    this.#row = new LazyMap((name) => this.#column(name));
-    this.#variables = { row: this.#row, before: undefined, meta: undefined };
+  /** `withinLimit` runs work that may take too long, and throws `TooSlow` if it does. */
+  constructor(withinLimit: <T>(work: () => T) => T) {
+    this.#withinLimit = withinLimit;
   }
 
   /** Returns a `NoResult`, and does not throw one. */
-  evaluate(expression: Expression, image: Image): unknown {
+  evaluate(subject: Subject, expression: Expression, image: Image): unknown {
     const { columns, degree, evaluate, source } = expression;
     const variables = this.#variables;
     if (!columns && image.mayHave) return new NoResult('needs the whole row', '*');
+    if (subject !== this.#subject) {
+      this.#subject = subject;
+      this.values = new Values('cel');
+      variables.meta = undefined;
+    }
     this.#image = image;
     variables.row = columns ? this.#row : this.values.readObject(image.columns);
-    if (expression.readsEvent && !variables.meta) this.#bindEvent();
+    if (expression.readsEvent && !variables.meta) this.#bindEvent(subject);
     try {
-      const { message, withinLimit } = this.#subject;
-      const isHarmless = degree === 1 || (source.length + sizeOf(image, message)) ** degree < HARMLESS_STEPS;
-      return isHarmless ? evaluate(variables) : withinLimit(() => evaluate(variables));
+      const isHarmless = degree === 1 || (source.length + sizeOf(image, subject.message)) ** degree < HARMLESS_STEPS;
+      return isHarmless ? evaluate(variables) : this.#withinLimit(() => evaluate(variables));
     } catch (error) {
       return error instanceof NoResult ? error : new NoResult(causeOf(error, source));
     }
@@ -71,18 +81,19 @@ export class Evaluator {
   /** CEL's `&&` and `||` pass over an error on one side if the other decides, so throwing here is all that they need. */
   #column(name: string): unknown {
     const { columns, mayHave } = this.#image as Image;
-    const value = columns.get(name) ?? memberOf(columns, newNameOf(this.#subject.flags.renameColumns, name));
-    if (value !== undefined) return this.values.read(value);
-    if (mayHave?.(newNameOf(this.#subject.flags.renameColumns, name))) throw new NoResult('needs a column', name);
-    return undefined;
+    const sent = columns.get(name);
+    if (sent !== undefined) return this.values.read(sent);
+    const renamed = newNameOf((this.#subject as Subject).flags.renameColumns, name);
+    const value = memberOf(columns, renamed);
+    if (value === undefined && mayHave?.(renamed)) throw new NoResult('needs a column', name);
+    return value && this.values.read(value);
   }
 
-  #bindEvent(): void {
-    const { change } = this.#subject;
-    const { before, columns } = change;
-    const earlier = before && change.beforeIsDiff ? columns.merge(before) : before;
+  #bindEvent(subject: Subject): void {
+    const { before, beforeIsDiff, columns } = subject.change;
+    const earlier = before && beforeIsDiff ? columns.merge(before) : before;
     this.#variables.before = earlier ? this.values.readObject(earlier) : null;
-    this.#variables.meta = new Map(Object.entries(metaOf(this.#subject, (object) => this.values.readObject(object))));
+    this.#variables.meta = new Map(Object.entries(metaOf(subject, (object) => this.values.readObject(object))));
   }
 }
 
@@ -115,7 +126,7 @@ function sizeOf({ columns }: Image, { data, properties }: Message): number {
 }
 
 function causeOf(error: unknown, source: string): string {
-  if (!(error instanceof EvaluationError)) {
+  if (!(error instanceof celLibrary().EvaluationError)) {
     return error instanceof TooSlow ? error.message : 'a function was given a value that it cannot take';
   }
   const { code, node, summary } = error;

@@ -28,8 +28,11 @@ const NO_VERDICT = refuse(
   `This update leaves out a column that where or routeTo reads, and gives its row a new key or may let it in. ${SEND_WHOLE_ROWS}`,
 );
 
+const UNFILTERED: readonly Placement[] = [{ table: undefined, isIn: undefined, wasIn: true }];
+
 /** None for an insert that is filtered out. */
-export function placementsOf({ passes, passed, route, mayReplace }: Draft): Placement[] | Refusal {
+export function placementsOf({ passes, passed, route, mayReplace }: Draft): readonly Placement[] | Refusal {
+  if (!route && passes === undefined && passed) return UNFILTERED;
   if (!route) return passes === false && !mayReplace ? [] : [{ table: undefined, isIn: passes, wasIn: passed }];
   const { now, earlier } = route;
   if (now === UNCHANGED && passes === true) return NO_VERDICT;
@@ -47,8 +50,7 @@ export function placementsOf({ passes, passed, route, mayReplace }: Draft): Plac
 
 /** `rows` are those that the table would get without a filter. */
 export function placed(rows: LogRow[], { isIn, wasIn }: Placement, draft: Draft): LogRow[] | Refusal {
-  if (rows.length === 1 && rows[0]?.op !== 'd' && (isIn === undefined || (isIn === true && !draft.later.mayHave)))
-    return rows;
+  if (wasIn && (isIn === undefined || (isIn === true && !draft.later.mayHave))) return rows;
   const kept: LogRow[] = [];
   for (const row of rows) {
     if (row.truncate) {
@@ -64,7 +66,7 @@ export function placed(rows: LogRow[], { isIn, wasIn }: Placement, draft: Draft)
       if (row.op === 'c') return NO_VERDICT;
       kept.push(marked(row, 'unchanged'));
     } else {
-      kept.push(isIn && row.op === 'u' ? marked(row, 'matched') : row);
+      kept.push(isIn && row.op === 'u' && draft.later.mayHave ? marked(row, 'matched') : row);
     }
   }
   return kept;

@@ -31,13 +31,13 @@ function earlierRoutes(
   expression: Expression,
   choices: readonly Expression[] | undefined,
 ): Map<string, boolean | undefined> | Refusal {
-  const { change, evaluator } = draft;
+  const { change } = draft;
   if (!draft.mayReplace || (change.op === 'c' && draft.key.length === 0)) return new Map();
-  const earlier = evaluator.evaluate(expression, draft.earlier);
+  const earlier = draft.evaluateOn(expression, draft.earlier);
   // The values in a delete from PostgreSQL may be the columns' defaults.
   if (isName(earlier) && !(choices && change.filler)) return new Map([[earlier, true]]);
   if (choices) {
-    const tables = choices.map((choice) => evaluator.evaluate(choice, draft.later)).filter(isName);
+    const tables = choices.map((choice) => draft.evaluateOn(choice, draft.later)).filter(isName);
     return new Map(tables.map((table) => [table, isName(earlier) ? table === earlier : undefined]));
   }
 
@@ -46,7 +46,7 @@ function earlierRoutes(
   if (!change.truncate && (lacking === undefined || draft.passed === false)) return new Map();
   if (change.op === 'c') {
     draft.warning = 'route_unknown';
-    const own = evaluator.evaluate(expression, draft.later);
+    const own = draft.evaluateOn(expression, draft.later);
     return new Map(isName(own) ? [[own, undefined]] : []);
   }
   if (change.truncate) {

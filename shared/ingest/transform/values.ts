@@ -1,5 +1,5 @@
 // JSON text as the values that expressions and transforms work on, and their results as JSON text again.
-import { Optional } from '@marcbachmann/cel-js';
+import { celLibrary } from '../../flags/libraries.cjs';
 import { elementsOf, JsonObject, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { JSON_LIMITS } from '../../json/scanner.ts';
@@ -35,9 +35,15 @@ export class Values {
     }
   }
 
-  readObject(object: JsonObject): object {
-    const members = object.names.map((name, at) => [name, this.read(object.values[at] as Json)] as const);
-    return this.#language === 'cel' ? new Map(members) : Object.fromEntries(members);
+  readObject({ names, values }: JsonObject): object {
+    if (this.#language === 'cel' || names.includes('__proto__')) {
+      const members = names.map((name, at) => [name, this.read(values[at] as Json)] as const);
+      return this.#language === 'cel' ? new Map(members) : Object.fromEntries(members);
+    }
+    // Several times as quick as `Object.fromEntries`, and a transform is given every column.
+    const object: Record<string, unknown> = {};
+    for (let at = 0; at < names.length; at++) object[names[at] as string] = this.read(values[at] as Json);
+    return object;
   }
 
   /** Within the limits of an event, and as ready for a Variant as one. */
@@ -51,7 +57,10 @@ export class Values {
   }
 
   #number(text: Json): number | bigint {
-    if (!FRACTION.test(text)) return this.#language === 'cel' ? BigInt(text) : (integerOf(text) ?? BigInt(text));
+    if (!FRACTION.test(text)) {
+      const small = integerOf(text);
+      return this.#language === 'cel' ? BigInt(small ?? text) : (small ?? BigInt(text));
+    }
     const number = Number(text);
     // In JavaScript, a count of 20 cannot be told from the 20.0 that was read.
     if (this.#language === 'cel' || !Number.isSafeInteger(number)) {
@@ -73,7 +82,7 @@ export class Values {
     if (Array.isArray(value) || value instanceof Set) return arrayOf(Array.from(value, inner));
     if (value instanceof Uint8Array) return `"${Buffer.from(value).toString('base64')}"`;
     if (value instanceof Date && Number.isNaN(value.getTime())) throw new UnfitValue('an invalid date');
-    if (value instanceof Optional) return inner(value.orValue(null));
+    if (this.#language === 'cel' && value instanceof celLibrary().Optional) return inner(value.orValue(null));
     if ('toJSON' in value && typeof value.toJSON === 'function') return inner(value.toJSON());
     if (value instanceof Promise) throw new UnfitValue('a promise that was not awaited');
     const members = value instanceof Map ? [...value] : Object.entries(value);

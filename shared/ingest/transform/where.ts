@@ -9,7 +9,7 @@ export const where: StepMaker = (flags) => {
     const { op, truncate } = draft.change;
     if (truncate) return undefined;
     if (op === 'd' || draft.changesKey || (op === 'u' && flags.routeTo !== undefined)) {
-      const held = draft.evaluator.evaluate(expression, draft.earlier);
+      const held = draft.evaluateOn(expression, draft.earlier);
       // `meta` is this event's, and the earlier row's may have given another result.
       draft.judgeEarlier(held === true || (held === false && !expression.readsEvent) ? held : undefined);
     }
