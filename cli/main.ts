@@ -58,6 +58,12 @@ process.stdout.on('error', (error) => {
   process.exit(hasCode(error, 'EPIPE') ? EXIT.done : EXIT.failure);
 });
 
+// A transform may leave a promise to fail by itself.
+process.on('unhandledRejection', (error) => {
+  say(`lakemark: ${messageOf(error)}`);
+  process.exit(EXIT.failure);
+});
+
 try {
   await (await program(process.argv[2])).parseAsync();
 } catch (error) {
@@ -68,3 +74,6 @@ try {
     process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failure;
   }
 }
+
+// A transform may hold a pool of connections open. The timer fires only if something does.
+process.stdout.write('', () => setTimeout(() => process.exit(), 100).unref());

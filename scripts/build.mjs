@@ -24,14 +24,24 @@ await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: ['cli/main.ts', 'index.ts', 'shared/index.ts', 'shared/ingest/transform/contract.ts'],
+    entryPoints: ['cli/main.ts', 'index.ts', 'shared/index.ts'],
     outbase: '.',
     outdir: 'dist',
     packages: 'external',
-    banner: functionBundle.banner,
+    // Under a name of its own, since a transform that imports the library gets the functions' banner as well.
+    banner: { js: functionBundle.banner.js.replaceAll('__require_from', '__library_require') },
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
   }),
+  // Apart from the rest, since it ends up in users' own bundles.
+  ...Object.entries({ esm: 'js', cjs: 'cjs' }).map(([format, ending]) =>
+    build({
+      ...common,
+      format,
+      entryPoints: ['shared/ingest/transform/contract.ts'],
+      outfile: `dist/transform.${ending}`,
+    }),
+  ),
   // A new CDK app and its Jest tests are CommonJS, and cannot load our dependencies that are only ES modules.
   build({
     ...common,

@@ -2,8 +2,8 @@
 export { FlagsError, parseFlags } from './flags/parse.ts';
 export type { Flags, FlagsInput } from './flags/schema.ts';
 export { type Enriched, type EnrichOptions, enrich, type IngestOptions, ingest } from './ingest/pipeline/library.ts';
-export type { Summary, Warning, WarningCode } from './ingest/pipeline/report.ts';
-export type { RefusalCode, SkipReason } from './model/outcome.ts';
+export type { Summary, Warning } from './ingest/pipeline/report.ts';
+export type { RefusalCode, SkipReason, WarningCode } from './model/outcome.ts';
 export { FolderStore } from './store/folder.ts';
 export { MemoryStore } from './store/memory.ts';
 export { S3Store } from './store/s3.ts';

@@ -33,7 +33,7 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
   const changed = ROW_FLAGS.filter((flag) => !isDeepStrictEqual(old[flag], flags[flag]));
   if (changed.length > 0) {
     steps.push(
-      `rows that exist keep what the old ${changed.join(' and ')} made of them until they change. To apply it to all, run "lakemark resync TABLE --reload" and have the table sent again`,
+      `rows that exist keep what the old ${changed.join(' and ')} made of them. To apply it to all, run "lakemark resync TABLE --reload" and have the table sent again`,
     );
   }
   if (old.includeColumns && !flags.includeColumns) steps.push('every column will be written, and the log keeps it');

@@ -75,6 +75,8 @@ function conflictsInEnrichment(flags: TableFlags): string[] {
       conflicts.push(`"${column}" is computed from "${lasting}", so it needs to be in nullMeansUnchanged too: add it`);
     }
   }
+  const secret = flags.orderBy?.find((column) => includesColumn(flags.hashColumns, column));
+  if (secret) conflicts.push(`orderBy would write the hashed column "${secret}" into _meta.position: order by another`);
   const unordered = (['tombstonesAsDeletes', 'objectsAsRows'] as const).find((flag) => flags[flag]);
   if (flags.orderBy && unordered) {
     conflicts.push(`the deletes of ${unordered} have no columns for orderBy, so they would never win: remove one`);

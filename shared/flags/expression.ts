@@ -13,6 +13,9 @@ export type MetaField = (typeof META_FIELDS)[number];
 /** Each of these may multiply an expression's work by the size of its input. */
 const LOOPS = ['all', 'exists', 'exists_one', 'map', 'filter', 'bind', 'join', 'matches', 'duration'];
 
+/** Any other part of `meta`, such as a database's name or a header, is taken to be the same for all events of one row. */
+const VARYING = /^meta\W+(?:op|publishTime|source\W+(?:snapshot|ts_\w+))\W*$/;
+
 const MAX_OUTCOMES = 100;
 
 export interface Expression {
@@ -23,6 +26,8 @@ export interface Expression {
   readonly columns: readonly string[] | undefined;
   /** Whether it reads `before` or `meta`, so that one row may give different results. */
   readonly readsEvent: boolean;
+  /** Whether it reads what differs between the events of one row, such as their `op` or time. */
+  readonly varies: boolean;
   /** Its work is at most the size of its input to this power. */
   readonly degree: number;
   readonly evaluate: (variables: object) => unknown;
@@ -50,8 +55,7 @@ export function compile(source: string): Expression {
  */
 export function outcomesOf({ source }: Expression): Expression[] | undefined {
   function choices(node: ASTNode): string[] | undefined {
-    if (!nodesIn(node).some((each) => isVariable(each, 'row') || isVariable(each, 'before')))
-      return [celLibrary().serialize(node)];
+    if (!nodesIn(node).some((each) => isVariable(each, 'row') || varies(each))) return [celLibrary().serialize(node)];
     if (node.op === '+') {
       const [heads, tails] = node.args.map(choices);
       const isFew = heads && tails && heads.length * tails.length <= MAX_OUTCOMES;
@@ -87,6 +91,7 @@ function analyse(source: string): Expression {
     columns:
       nodes.filter((node) => isVariable(node, 'row')).length > columns.length ? undefined : [...new Set(columns)],
     readsEvent: nodes.some((node) => isVariable(node, 'before') || isVariable(node, 'meta')),
+    varies: nodes.some(varies),
     degree,
     evaluate,
   };
@@ -118,6 +123,11 @@ function fieldOf(node: ASTNode, variable: string): string | undefined {
   if (node.op !== '[]' && node.op !== '[?]' && node.op !== 'in') return undefined;
   const [map, key] = node.op === 'in' ? [node.args[1], node.args[0]] : node.args;
   return isVariable(map, variable) && key.op === 'value' && typeof key.args === 'string' ? key.args : undefined;
+}
+
+function varies(node: ASTNode): boolean {
+  if (isVariable(node, 'before')) return true;
+  return ['.', '.?', '[]', '[?]'].includes(node.op) && VARYING.test(node.input.slice(node.start, node.end));
 }
 
 function isVariable(node: ASTNode, name: string): boolean {

@@ -21,6 +21,11 @@ export function routedTable(flags: Flags, name: string, sourceName: string): Res
   return { name, flags: flagsOfTable(flags, name, [sourceName, resolveTable(flags, sourceName).name]) };
 }
 
+/** Those that `renamedFrom` gives. */
+function formerNames(flags: Flags, name: string): readonly string[] {
+  return rulesFor(flags, [name]).flatMap(([, { renamedFrom = [] }]) => renamedFrom);
+}
+
 /** What the source calls a table now, if `renamedFrom` says that this is an earlier name. */
 function presentName({ tables }: Flags, name: string): string {
   const isRenamed = (pattern: string): boolean =>
@@ -30,7 +35,14 @@ function presentName({ tables }: Flags, name: string): string {
 
 /** The flags of a table in the lake, whose events named these tables. Rules may call it by any of those names. */
 export function flagsOfTable(flags: Flags, name: string, sourceNames: readonly string[]): TableFlags {
-  return apply(flags, rulesFor(flags, [...sourceNames.flatMap((each) => [each, presentName(flags, each)]), name]));
+  const names = [...sourceNames.map((each) => presentName(flags, each)), name];
+  return apply(
+    flags,
+    rulesFor(
+      flags,
+      names.flatMap((each) => [...formerNames(flags, each), each]),
+    ),
+  );
 }
 
 /** The names and patterns that rules rename to this name. */

@@ -42,6 +42,28 @@ export type SkipReason =
   | 'table_skipped'
   | 'filtered';
 
+/** Rows that were written, but that deserve a look. */
+export type WarningCode =
+  | 'delete_without_key'
+  | 'key_missing'
+  | 'key_not_in_row'
+  | 'key_changed'
+  | 'unreadable_position'
+  | 'position_went_back'
+  | 'order_unknown'
+  | 'partial_key_change'
+  | 'update_not_applied'
+  | 'ddl_not_applied'
+  | 'rule_not_applied'
+  | 'delete_not_applied'
+  | 'rename_clash'
+  | 'order_mixed'
+  | 'order_shows_excluded'
+  | 'route_unknown'
+  | 'transform_lacked_columns'
+  | 'transform_copied_row'
+  | 'transform_left_column';
+
 export interface Skip {
   readonly kind: 'skip';
   readonly reason: SkipReason;

@@ -62,6 +62,8 @@ test('what a transform failed on is replayed with the mended one, and never with
 test.for([
   ['a.cjs', 'module.exports = () => ({ a: 1 });', 0, '"a":1'],
   ['a.ts', '\ufeffexport default () => ({ a: 1 });\r\n', 0, '"a":1'],
+  ['a.mjs', 'setInterval(() => {}, 1000); export default () => ({ a: 1 });', 0, '"a":1'],
+  ['a.mjs', "export default () => void Promise.reject(new Error('stray'));", 3, 'lakemark: stray'],
   ['a.ts', 'export const prepare = () => {};', 2, 'a.ts must export a function as its default'],
   ['a.ts', 'export default (row => {', 2, 'Cannot bundle the transform, at a.ts:1:25'],
   ['a.mjs', "throw new Error('no setting');", 2, 'Cannot load the transform a.mjs: no setting'],

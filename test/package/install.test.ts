@@ -64,7 +64,8 @@ describe.concurrent.each([
     expect(await sh(project, `node --input-type=module -e "${script}"`)).toBe('true\n');
   });
 
-  test('the example app compiles, and synthesizes without Docker or esbuild', async () => {
+  // In turn, since the second installs esbuild.
+  test.sequential('the example app compiles, and synthesizes without Docker or esbuild', async () => {
     cpSync('examples/cdk/app.ts', join(project, 'app.ts'));
     const mistake = "import type { LakemarkProps } from 'lakemark';\n// @ts-expect-error\n";
     writeFileSync(
@@ -88,7 +89,7 @@ describe.concurrent.each([
     expect(template).toContain('ssm:/lakemark/shop');
   });
 
-  test('a transform is typed, runs as JavaScript without esbuild, and as TypeScript with it', async () => {
+  test.sequential('a transform is typed, runs as JavaScript without esbuild, and as TypeScript with it', async () => {
     cpSync('examples/transform/tiers.ts', join(project, 'tiers.ts'));
     await sh(
       project,

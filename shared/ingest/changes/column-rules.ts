@@ -84,7 +84,7 @@ export class ColumnRules {
 
   /** By `excludeColumns` and `hashColumns` alone, for a name that need not be a column's. */
   named(name: string): Treatment {
-    const paths = [name, name.replace(EARLIER_VALUE, '')].map((each) => this.#pathOf(each));
+    const paths = [name, name.replace(EARLIER_VALUE, '')].flatMap((each) => withProjected(this.#pathOf(each)));
     if (paths.some((path) => this.#excluded.has(path))) return 'exclude';
     return paths.some((path) => this.#hashed.has(path)) ? 'hash' : 'keep';
   }
@@ -152,6 +152,12 @@ function withinText(value: Json, edit: (value: Json) => Json | undefined): Json 
   // A name that comes twice may hide a value behind the one that was read.
   const isSame = scanned.ok && edited === scanned.text && scanned.repairs.length === 0;
   return isSame ? value : edited && quote(edited);
+}
+
+/** Estuary names a column that it takes out of a nested value by its pointer: `a/b` is part of `a`, and is `a.b`. */
+function withProjected(name: string): string[] {
+  const parts = name.split('/');
+  return [name, ...parts.map((_, at) => parts.slice(0, at + 1).join('.'))];
 }
 
 function lowerCased(names: readonly string[]): Set<string> {

@@ -1,9 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type ResolvedTable, resolveTable, routedTable } from '../../flags/tables.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
+import { failed } from '../transform/draft.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import { TableBatch } from './table-batch.ts';
+
+/** These have done their work by the time that a row's table is known. */
+const BEFORE_ROUTE = ['renameColumns', 'deleteWhen', 'orderBy', 'where', 'computedColumns'] as const;
 
 /** The tables of one batch: those that its events name, and those that they are routed to. */
 export class BatchTables {
@@ -26,9 +31,14 @@ export class BatchTables {
     if (name === from.table.name) return from;
     const { sourceName } = from;
     const id = JSON.stringify([sourceName, name]);
-    return (
-      this.#routed.get(id) ??
-      this.#open(this.#routed, id, sourceName, routedTable(this.#pipeline.flags, name, sourceName))
+    const known = this.#routed.get(id);
+    if (known) return known;
+    const table = routedTable(this.#pipeline.flags, name, sourceName);
+    const idle = BEFORE_ROUTE.find((flag) => !isDeepStrictEqual(table.flags[flag], from.table.flags[flag]));
+    if (!idle) return this.#open(this.#routed, id, sourceName, table);
+    return failed(
+      'routeTo',
+      `the table that it gave has its own ${idle}, which cannot apply after a route. Move it to the rule for "${sourceName}"`,
     );
   }
 

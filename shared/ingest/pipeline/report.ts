@@ -1,28 +1,10 @@
-import type { RefusalCode, SkipReason } from '../../model/outcome.ts';
+import type { RefusalCode, SkipReason, WarningCode } from '../../model/outcome.ts';
 
-/** Rows that were written, but that deserve a look. */
-export type WarningCode =
-  | 'delete_without_key'
-  | 'key_missing'
-  | 'key_not_in_row'
-  | 'key_changed'
-  | 'unreadable_position'
-  | 'position_went_back'
-  | 'order_unknown'
-  | 'partial_key_change'
-  | 'update_not_applied'
-  | 'ddl_not_applied'
-  | 'rule_not_applied'
-  | 'delete_not_applied'
-  | 'rename_clash'
-  | 'order_mixed'
-  | 'route_unknown'
-  | 'transform_lacked_columns'
-  | 'transform_left_column';
+const HARMLESS_TO_STATE: readonly WarningCode[] = ['unreadable_position', 'rule_not_applied', 'order_shows_excluded'];
 
 /** Whether the warning says that current state may differ from the source, so that someone should look now. */
 export function putsStateInDoubt({ code }: Warning): boolean {
-  return code !== 'unreadable_position' && code !== 'rule_not_applied';
+  return !HARMLESS_TO_STATE.includes(code);
 }
 
 const WARNINGS: Record<WarningCode, string> = {
@@ -51,10 +33,14 @@ const WARNINGS: Record<WarningCode, string> = {
     'rows have two columns that renameColumns gives one name, so both keep their own. Give one another name',
   order_mixed:
     'rows have numbers, times and text in one column of orderBy, and these sort apart. Name a column that holds one kind',
+  order_shows_excluded:
+    'rows have the value of an excluded column in _meta.position, since orderBy names it. If it must not be in the lake, order by another',
   route_unknown:
     'rows have a key but no before image, so one whose route has changed is still in its old table too. Name each table in routeTo, or add the columns that it reads to primaryKey',
   transform_lacked_columns:
     "updates left out a column that the transform read, so its columns kept their values. That is wrong if they depend on others too. Have it ask ('name' in row), and return only what it can",
+  transform_copied_row:
+    'updates that may lack columns were copied whole by the transform, so what it read of them is unknown. Have it return only the columns that it sets',
   transform_left_column:
     'partial updates did not get a column that the transform sets on other rows, so it kept its old value. Return null for it',
 };

@@ -20,6 +20,11 @@ export type Outcome = { readonly returned: unknown } | { readonly threw: unknown
 /** What JavaScript itself asks any object for. */
 const PROBED = ['then', 'toJSON'];
 
+const NEEDS_WHOLE_ROW = refuse(
+  'incomplete_event',
+  `The transform reads the whole row, and this update may be partial. ${SEND_WHOLE_ROWS}, or have it read columns by name`,
+);
+
 export class Call {
   readonly draft: Draft;
   readonly #image: Image;
@@ -28,6 +33,7 @@ export class Call {
   /** An absent column that it read, and whether it asked about one. */
   #missed: string | undefined;
   #asked = false;
+  #listed = false;
   #readsChange = false;
   #readsOp = false;
 
@@ -46,9 +52,8 @@ export class Call {
     this.#image = image;
   }
 
-  /** Frozen, since a change made in place would be lost without a word. */
   get row(): Row {
-    this.#row ??= Object.freeze(this.#values.readObject(this.#image.columns)) as Row;
+    this.#row ??= this.#values.readObject(this.#image.columns) as Row;
     return this.#row;
   }
 
@@ -71,6 +76,12 @@ export class Call {
     const set = 'threw' in outcome ? threw(outcome.threw) : this.#columnsIn(outcome.returned);
     if (draft.change.op === 'd') return void this.#concludeDelete(set);
     if (this.#missed !== undefined) return this.#concludeLacking(this.#missed, set);
+    if (this.#listed && !this.#asked && !('threw' in outcome)) {
+      // `{ ...row, more }` is the usual way to add a column. Anything else has been made of the row as a whole.
+      const { returned } = outcome;
+      if (!this.#image.columns.names.every((name) => Object.hasOwn(returned ?? {}, name))) return NEEDS_WHOLE_ROW;
+      draft.warning = 'transform_copied_row';
+    }
     if (set === null) {
       draft.judge(false);
       draft.judgeEarlier(undefined);
@@ -91,7 +102,8 @@ export class Call {
   #concludeDelete(set: Map<string, Json> | null | Refusal): void {
     const isSure = this.#missed === undefined && !this.#asked;
     if (isSure && set instanceof Map) this.#write(leftOut(set));
-    else this.draft.judgeEarlier(isSure && set === null && !this.#readsOp ? false : undefined);
+    else
+      this.draft.judgeEarlier(isSure && set === null && !this.#readsOp && !this.draft.change.plain ? false : undefined);
   }
 
   /** If nothing else that it read has changed, its columns would come out as they are. */
@@ -172,6 +184,10 @@ export class Call {
         if (isUnknown(name)) this.#missed ??= name;
         else this.#readsChange ||= Object.hasOwn(row, name) && this.draft.mayHaveChanged(name);
         return row[name];
+      },
+      ownKeys: (row) => {
+        this.#listed = true;
+        return Reflect.ownKeys(row);
       },
       has: (row, name) => has(name, name in row),
       getOwnPropertyDescriptor: (row, name) => has(name, Object.getOwnPropertyDescriptor(row, name)),

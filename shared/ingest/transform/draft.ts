@@ -4,7 +4,7 @@ import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import type { Change } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
-import { type Refusal, refuse } from '../../model/outcome.ts';
+import { type Refusal, refuse, type WarningCode } from '../../model/outcome.ts';
 import { keyValue, memberOf } from '../../state/keys.ts';
 import { type Evaluator, NoResult, type Subject } from './evaluate.ts';
 import { earlierImage, type Image, laterImage } from './images.ts';
@@ -44,13 +44,7 @@ export class Draft implements Subject {
       }
     | undefined;
   /** Something that the steps took for granted. */
-  warning:
-    | 'rename_clash'
-    | 'order_mixed'
-    | 'route_unknown'
-    | 'transform_lacked_columns'
-    | 'transform_left_column'
-    | undefined;
+  warning: WarningCode | undefined;
   /** The source's columns that make up the key, whether that is computed from them or not. */
   key: readonly string[] = NO_KEY;
   /** Those that the transform has set. */

@@ -3,7 +3,7 @@ import type { Expression, MetaField } from '../../flags/expression.ts';
 import { celLibrary } from '../../flags/libraries.cjs';
 import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
-import type { JsonObject } from '../../json/object.ts';
+import { JsonObject } from '../../json/object.ts';
 import type { Change } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { memberOf } from '../../state/keys.ts';
@@ -92,7 +92,10 @@ export class Evaluator {
   #bindEvent(subject: Subject): void {
     const { before, beforeIsDiff, columns } = subject.change;
     const earlier = before && beforeIsDiff ? columns.merge(before) : before;
-    this.#variables.before = earlier ? this.values.readObject(earlier) : null;
+    const aliases = Object.entries(subject.flags.renameColumns).map(
+      ([old, name]) => [old, earlier?.get(name)] as const,
+    );
+    this.#variables.before = earlier ? this.values.readObject(JsonObject.from(aliases).merge(earlier)) : null;
     this.#variables.meta = new Map(Object.entries(metaOf(subject, (object) => this.values.readObject(object))));
   }
 }

@@ -10,6 +10,13 @@ import { withoutTag } from '../changes/key.ts';
 import { withoutQuotes } from '../changes/leaks.ts';
 import { type Draft, SEND_WHOLE_ROWS, UNCHANGED, type Verdict } from './draft.ts';
 
+/**
+ * | isIn        | A write becomes               | wasIn       | A delete becomes        |
+ * | `undefined` | itself                        | `true`      | itself                  |
+ * | `true`      | `matched`, if it lacks values | `undefined` | its key alone           |
+ * | `UNCHANGED` | `unchanged`                   | `false`     | its key, as `unmatched` |
+ * | `false`     | `removed`, or nothing         |             |                         |
+ */
 export interface Placement {
   /** Undefined for the event's own table. */
   readonly table: string | undefined;
@@ -66,10 +73,17 @@ export function placed(rows: LogRow[], { isIn, wasIn }: Placement, draft: Draft)
       if (row.op === 'c') return NO_VERDICT;
       kept.push(marked(row, 'unchanged'));
     } else {
-      kept.push(isIn && row.op === 'u' && draft.later.mayHave ? marked(row, 'matched') : row);
+      const own = wasIn ? row : withoutEarlier(row);
+      kept.push(isIn && row.op === 'u' && draft.later.mayHave ? marked(own, 'matched') : own);
     }
   }
   return kept;
+}
+
+/** The earlier image of a row that enters is another table's, whose column rules may hide more. */
+function withoutEarlier(row: LogRow): LogRow {
+  const { before, key } = row;
+  return before && key ? { ...row, before: row.op === 'c' ? before.filter((name) => key.has(name)) : undefined } : row;
 }
 
 function removalOf(write: LogRow): LogRow {

@@ -1,4 +1,5 @@
 // `deleteWhen` and `orderBy`: for changes that come as plain rows, from a producer that Lakemark does not know.
+import { isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
 import { type Json, kindOf, textOf } from '../../json/text.ts';
 import { sortable } from '../../model/position.ts';
@@ -19,11 +20,14 @@ export const deleteWhen: StepMaker = (flags) => {
   };
 };
 
-export const orderBy: StepMaker = ({ orderBy: columns }) => {
+export const orderBy: StepMaker = (flags) => {
+  const columns = flags.orderBy;
   if (!columns) return undefined;
+  const showsExcluded = columns.some((column) => isExcluded(flags, column));
   const kinds = new Map<string, string>();
   return (draft) => {
     if (!draft.change.plain) return undefined;
+    if (showsExcluded) draft.warning ??= 'order_shows_excluded';
     let position = '';
     for (const column of columns) {
       const value = memberOf(draft.change.columns, column);

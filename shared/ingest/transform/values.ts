@@ -14,12 +14,13 @@ export class UnfitValue extends Error {}
 /** For one event. A number that is read and given back unchanged keeps its digits, however many a double would lose. */
 export class Values {
   readonly #language: 'cel' | 'javascript';
-  #spellings: Map<number, Json> | undefined;
+  #spellings: Map<number, Json | undefined> | undefined;
 
   constructor(language: 'cel' | 'javascript') {
     this.#language = language;
   }
 
+  /** Frozen, since a change made in place would be lost without a word. */
   read(value: Json): unknown {
     switch (kindOf(value)) {
       case 'string':
@@ -27,7 +28,7 @@ export class Values {
       case 'number':
         return this.#number(value);
       case 'array':
-        return elementsOf(value)?.map((element) => this.read(element));
+        return Object.freeze(elementsOf(value)?.map((element) => this.read(element)));
       case 'object':
         return this.readObject(objectOf(value) as JsonObject);
       default:
@@ -38,12 +39,12 @@ export class Values {
   readObject({ names, values }: JsonObject): object {
     if (this.#language === 'cel' || names.includes('__proto__')) {
       const members = names.map((name, at) => [name, this.read(values[at] as Json)] as const);
-      return this.#language === 'cel' ? new Map(members) : Object.fromEntries(members);
+      return this.#language === 'cel' ? new Map(members) : Object.freeze(Object.fromEntries(members));
     }
     // Several times as quick as `Object.fromEntries`, and a transform is given every column.
     const object: Record<string, unknown> = {};
     for (let at = 0; at < names.length; at++) object[names[at] as string] = this.read(values[at] as Json);
-    return object;
+    return Object.freeze(object);
   }
 
   /** Within the limits of an event, and as ready for a Variant as one. */
@@ -65,7 +66,9 @@ export class Values {
     // In JavaScript, a count of 20 cannot be told from the 20.0 that was read.
     if (this.#language === 'cel' || !Number.isSafeInteger(number)) {
       this.#spellings ??= new Map();
-      this.#spellings.set(number, text);
+      // Of two that one double stands for, nothing tells which is given back.
+      const isAmbiguous = this.#spellings.has(number) && this.#spellings.get(number) !== text;
+      this.#spellings.set(number, isAmbiguous ? undefined : text);
     }
     return number;
   }

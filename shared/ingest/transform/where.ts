@@ -6,12 +6,12 @@ export const where: StepMaker = (flags) => {
   if (flags.where === undefined) return undefined;
   const expression = compile(flags.where);
   return (draft) => {
-    const { op, truncate } = draft.change;
+    const { op, truncate, plain } = draft.change;
     if (truncate) return undefined;
     if (op === 'd' || draft.changesKey || (op === 'u' && flags.routeTo !== undefined)) {
       const held = draft.evaluateOn(expression, draft.earlier);
-      // `meta` is this event's, and the earlier row's may have given another result.
-      draft.judgeEarlier(held === true || (held === false && !expression.readsEvent) ? held : undefined);
+      // `meta` is this event's, and a plain delete's values are its own: the earlier row's may have given another result.
+      draft.judgeEarlier(held === true || (held === false && !expression.readsEvent && !plain) ? held : undefined);
     }
     if (op === 'd') return undefined;
     const holds = draft.evaluate('where', expression);

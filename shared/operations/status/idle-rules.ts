@@ -18,8 +18,8 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
   // Such a rule may match a source whose name the lake does not show.
   const undecided = new Set(tables.flatMap(({ name }) => undecidedRules(flags, name)));
   const inTables = Object.entries(flags.tables).flatMap(([pattern, rule]) => {
-    const matched = tables.filter(({ name, sourceNames }) =>
-      [name, ...sourceNames].some((each) => matchesTable(pattern, each)),
+    const matched = tables.filter(({ name, sourceNames, flags: { renamedFrom } }) =>
+      [name, ...sourceNames, ...renamedFrom].some((each) => matchesTable(pattern, each)),
     );
     const names = tables.map(({ name }) => name);
     // An earlier name has no table of its own if the rule came before its events, so only a near miss tells.

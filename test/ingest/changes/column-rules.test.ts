@@ -84,8 +84,9 @@ test.each([
   ['JSON text in an envelope', { ...debezium('c', 1, null, { id: 1 }), raw: '{"ssn":"secret"}' }],
   ['JSON text in a column that is named like metadata', { id: 1, _meta: '{"before":{"ssn":"secret"}}' }],
   ["Estuary's flow_document", { id: 1, flow_document: { ssn: 'secret', _meta: { before: { ssn: 'secret' } } } }],
-  ['that as text', { id: 1, FLOW_DOCUMENT: '{"id":1,"ssn":"secret"}' }],
-  ['that as text which is cut short', { id: 1, flow_document: '{"id":1,"ssn":"secret"' }],
+  ["Estuary's column for a part of it", { id: 1, 'ssn/last4': 'secret' }],
+  ['flow_document as text', { id: 1, FLOW_DOCUMENT: '{"id":1,"ssn":"secret"}' }],
+  ['flow_document as text which is cut short', { id: 1, flow_document: '{"id":1,"ssn":"secret"' }],
   ['the message key of a delete that does not show it', record(debezium('d', 1, { id: 1 }, null), { key: 'secret' })],
 ])('an excluded value does not leak through %s', async (_, event) => {
   const flags = { excludeColumns: ['ssn'], persistKey: true, persistExtraMetadata: true, variantTypeEnabled: true };

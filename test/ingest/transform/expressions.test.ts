@@ -74,6 +74,7 @@ test.each([
   [{ renameColumns: { id: 'pk' }, primaryKey: ['pk'], excludeColumns: ['id'] }, 'the key column "pk" is left out'],
   [{ computedColumns: { n: 'size(row.doc)' }, nullMeansUnchanged: ['doc'] }, 'needs to be in nullMeansUnchanged too'],
   [{ orderBy: ['n'], tombstonesAsDeletes: true }, 'would never win'],
+  [{ orderBy: ['n'], hashColumns: ['N'] }, 'would write the hashed column "n" into _meta.position'],
   [{ renamedFrom: ['a'] }, 'renamedFrom is for one table'],
   [{ tables: { 'a*': { renamedFrom: ['b'] } } }, 'takes no patterns'],
   [{ tables: { c: { renamedFrom: ['b'] }, b: { renamedFrom: ['a'] } } }, 'list all under the present name'],
@@ -114,7 +115,9 @@ test('loops that would not end quarantine their event, and the others are writte
 });
 
 test('before is the whole earlier row where a producer sends only what changed', async () => {
-  const lakemark = deployment({ flags: { computedColumns: { was: '[before.a, before.b]' } } });
+  const lakemark = deployment({
+    flags: { computedColumns: { was: '[before.a, before.b]' }, renameColumns: { a: 'c' } },
+  });
   await lakemark.send([
     { database: 'd', table: 't', type: 'update', ts: 1, xid: 1, data: { a: 2, b: 3 }, old: { a: 1 } },
     debezium('u', 1, { a: 1, b: 3 }, { a: 2, b: 3 }),

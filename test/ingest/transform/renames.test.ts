@@ -108,3 +108,11 @@ test("real MySQL's renamed key column gives the database's rows", async () => {
   expect(cellsOfState(await stateLines(lakemark.lake, table, flags), false)).toEqual(cellsOf(rows));
   expect(await doubtsOf(lakemark.lake, table, flags)).toEqual([]);
 });
+
+test('a renamed table keeps the rules for its old name', async () => {
+  const tables = { 'shop.b': { renamedFrom: ['shop.a'] }, 'shop.a': { excludeColumns: ['card'] } };
+  const lakemark = deployment({ flags: { tables } });
+  await lakemark.send(['a', 'b'].map((table, id) => mysql(table, 'c', id, { id, card: 1 })));
+  expect((await lakemark.rows('shop.b')).map(columnsOf)).toEqual([{ id: 0 }, { id: 1 }]);
+  expect((await lakeStatus(lakemark.lake, parseFlags({ tables }), { exact: true })).warnings).toEqual([]);
+});

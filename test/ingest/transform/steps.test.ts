@@ -216,6 +216,43 @@ describe('routeTo', () => {
     expect(await warnings({ routeTo: open.routeTo })).toBeUndefined();
   });
 
+  test.for(["row.status == 'open' ? 'open' : 'other'", 'row.status'])(
+    'a plain delete that has other values than its row is not lost under %s',
+    async (routeTo) => {
+      const lakemark = deployment({ flags: { primaryKey, routeTo, deleteWhen: 'row.gone' } });
+      await lakemark.send([
+        { id: 1, status: 'open', gone: false },
+        { id: 1, status: null, gone: true },
+      ]);
+      expect([(await live(lakemark, 'open')).length, (await reasons(lakemark)).length]).toEqual(
+        routeTo === 'row.status' ? [1, 1] : [0, 0],
+      );
+    },
+  );
+
+  test('one that reads what differs between events takes a row out of its other tables, or says that it cannot', async () => {
+    const events = [debezium('r', 1, null, eu), debezium('d', 2, eu, null)];
+    const listed = deployment({ flags: { primaryKey, routeTo: "meta.source.snapshot ? 'loaded' : 'streamed'" } });
+    const made = deployment({ flags: { primaryKey, routeTo: "'orders_' + meta.op" } });
+    for (const lakemark of [listed, made]) await lakemark.send(events);
+    expect([await live(listed, 'loaded'), await reasons(listed)]).toEqual([[], []]);
+    expect(await reasons(made)).toEqual([expect.stringContaining('differs between the events of one row')]);
+  });
+
+  test("a row's earlier image does not follow it to another table", async () => {
+    const lakemark = deployment({ flags: open });
+    await lakemark.send([debezium('u', 1, { ...eu, n: 'secret' }, us)]);
+    expect((await lakemark.lines('orders_us')).join()).not.toContain('secret');
+  });
+
+  test('a filter in the rule of a routed table is refused, and not ignored', async () => {
+    const lakemark = deployment({ flags: { ...open, tables: { orders_eu: { where: 'row.n > 5' } } } });
+    await lakemark.send([debezium('c', 1, null, eu)]);
+    expect(await reasons(lakemark)).toEqual([
+      expect.stringContaining(`own where, which cannot apply after a route. Move it to the rule for "${ORDERS}"`),
+    ]);
+  });
+
   test("a routed table takes its source's rules and then its own, for writers and readers", async () => {
     const tables = {
       [ORDERS]: { ...open, excludeColumns: ['n'], tableFormats: ['delta'] },
@@ -265,5 +302,7 @@ describe('plain rows', () => {
     const { warnings } = await lakemark.send([{ ta: 1 }, { at: -1 }, { at: 1 }, { at: 'a' }]);
     expect(await reasons(lakemark)).toEqual([expect.stringContaining('no "at"'), expect.stringContaining('from 0 up')]);
     expect(warnings).toMatchObject([{ code: 'order_mixed' }]);
+    lakemark.flags = { orderBy: ['at'], excludeColumns: ['at'] };
+    expect((await lakemark.send([{ at: 1 }])).warnings).toMatchObject([{ code: 'order_shows_excluded' }]);
   });
 });

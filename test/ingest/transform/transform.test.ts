@@ -53,6 +53,14 @@ test('it can neither forge metadata nor get past column rules', async () => {
   expect((await lakemark.lines())[0]).not.toContain('secret');
 });
 
+test("a number that is passed on never gets another column's digits, and no nested value changes in place", async () => {
+  const event = '{"id":1,"a":0.10000000000000000001,"b":0.10000000000000000002,"o":{"x":1}}';
+  expect((await (await sent(({ a }) => ({ copy: a }), [event])).lines())[0]).toContain('"copy":0.1,');
+  expect(await reasons(await sent(({ o }) => void delete o.x, [event]))).toEqual([
+    expect.stringContaining('TypeError'),
+  ]);
+});
+
 const itself = {};
 itself.again = itself;
 
@@ -150,6 +158,12 @@ describe('an update that leaves out a column', () => {
     expect(await reasons(await sent(transform, events))).toEqual([
       expect.stringMatching(/^incomplete_event: The transform reads "doc"/),
     ]);
+  });
+
+  test('is refused if the transform takes all of it, and warned of if it returns a copy', async () => {
+    const hashed = await sent((row) => ({ all: JSON.stringify(row) }), events);
+    expect(await reasons(hashed)).toEqual([expect.stringContaining('reads the whole row')]);
+    expect(warnings(await sent((row) => ({ ...row, a: 1 }), events))).toEqual(['transform_copied_row']);
   });
 
   test('is warned of if it does not get a column that earlier rows got', async () => {
