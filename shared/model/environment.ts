@@ -16,6 +16,8 @@ export const ENV = {
   transform: 'LAKEMARK_TRANSFORM',
   /** The S3 function's own queue, where it leaves the rest of an object that it has no time to finish. */
   queueUrl: 'LAKEMARK_QUEUE_URL',
+  /** The FIFO queue through which the compaction function hands each table to an invocation of its own. */
+  compactionQueueUrl: 'LAKEMARK_COMPACTION_QUEUE_URL',
   /** The Glue database in which the compaction function registers Iceberg tables. */
   glueDatabase: 'LAKEMARK_GLUE_DATABASE',
   /** For local runs: a JSON object that maps bucket names to the folders that stand in for them. */

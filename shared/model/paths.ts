@@ -11,6 +11,7 @@ export const LAKE = {
   quarantine: 'quarantine/',
   pending: 'pending/',
   tables: 'tables/',
+  writers: 'writers/',
 } as const;
 
 export const TABLE_FORMATS = ['iceberg', 'delta'] as const;
