@@ -1,14 +1,19 @@
+import { DEFAULT_FLAGS, type Flags } from '../../shared/flags/schema.ts';
+import { requireLake } from '../../shared/log/version.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { counted } from '../../shared/model/wording.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { quarantineStatus, rejections } from '../../shared/operations/status/quarantine.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { command, type LakeOptions, lakeOption } from '../options.ts';
-import { type OpenLake, openLake, printLines } from '../reading.ts';
+import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
+import { printLines } from '../reading.ts';
 import { eventOf, eventText, lines, nextStep, tablesText } from '../status-report.ts';
 import { EXIT, print, say } from '../terminal.ts';
 
 const SHOWN_EVENTS = 20;
+
+const WITHOUT_FLAGS =
+  'The flags cannot be used, so no table was checked against them. "lakemark flags get --stored" shows them, and "lakemark flags set" mends them.';
 
 interface StatusOptions extends LakeOptions {
   readonly json?: boolean;
@@ -27,13 +32,19 @@ export default command(
   .option('--exact', 'reads the whole log, not only its newest objects')
   .option('--quarantine [code]', `shows the newest ${SHOWN_EVENTS} quarantined events, with reason and original`)
   .action(async (options: StatusOptions) => {
-    const opened = await openLake(options);
-    await (options.quarantine ? showQuarantine(opened.lake, options) : showOverview(opened, options));
+    // Broken flags are just when someone needs to see the lake. Their error comes last, and sets the exit code.
+    const loading = loadFlags(options);
+    const flags = await loading.catch(() => undefined);
+    const lake = await storeAt(options.lake);
+    await requireLake(lake);
+    await (options.quarantine ? showQuarantine(lake, options) : showOverview(lake, flags, options));
+    await loading;
   });
 
-async function showOverview({ lake, flags }: OpenLake, options: StatusOptions): Promise<void> {
-  const { exact = false } = options;
-  const { tables, warnings } = await lakeStatus(lake, flags, { exact, ofWriters: options.flags !== undefined });
+async function showOverview(lake: ObjectStore, flags: Flags | undefined, options: StatusOptions): Promise<void> {
+  const inspection = { exact: options.exact ?? false, ofWriters: flags !== undefined && options.flags !== undefined };
+  const { tables, ...found } = await lakeStatus(lake, flags ?? DEFAULT_FLAGS, inspection);
+  const warnings = flags ? found.warnings : [WITHOUT_FLAGS];
   // The quarantine has a read grant of its own, and the rest is worth seeing without it.
   const codes = await quarantineStatus(lake).catch((error: unknown) => {
     say(`lakemark: cannot read the quarantine: ${messageOf(error)}`);

@@ -13,13 +13,16 @@ export function ssmFlags(client: SSMClient, location: string): FlagsSource {
   const main = `${path}/flags`;
 
   async function load(): Promise<{ flags: FlagsDocument; extras: Map<string, FlagsDocument> }> {
-    const texts = await parametersUnder(client, path);
+    // Two requests, since one for the whole path would page through the deployed copy as well.
+    const [texts, extras] = await Promise.all([
+      parametersUnder(client, path, false),
+      parametersUnder(client, `${path}/tables`, true),
+    ]);
     const text = texts.get(main);
     if (text === undefined) throw new FlagsError(`The SSM parameter ${main} does not exist. Create it with {} in it`);
-    const extras = [...texts].filter(([name]) => name.startsWith(`${path}/tables/`));
     return {
       flags: parseDocument(text, main),
-      extras: new Map(extras.map(([name, rules]) => [name, parseDocument(rules, name)])),
+      extras: new Map([...extras].sort().map(([name, rules]) => [name, parseDocument(rules, name)])),
     };
   }
 
@@ -35,11 +38,8 @@ export function ssmFlags(client: SSMClient, location: string): FlagsSource {
       const { flags, extras } = await load();
       if (extras.size === 0 || !isDocument(flags.tables ?? {})) return flags;
       const tables = rulesOf(flags);
-      for (const [name, rules] of extras) {
-        for (const [pattern, rule] of Object.entries(rules)) {
-          if (tables.has(pattern)) throw new FlagsError(`${name} repeats the rule for "${pattern}": keep one of them`);
-          tables.set(pattern, rule);
-        }
+      for (const rules of extras.values()) {
+        for (const [pattern, rule] of Object.entries(rules)) tables.set(pattern, joined(tables.get(pattern), rule));
       }
       return { ...flags, tables: Object.fromEntries(tables) };
     },
@@ -65,17 +65,31 @@ export function parameterText(document: object): string {
   return JSON.stringify(document).replace(/\{(?=\{)/g, '\\u007b');
 }
 
+/**
+ * A rule that was set by hand and then deployed lies in two parameters. The deployed one wins, but nothing that either
+ * hides is published.
+ */
+function joined(byHand: unknown, deployed: unknown): unknown {
+  if (!isDocument(byHand) || !isDocument(deployed)) return deployed;
+  const rule = { ...byHand, ...deployed };
+  for (const flag of ['excludeColumns', 'hashColumns']) {
+    const [first, second] = [byHand[flag], deployed[flag]];
+    if (Array.isArray(first) && Array.isArray(second)) rule[flag] = [...new Set([...second, ...first])];
+  }
+  return rule;
+}
+
 function rulesOf(document: FlagsDocument): Map<string, unknown> {
   return new Map(Object.entries(isDocument(document.tables) ? document.tables : {}));
 }
 
-async function parametersUnder(client: SSMClient, Path: string): Promise<Map<string, string>> {
+async function parametersUnder(client: SSMClient, Path: string, Recursive: boolean): Promise<Map<string, string>> {
   const texts = new Map<string, string>();
   let NextToken: string | undefined;
   // A page may be empty and still not be the last.
   do {
     const page = await client.send(
-      new GetParametersByPathCommand({ Path, Recursive: true, WithDecryption: true, NextToken }),
+      new GetParametersByPathCommand({ Path, Recursive, WithDecryption: true, NextToken }),
     );
     for (const { Name = '', Value = '' } of page.Parameters ?? []) texts.set(Name, Value);
     NextToken = page.NextToken;

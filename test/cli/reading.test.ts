@@ -178,3 +178,14 @@ describe('resync', () => {
     expect(await (await lakeWith()).run('resync', 't', '--reload')).toEqual(refusal('--flags'));
   });
 });
+
+test('status shows the lake while the flags are broken, and then their fault', async () => {
+  const { folder, run } = await lakeWith();
+  writeFileSync(join(folder, 'flags.json'), '{"primaryKeys":["id"]}');
+  const { code, stdout, stderr } = await run('status', '--flags', 'flags.json', '--json');
+  expect(JSON.parse(stdout)).toMatchObject({
+    tables: [{ name: 't', rows: 3 }],
+    warnings: [expect.stringMatching(/^The flags cannot be used/)],
+  });
+  expect([code, stderr]).toEqual([2, expect.stringContaining('there is no flag "primaryKeys"')]);
+});

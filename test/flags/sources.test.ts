@@ -6,11 +6,14 @@ import { ssmFlags } from '../../shared/flags/ssm.ts';
 import { scratch } from '../support/cli.ts';
 
 /** Answers with one parameter a page, and an empty page before each. */
-function pagedSsm(parameters) {
+function pagedSsm(parameters, fetched = []) {
   return {
     async send({ input }) {
       if (input.Value) return Object.assign(parameters, { [input.Name]: input.Value });
-      const pages = Object.entries(parameters).flatMap(([Name, Value]) => [[], [{ Name, Value }]]);
+      const under = new RegExp(`^${input.Path}/${input.Recursive ? '.' : '[^/]'}+$`);
+      const found = Object.entries(parameters).filter(([name]) => under.test(name));
+      fetched.push(...found.map(([name]) => name));
+      const pages = found.flatMap(([Name, Value]) => [[], [{ Name, Value }]]);
       const at = Number(input.NextToken ?? 0);
       return { Parameters: pages[at], NextToken: at + 1 < pages.length ? String(at + 1) : undefined };
     },
@@ -44,9 +47,23 @@ describe('in SSM', () => {
     await expect(ssmFlags(pagedSsm({}), '/l').read()).rejects.toThrow('/l/flags does not exist');
   });
 
-  test('a rule in two parameters is refused', async () => {
-    const parameters = { ...stored(), '/l/tables/2': '{"a":{}}' };
-    await expect(ssmFlags(pagedSsm(parameters), '/l').read()).rejects.toThrow('repeats the rule for "a"');
+  test('the deployed copy is not fetched', async () => {
+    const fetched = [];
+    await ssmFlags(pagedSsm({ ...stored(), '/l/deployed/flags': '{}' }, fetched), '/l').read();
+    expect(new Set(fetched)).toEqual(new Set(Object.keys(stored())));
+  });
+
+  test('a rule that was set by hand and then deployed is one rule, which hides what either hides', async () => {
+    const parameters = {
+      '/l/flags': '{"tables":{"a":{"epoch":1,"primaryKey":["x"],"excludeColumns":["ssn","pin"]}}}',
+      '/l/tables/2': '{"a":{"primaryKey":["id"],"excludeColumns":["ssn"]}}',
+    };
+    const source = ssmFlags(pagedSsm(parameters), '/l');
+    const a = { epoch: 1, primaryKey: ['id'], excludeColumns: ['ssn', 'pin'] };
+    expect(await source.read()).toEqual({ tables: { a } });
+
+    await source.write({ tables: { a: { primaryKey: ['id'] } } });
+    expect(parameters).toEqual({ '/l/flags': '{}', '/l/tables/2': '{"a":{"primaryKey":["id"]}}' });
   });
 });
 
