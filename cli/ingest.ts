@@ -3,20 +3,23 @@
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import { hashSecretFromEnvironment } from '../functions/runtime/world.ts';
+import { lakeOutputs } from '../shared/ingest/pipeline/lake-output.ts';
 import { LastSeenByTable } from '../shared/ingest/pipeline/last-seen.ts';
 import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
 import type { Output, Pipeline } from '../shared/ingest/pipeline/pipeline.ts';
 import { Report } from '../shared/ingest/pipeline/report.ts';
 import { Transformer } from '../shared/ingest/pipeline/transformer.ts';
+import { WriterTerms } from '../shared/log/writers.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { counted } from '../shared/model/wording.ts';
 import { parseS3Uri } from '../shared/store/location.ts';
+import type { ObjectStore } from '../shared/store/store.ts';
 import type { Input } from './inputs.ts';
 import { type FlagsOptions, type LakeOptions, loadFlags } from './options.ts';
 import type { ShowProgress } from './progress.ts';
 import { EXIT, say } from './terminal.ts';
-import { openTransform, type TransformOptions } from './transform.ts';
+import { openTransform, requireTransform, type TransformOptions } from './transform.ts';
 
 const YOUNG_GENERATION_BYTES = 32 * 1024 * 1024;
 
@@ -37,6 +40,19 @@ export async function openPipeline(options: FlagsOptions & TransformOptions, out
   };
 }
 
+/** A pipeline into a lake. Only an epoch that is given by `--set` may be lower than the lake's. */
+export async function openLakePipeline(options: WriteOptions, lake: ObjectStore): Promise<Pipeline> {
+  const terms = new WriterTerms(lake);
+  const pipeline = await openPipeline(options, lakeOutputs(lake, terms));
+  requireHashSecret(pipeline, options);
+  await requireTransform(lake, options);
+  return setsEpoch(options) ? pipeline : { ...pipeline, flags: (await terms.refresh()).raise(pipeline.flags) };
+}
+
+export function setsEpoch({ set = [] }: FlagsOptions): boolean {
+  return set.some((setting) => /^(?:tables\.[^=]+\.)?epoch=/.test(setting));
+}
+
 export interface WriteOptions extends LakeOptions, TransformOptions {
   readonly hashSecret: boolean;
 }
@@ -46,7 +62,7 @@ export function noHashSecretOption(): Option {
 }
 
 /** Among a deployment's keyed hashes, plain ones could be guessed, and would split each hashed key in two. */
-export function requireHashSecret({ flags, hashSecret }: Pipeline, options: WriteOptions): void {
+function requireHashSecret({ flags, hashSecret }: Pipeline, options: WriteOptions): void {
   const hashes = [flags, ...Object.values(flags.tables)].some(({ hashColumns }) => hashColumns?.length);
   if (!parseS3Uri(options.lake) || !hashes || hashSecret !== undefined || !options.hashSecret) return;
   throw new UsageError(

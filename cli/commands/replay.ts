@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
-import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { REFUSAL_CODES, type RefusalCode } from '../../shared/model/outcome.ts';
@@ -13,15 +12,15 @@ import type { ObjectStore } from '../../shared/store/store.ts';
 import {
   conclude,
   noHashSecretOption,
-  openPipeline,
-  requireHashSecret,
+  openLakePipeline,
+  setsEpoch,
   type WriteOptions,
   writtenText,
 } from '../ingest.ts';
 import { openOriginal } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
 import { EXIT, print, say } from '../terminal.ts';
-import { noTransformOption, requireTransform, transformOption } from '../transform.ts';
+import { noTransformOption, transformOption } from '../transform.ts';
 
 interface ReplayOptions extends WriteOptions {
   readonly code?: RefusalCode;
@@ -60,18 +59,16 @@ export default command(
     }
     const lake = await storeAt(options.lake);
     const failures = options.failures === undefined ? undefined : await failureStore(options.failures);
-    const pipeline = await openPipeline(options, lakeOutputs(lake));
     // The events to replay are originals: no column in them has been excluded or hashed yet.
     if (parseS3Uri(options.lake) && options.flags === undefined) {
       throw new UsageError(
         "A replay to S3 needs the deployment's flags, or it could publish an excluded column. Add --flags ssm:/path",
       );
     }
-    requireHashSecret(pipeline, options);
-    await requireTransform(lake, options);
+    const pipeline = await openLakePipeline(options, lake);
     await requireLake(lake);
 
-    const replay = { pipeline, lake, dryRun };
+    const replay = { pipeline, lake, dryRun, hasOwnEpochs: setsEpoch(options) };
     const { retried, discarded, ...quarantine } = await replayQuarantine(replay, {
       code,
       since,

@@ -40,7 +40,7 @@ export default command(
     }
     if (options.flags === undefined) {
       throw new UsageError(
-        'The epoch is kept in the flags. Name the ones that writers use with --flags FILE or ssm:/path',
+        'The epoch is written to the flags too. Name the ones that writers use with --flags FILE or ssm:/path',
       );
     }
     return fromNowOn(await open(), options.flags, reload);
@@ -49,9 +49,9 @@ export default command(
 async function fromNowOn(log: TableLog, flags: string, reload: boolean): Promise<void> {
   const { store, table } = log;
   const source = await flagsAt(flags);
-  // The flag goes first: a truncate without it would hide every row that is still written in the old epoch.
-  const epoch = await raiseEpoch(log, source);
-  say(`${table.name} is now in epoch ${epoch}, in ${source.location}.`);
+  // The epoch goes first: a truncate without it would hide every row that is still written in the old epoch.
+  const epoch = await raiseEpoch(log, source, Date.now(), reload);
+  say(`${table.name} is now in epoch ${epoch}, in ${source.location} and in the lake.`);
 
   if (reload) {
     await writeTruncate(store, { ...table, flags: { ...table.flags, epoch } }, Date.now()).catch((error: unknown) => {

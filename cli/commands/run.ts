@@ -1,12 +1,10 @@
-import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { prepareLake } from '../../shared/log/version.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
 import {
   conclude,
   ingestInputs,
   noHashSecretOption,
-  openPipeline,
-  requireHashSecret,
+  openLakePipeline,
   saySummary,
   type WriteOptions,
 } from '../ingest.ts';
@@ -14,7 +12,7 @@ import { findInputs } from '../inputs.ts';
 import { command, lakeOption, storeAt } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { print, say } from '../terminal.ts';
-import { noTransformOption, requireTransform, transformOption } from '../transform.ts';
+import { noTransformOption, transformOption } from '../transform.ts';
 
 export default command(
   'run',
@@ -30,11 +28,9 @@ export default command(
   .option('--json', 'prints the counts as JSON')
   .action(async (names: string[], options: WriteOptions & { json?: boolean }) => {
     const lake = await storeAt(options.lake);
-    const pipeline = await openPipeline(options, lakeOutputs(lake));
-    requireHashSecret(pipeline, options);
-    await requireTransform(lake, options);
+    const pipeline = await openLakePipeline(options, lake);
     if (parseS3Uri(options.lake) && options.flags === undefined) {
-      say("Warning: without --flags, a deployment's column rules and epochs do not apply to these rows.");
+      say("Warning: without --flags, a deployment's column rules do not apply to these rows.");
     }
     const inputs = await findInputs(names, lake);
     await prepareLake(lake);

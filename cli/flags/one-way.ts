@@ -24,7 +24,7 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
   }
   if (old.allowIcebergV3 && !flags.allowIcebergV3) steps.push('Iceberg tables that have format 3 will keep it');
   if (flags.epoch > old.epoch) steps.push(`rows of epoch ${flags.epoch} will always sort after those of lower epochs`);
-  if (flags.epoch < old.epoch) steps.push(`new rows will sort before those of epoch ${old.epoch}, and so never win`);
+  if (flags.epoch < old.epoch) steps.push(`a table that has rows of epoch ${old.epoch} will stay in it`);
   if (name !== oldName) steps.push(`new rows go to the table "${name}", while earlier ones stay in "${oldName}"`);
   if (old.primaryKey && String(old.primaryKey.toSorted()) !== String(flags.primaryKey?.toSorted())) {
     steps.push('earlier rows keep their _meta.key, but current state reads them under the new primaryKey');

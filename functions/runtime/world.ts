@@ -7,7 +7,9 @@ import { Report, type Summary } from '../../shared/ingest/pipeline/report.ts';
 import { Transformer } from '../../shared/ingest/pipeline/transformer.ts';
 import type { TransformModule } from '../../shared/ingest/transform/contract.ts';
 import { prepareLake } from '../../shared/log/version.ts';
+import { WriterTerms } from '../../shared/log/writers.ts';
 import { ENV } from '../../shared/model/environment.ts';
+import { memoizeLast } from '../../shared/model/memo.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import type { Telemetry } from './telemetry.ts';
 
@@ -29,16 +31,21 @@ export interface InvocationContext extends Pick<Context, 'getRemainingTimeInMill
 /** Enough to store the batch in hand through a few retries. */
 const SECONDS_KEPT_FOR_STORING = 15;
 
+/** With that of the flags, within the minute that `resync` tells people to wait. */
+const TERMS_MAX_AGE_MS = 30_000;
+
 export type Invocation = <T>(context: InvocationContext, work: (pipeline: Pipeline) => Promise<T>) => Promise<T>;
 
 /** Returns what runs each invocation of an ingest function: under the current flags, and reported however it ends. */
 export function invocations(world: World): Invocation {
   const ready = onceItWorks(() => prepareLake(world.lake));
   const lastSeen = new LastSeenByTable();
-  const output = lakeOutputs(world.lake);
+  const terms = new WriterTerms(world.lake);
+  const flagsInForce = withEpochsOfLake(world, terms);
+  const output = lakeOutputs(world.lake, terms);
   const transformer = onceItWorks(async () => world.transform && new Transformer(await world.transform()));
   return async (context, work) => {
-    const [flags, hashSecret, loaded] = await Promise.all([world.flags(), world.hashSecret(), transformer(), ready()]);
+    const [flags, hashSecret, loaded] = await Promise.all([flagsInForce(), world.hashSecret(), transformer(), ready()]);
     const timeLeft = (): number => context.getRemainingTimeInMillis() - SECONDS_KEPT_FOR_STORING * 1000;
     const report = new Report();
     try {
@@ -57,6 +64,18 @@ export function invocations(world: World): Invocation {
       context.onEnd?.(report.summary());
     }
   };
+}
+
+function withEpochsOfLake({ flags, now }: World, terms: WriterTerms): () => Promise<Flags> {
+  const raised = memoizeLast((given: Flags) => terms.raise(given));
+  let readAt = -Infinity;
+  async function refresh(): Promise<void> {
+    const time = now();
+    if (time - readAt < TERMS_MAX_AGE_MS) return;
+    await terms.refresh();
+    readAt = time;
+  }
+  return async () => raised((await Promise.all([flags(), refresh()]))[0], terms.all);
 }
 
 /** Remembers the first success for as long as the function is warm. A failure is tried again. */

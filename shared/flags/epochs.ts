@@ -1,5 +1,6 @@
 import type { Epochs } from '../model/outcome.ts';
 import type { Flags, TableRule } from './schema.ts';
+import { flagsOfTable } from './tables.ts';
 
 /** Undefined while no epoch has been raised. */
 export function epochsOf({ epoch, tables }: Flags): Epochs | undefined {
@@ -16,4 +17,20 @@ export function inEpochs(flags: Flags, { epoch, tables }: Epochs = { epoch: 0, t
   );
   for (const [pattern, own] of Object.entries(tables)) rules.set(pattern, { ...rules.get(pattern), epoch: own });
   return { ...flags, epoch, tables: Object.fromEntries(rules) };
+}
+
+interface Floor {
+  readonly table: string;
+  readonly sourceNames: readonly string[];
+  readonly epoch: number;
+}
+
+/** Each table that the flags leave below its floor gets a rule, as from `resync`. Otherwise they stay the same object. */
+export function inEpochsOfAtLeast(flags: Flags, floors: readonly Floor[]): Flags {
+  const raised = new Map<string, TableRule>();
+  for (const { table, sourceNames, epoch } of floors) {
+    if (epoch <= (raised.get(table)?.epoch ?? 0) || epoch <= flagsOfTable(flags, table, sourceNames).epoch) continue;
+    raised.set(table, { ...flags.tables[table], epoch });
+  }
+  return raised.size === 0 ? flags : { ...flags, tables: { ...flags.tables, ...Object.fromEntries(raised) } };
 }

@@ -108,7 +108,9 @@ const tableFlags = z.strictObject({
   epoch: z
     .int({ error: 'must be a whole number, 0 or more' })
     .min(0, 'must be a whole number, 0 or more')
-    .describe('Rows of a later epoch sort after all earlier ones. `lakemark resync` raises it.'),
+    .describe(
+      'Rows of a later epoch sort after all earlier ones. `lakemark resync` raises it, and the lake keeps a table from going back.',
+    ),
   skip: onOff.describe("The table's events are counted and not written."),
   renameColumns: z.record(name, name).describe('Old names to new. It also applies to rows that are already written.'),
   deleteWhen: expression('bool').optional().describe('An expression that makes a plain row a delete.'),

@@ -64,7 +64,10 @@ export function undecidedRules(flags: Flags, name: string): string[] {
 
 /** Whether a rule misses this table only for want of its first parts, as `public.users` misses `shop.public.users`. */
 export function isNearlyRuled(flags: Flags, name: string): boolean {
-  const patterns = Object.keys(flags.tables);
+  // A rule that holds only an epoch is Lakemark's own, and names its table exactly.
+  const patterns = Object.entries(flags.tables).flatMap(([pattern, rule]) =>
+    Object.keys(rule).join() === 'epoch' ? [] : pattern,
+  );
   if (patterns.some((pattern) => pattern.toLowerCase() === name.toLowerCase())) return false;
   return patterns.some((pattern) => !matchesTable(pattern, name) && matchesTable(`*.${pattern}`, name));
 }

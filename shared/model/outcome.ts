@@ -48,6 +48,7 @@ export type WarningCode =
   | 'key_missing'
   | 'key_not_in_row'
   | 'key_changed'
+  | 'hash_secret_changed'
   | 'unreadable_position'
   | 'position_went_back'
   | 'order_unknown'

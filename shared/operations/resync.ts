@@ -13,6 +13,7 @@ import { NO_REPAIRS } from '../json/repairs.ts';
 import { type Resync, writeNote } from '../log/notes.ts';
 import { firstRows } from '../log/read.ts';
 import { raiseFormat } from '../log/version.ts';
+import { WriterTerms } from '../log/writers.ts';
 import { mapConcurrently } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
@@ -23,8 +24,8 @@ import { isSince } from '../state/stamp.ts';
 import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
 
-/** Raises a table's epoch in the flags above all that the log and the flags have, and returns it. */
-export async function raiseEpoch(log: TableLog, source: FlagsSource): Promise<number> {
+/** Raises a table's epoch, in the lake and in the flags, above all that either has, and returns it. */
+export async function raiseEpoch(log: TableLog, source: FlagsSource, since: number, reload: boolean): Promise<number> {
   const { name, flags, sourceNames } = log.table;
   let logged = 0;
   // The rows of an object were written under one set of flags, so its first ones are enough.
@@ -33,7 +34,10 @@ export async function raiseEpoch(log: TableLog, source: FlagsSource): Promise<nu
   }
   // Read only now, since reading the log takes long enough for someone else to have changed a flag.
   const stored = await source.read();
-  const epoch = 1 + Math.max(logged, flags.epoch, flagsOfTable(parseFlags(stored), name, sourceNames).epoch);
+  const terms = await new WriterTerms(log.store).refresh();
+  const inForce = flagsOfTable(terms.raise(parseFlags(stored)), name, sourceNames);
+  const epoch = 1 + Math.max(logged, flags.epoch, inForce.epoch);
+  await terms.add([{ table: name, sourceNames: [...sourceNames], epoch, since, reload: reload || undefined }]);
   await source.write(setAt(stored, ['tables', name, 'epoch'], epoch));
   return epoch;
 }

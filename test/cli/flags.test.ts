@@ -55,7 +55,7 @@ test.each([
   [{}, { historyMode: true, primaryKey: ['id'] }, []],
   [{ hashColumns: ['Email'] }, { hashColumns: ['email'] }, []],
   [{ allowIcebergV3: true }, {}, [/format 3 will keep it/]],
-  [{ epoch: 2 }, {}, [/sort before those of epoch 2/]],
+  [{ epoch: 2 }, {}, [/rows of epoch 2 will stay in it/]],
   [{ excludeColumns: ['ssn'] }, {}, [/"ssn" will be written in the clear/]],
   [
     {},

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ResolvedTable, resolveTable, routedTable } from '../../flags/tables.ts';
+import { fingerprintOf, type WriterTerm } from '../../log/writers.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
@@ -44,7 +45,10 @@ export class BatchTables {
 
   finish(): void {
     for (const tables of [this.#named, this.#routed]) {
-      for (const table of tables.values()) table.finish(tables === this.#routed);
+      for (const table of tables.values()) {
+        table.finish(tables === this.#routed);
+        if (!table.table.flags.skip) this.#output.keepsTo?.(termOf(table, this.#pipeline));
+      }
       tables.clear();
     }
   }
@@ -64,4 +68,11 @@ export class BatchTables {
     tables.set(id, batch);
     return batch;
   }
+}
+
+function termOf({ table, sourceName }: TableBatch, { flags, hashSecret, now }: Pipeline): WriterTerm {
+  const { epoch, hashColumns } = table.flags;
+  const sourceNames = [...new Set([sourceName, resolveTable(flags, sourceName).name])];
+  const secret = hashColumns.length > 0 ? fingerprintOf(hashSecret) : undefined;
+  return { table: table.name, sourceNames, epoch, secret, since: now() };
 }

@@ -5,6 +5,7 @@ import { type Note, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { raiseFormat } from '../../log/version.ts';
 import { writeLog, writeQuarantine } from '../../log/write.ts';
+import { type WriterTerm, WriterTerms } from '../../log/writers.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
 import type { Rejection } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -15,9 +16,9 @@ import type { Report } from './report.ts';
 const NOTED_CAPACITY = 4_000_000;
 
 /** Returns what makes outputs to this lake. Between them they write a note that every batch repeats only once. */
-export function lakeOutputs(lake: ObjectStore): () => Output {
+export function lakeOutputs(lake: ObjectStore, terms = new WriterTerms(lake)): () => Output {
   const noted = new Cache<string, string>(NOTED_CAPACITY);
-  return () => new LakeOutput(lake, noted);
+  return () => new LakeOutput(lake, noted, terms);
 }
 
 /** Writes a batch as one log object for each table, and one quarantine object if it needs one. */
@@ -26,11 +27,14 @@ class LakeOutput implements Output {
   readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
   readonly #notes: [table: string, note: Note][] = [];
   readonly #noted: Cache<string, string>;
+  readonly #terms: WriterTerms;
+  readonly #keptTo: WriterTerm[] = [];
   #rejected: Lines | undefined;
   #format: number | undefined;
 
-  constructor(lake: ObjectStore, noted: Cache<string, string>) {
+  constructor(lake: ObjectStore, noted: Cache<string, string>, terms: WriterTerms) {
     this.#lake = lake;
+    this.#terms = terms;
     this.#noted = noted;
   }
 
@@ -55,7 +59,15 @@ class LakeOutput implements Output {
     this.#notes.push([table, note]);
   }
 
+  keepsTo(term: WriterTerm): void {
+    if (this.#tables.has(term.table)) this.#keptTo.push(term);
+  }
+
   async store(report: Report): Promise<void> {
+    await this.#terms.add(this.#keptTo);
+    for (const { table, epoch, secret } of this.#keptTo) {
+      if (secret && this.#terms.hasSeveralSecrets(table, epoch)) report.warn(table, 'hash_secret_changed');
+    }
     if (this.#format !== undefined) await raiseFormat(this.#lake, this.#format);
     // First, or a compaction could take a log object without knowing its types, or the rules that it was written under.
     await collect(mapConcurrently(this.#notes, ([table, note]) => this.#storeNote(table, note)));

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { parseFlags } from '../../flags/parse.ts';
-import type { FlagsInput } from '../../flags/schema.ts';
+import type { Flags, FlagsInput } from '../../flags/schema.ts';
 import { prepareLake } from '../../log/version.ts';
+import { WriterTerms } from '../../log/writers.ts';
 import { bytesOf } from '../../model/message.ts';
 import type { RefusalCode } from '../../model/outcome.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -49,7 +50,7 @@ export interface Enriched {
 export async function enrich<R = Row>(input: string | Uint8Array, options: EnrichOptions<R> = {}): Promise<Enriched> {
   const chunks: Buffer[] = [];
   const refused: Enriched['refused'] = [];
-  await run(input, options, () =>
+  await run(input, options, parseFlags(options.flags), () =>
     orderedOutput(
       (lines) => chunks.push(lines),
       ({ code, reason, message }) => refused.push({ event: message.path[0] ?? 0, code, message: reason }),
@@ -61,17 +62,26 @@ export async function enrich<R = Row>(input: string | Uint8Array, options: Enric
 /** Writes the content of a file of events to a lake's log, and what cannot be read to its quarantine. */
 export async function ingest<R = Row>(input: string | Uint8Array, options: IngestOptions<R>): Promise<Summary> {
   await prepareLake(options.lake);
-  return run(input, options, lakeOutputs(options.lake));
+  const terms = await new WriterTerms(options.lake).refresh();
+  const flags = parseFlags(options.flags);
+  // As with `--set`, an epoch that this very call names may be lower than the lake's.
+  const namesEpoch = [options.flags, ...Object.values(flags.tables)].some((each) => each?.epoch !== undefined);
+  return run(input, options, namesEpoch ? flags : terms.raise(flags), lakeOutputs(options.lake, terms));
 }
 
-async function run<R>(input: string | Uint8Array, options: EnrichOptions<R>, output: () => Output): Promise<Summary> {
+async function run<R>(
+  input: string | Uint8Array,
+  options: EnrichOptions<R>,
+  flags: Flags,
+  output: () => Output,
+): Promise<Summary> {
   const { name = 'events', publishTime = Date.now(), hashSecret, transform } = options;
   const bytes = bytesOf(typeof input === 'string' ? input : Buffer.from(input.buffer, input.byteOffset, input.length));
   const etag = createHash('md5').update(bytes).digest('hex');
   const message = objectMessage(name, { key: name, etag, lastModified: publishTime, metadata: {} });
   const report = new Report();
   const pipeline = {
-    flags: parseFlags(options.flags),
+    flags,
     hashSecret,
     transformer: transform && new Transformer(checkedModule(transform, 'option')),
     now: Date.now,

@@ -2,6 +2,7 @@ import type { Flags } from '../../flags/schema.ts';
 import type { ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
 import type { Note } from '../../log/notes.ts';
+import type { WriterTerm } from '../../log/writers.ts';
 import type { Rejection } from '../../model/outcome.ts';
 import type { LastSeenByTable } from './last-seen.ts';
 import type { Report } from './report.ts';
@@ -33,6 +34,8 @@ export interface Output {
   needsFormat?(version: number): void;
   /** Only a lake keeps notes. */
   note?(table: string, note: Note): void;
+  /** Says in which epoch, and with which secret, a table's part of the batch is written. */
+  keepsTo?(term: WriterTerm): void;
   /** The batch may be acknowledged once this resolves, and not before. */
   store(report: Report): Promise<void>;
 }

@@ -19,6 +19,8 @@ const WARNINGS: Record<WarningCode, string> = {
     'rows lack the columns of their message key, so they have no key. If it is their key, name its columns in primaryKey',
   key_changed:
     'rows have other key columns than earlier ones. "lakemark status" says whether the earlier rows still fit',
+  hash_secret_changed:
+    'rows are hashed with another secret than earlier ones, so equal values no longer have equal hashes. "lakemark status" names the cure',
   position_went_back:
     'changes sort before clearly older ones, as after a failover or a second snapshot, and so lose to them. "lakemark status" gives the "lakemark resync --since" that cures it',
   order_unknown:

@@ -1,21 +1,26 @@
+import type { Flags } from '../../flags/schema.ts';
 import { ingestNotification } from '../../ingest/pipeline/notifications.ts';
 import { ingestRecords } from '../../ingest/pipeline/records.ts';
 import { failedMessages } from '../../ingest/sources/failure.ts';
 import { notificationsInText } from '../../ingest/sources/s3.ts';
-import { collect } from '../../model/collections.ts';
+import { collect, groupBy } from '../../model/collections.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import type { ObjectStore } from '../../store/store.ts';
+import { flagsByTime } from './epochs.ts';
 import { type Left, type Replay, type Replayed, replayPipeline } from './replay.ts';
 
 /** Stores the batches that Lambda gave up on, and deletes each from its bucket. Anything else there stays. */
 export async function replayFailures(replay: Replay, failures: ObjectStore): Promise<Replayed> {
   const pipeline = replayPipeline(replay);
+  const flagsAt = await flagsFor(replay);
   const result = { cleared: 0, left: [] as Left[] };
   for (const { key } of await collect(failures.list(''))) {
     const bytes = await failures.get(key);
     if (!bytes) continue;
     try {
-      for await (const _ of ingestRecords(pipeline, failedMessages(bytes.toString())));
+      for (const [flags, messages] of groupBy(failedMessages(bytes.toString()), (each) => flagsAt(each.publishTime))) {
+        for await (const _ of ingestRecords({ ...pipeline, flags }, messages));
+      }
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       result.left.push({ what: `${failures.uri}/${key}`, why: error.message });
@@ -40,11 +45,13 @@ export async function replayDeadLetters(
   open: (bucket: string) => ObjectStore,
 ): Promise<Replayed> {
   const pipeline = replayPipeline(replay);
+  const flagsAt = await flagsFor(replay);
   const result = { cleared: 0, left: [] as Left[] };
   for await (const letter of letters) {
     try {
       for (const notification of notificationsInText(letter.body)) {
-        await ingestNotification(pipeline, { lake: replay.lake.uri, open }, notification);
+        const flags = notification.kind === 'skip' ? pipeline.flags : flagsAt(notification.time);
+        await ingestNotification({ ...pipeline, flags }, { lake: replay.lake.uri, open }, notification);
       }
     } catch (error) {
       result.left.push({ what: `the dead letter ${letter.id}`, why: messageOf(error) });
@@ -54,4 +61,8 @@ export async function replayDeadLetters(
     result.cleared++;
   }
   return result;
+}
+
+async function flagsFor({ lake, pipeline: { flags }, hasOwnEpochs }: Replay): Promise<(time: number) => Flags> {
+  return hasOwnEpochs ? () => flags : flagsByTime(lake, flags);
 }

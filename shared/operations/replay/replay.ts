@@ -11,6 +11,8 @@ export interface Replay {
   readonly lake: ObjectStore;
   /** Counts what would happen, and neither writes nor clears. */
   readonly dryRun: boolean;
+  /** Failed batches and dead letters take the epochs in these flags, and not those of their time. */
+  readonly hasOwnEpochs?: boolean;
 }
 
 /** Something that could not even be tried, and stays where it was. */

@@ -1,5 +1,7 @@
 import type { Flags } from '../../flags/schema.ts';
+import { flagsOfTable } from '../../flags/tables.ts';
 import { listTables } from '../../log/read.ts';
+import { WriterTerms } from '../../log/writers.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
 import { checkLog, doubtsAbout } from '../../state/doubts.ts';
 import { openLog } from '../../state/table-log.ts';
@@ -57,11 +59,21 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
     const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
     ofState.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
   }
-  const behind = tables.filter(({ table, status }) => options.ofWriters && table.flags.epoch < status.epoch);
+  const terms = await new WriterTerms(lake).refresh();
+  const inForce = terms.raise(flags);
+  const behind = tables.filter(
+    ({ table, status }) =>
+      options.ofWriters && flagsOfTable(inForce, table.name, table.sourceNames).epoch < status.epoch,
+  );
+  const rehashed = tables.map(({ table }) => table.name).filter((name) => terms.hasSeveralSecrets(name));
   const warnings = [
     ...behind.map(
       ({ status: { name, epoch } }) =>
         `${name} has rows of epoch ${epoch}, which beat all that these flags write. Run "lakemark resync".`,
+    ),
+    ...rehashed.map(
+      (name) =>
+        `${name} has been hashed with more than one secret, so equal values have unlike hashes, and a hashed key has two rows. Settle on one secret, run "lakemark resync ${name} --reload" and have the table sent again.`,
     ),
     ...ofState,
     ...tables.flatMap(({ columns, kept, status }) => [

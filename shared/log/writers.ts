@@ -1,0 +1,113 @@
+// What all writers of a table must keep to, and no deploy may undo: its epoch, and the secret behind its hashes.
+// Each file in `writers/` repeats the one before it and adds to it, so a warm function stays up to date with one GET.
+import { createHmac } from 'node:crypto';
+import * as z from 'zod';
+import { inEpochsOfAtLeast } from '../flags/epochs.ts';
+import type { Flags } from '../flags/schema.ts';
+import { collect } from '../model/collections.ts';
+import { messageOf } from '../model/errors.ts';
+import { LAKE } from '../model/paths.ts';
+import type { ObjectStore } from '../store/store.ts';
+
+const DIGITS = 10;
+const FILE = new RegExp(`^${LAKE.writers}(\\d{${DIGITS}})\\.json$`);
+
+const term = z.object({
+  table: z.string(),
+  /** What its events called it, since rules under those names may set its epoch. */
+  sourceNames: z.array(z.string()),
+  epoch: z.number(),
+  /** The fingerprint of the secret, if columns were hashed. */
+  secret: z.string().optional(),
+  /** The epoch starts with a truncate. */
+  reload: z.literal(true).optional(),
+  /** Epoch milliseconds. */
+  since: z.number(),
+});
+
+export type WriterTerm = Readonly<z.output<typeof term>>;
+
+export function fingerprintOf(secret: string | undefined): string {
+  return secret === undefined ? 'none' : createHmac('sha256', secret).update('lakemark').digest('hex').slice(0, 12);
+}
+
+/** A lake's terms, as far as they have been read. */
+export class WriterTerms {
+  readonly #lake: ObjectStore;
+  #all: readonly WriterTerm[] = [];
+  #number: number | undefined;
+
+  constructor(lake: ObjectStore) {
+    this.#lake = lake;
+  }
+
+  /** The oldest first. */
+  get all(): readonly WriterTerm[] {
+    return this.#all;
+  }
+
+  async refresh(): Promise<this> {
+    for (let next = (this.#number ?? (await this.#beforeNewest())) + 1; ; next++) {
+      const bytes = await this.#lake.get(keyOf(next));
+      if (bytes) this.#take(next, this.#parse(next, bytes));
+      else return this.#take(next - 1, this.#all);
+    }
+  }
+
+  /** These flags, with no table in a lower epoch than the lake has for it. */
+  raise(flags: Flags): Flags {
+    return inEpochsOfAtLeast(flags, this.#all);
+  }
+
+  /** Stores those that say something new. */
+  async add(terms: readonly WriterTerm[]): Promise<void> {
+    for (;;) {
+      const news = terms.filter((each) => this.#isNews(each));
+      if (news.length === 0) return;
+      const [number, all] = [this.#number, [...this.#all, ...news]];
+      if (number !== undefined && (await this.#lake.putIfAbsent(keyOf(number + 1), Buffer.from(JSON.stringify(all))))) {
+        this.#take(number + 1, all);
+        return;
+      }
+      await this.refresh();
+    }
+  }
+
+  /** Whether a table has been hashed with several secrets from this epoch on; by default, since its last reload. */
+  hasSeveralSecrets(table: string, epoch?: number): boolean {
+    const own = this.#all.filter((each) => each.table === table);
+    const from = epoch ?? Math.max(0, ...own.flatMap((each) => (each.reload ? each.epoch : [])));
+    return new Set(own.flatMap((each) => (each.epoch >= from && each.secret) || [])).size > 1;
+  }
+
+  #isNews({ table, epoch, secret }: WriterTerm): boolean {
+    if (epoch === 0 && secret === undefined) return false;
+    const covers = (each: WriterTerm): boolean =>
+      secret === undefined ? each.epoch >= epoch : each.epoch === epoch && each.secret === secret;
+    return !this.#all.some((each) => each.table === table && covers(each));
+  }
+
+  /** Two readings may be under way at once. */
+  #take(number: number, all: readonly WriterTerm[]): this {
+    if (number > (this.#number ?? -1)) [this.#number, this.#all] = [number, all];
+    return this;
+  }
+
+  async #beforeNewest(): Promise<number> {
+    const numbers = (await collect(this.#lake.list(LAKE.writers))).flatMap(({ key }) => FILE.exec(key)?.[1] ?? []);
+    return Number(numbers.at(-1) ?? 1) - 1;
+  }
+
+  #parse(number: number, bytes: Buffer): WriterTerm[] {
+    try {
+      return z.array(term).parse(JSON.parse(bytes.toString()));
+    } catch (cause) {
+      const why = cause instanceof SyntaxError ? messageOf(cause) : 'it is no list of epochs';
+      throw new Error(`${this.#lake.uri}/${keyOf(number)} is damaged (${why}). Restore it`, { cause });
+    }
+  }
+}
+
+function keyOf(number: number): string {
+  return `${LAKE.writers}${String(number).padStart(DIGITS, '0')}.json`;
+}
