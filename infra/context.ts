@@ -39,6 +39,7 @@ const contextSchema = z
     batchWindowSeconds: z.int().positive(),
     memoryMiB: z.int().positive(),
     compactionMinutes: z.int().positive(),
+    compactionConcurrency: z.int(),
   })
   .partial();
 
@@ -80,6 +81,7 @@ export function propsOf(scope: Construct, context: AppContext): LakemarkProps {
     maxBatchingWindow: ifGiven(context.batchWindowSeconds, Duration.seconds),
     memorySize: ifGiven(context.memoryMiB, Size.mebibytes),
     compactionInterval: ifGiven(context.compactionMinutes, Duration.minutes),
+    compactionConcurrency: context.compactionConcurrency,
   };
 }
 

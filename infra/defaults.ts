@@ -8,6 +8,7 @@ export const DEFAULTS = {
   maxBatchingWindow: Duration.seconds(60),
   memorySize: Size.mebibytes(1024),
   compactionInterval: Duration.minutes(5),
+  compactionConcurrency: 3,
   logRetention: RetentionDays.ONE_MONTH,
   // Unlike RETAIN, it leaves nothing behind when a first deploy rolls back.
   removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,

@@ -6,6 +6,7 @@ import type { FlagsInput } from '../shared/flags/schema.ts';
 import { deployedPath } from '../shared/flags/source.ts';
 import { parameterText } from '../shared/flags/ssm.ts';
 import { messageOf } from '../shared/model/errors.ts';
+import { stableId } from './ids.ts';
 import { refuseProp } from './settings.ts';
 
 const STANDARD_BYTES = 4096;
@@ -22,17 +23,18 @@ export class FlagParameters extends Construct {
       refuseProp(this, messageOf(error));
     }
     const { main, rules } = split(flags);
-    const live = this.#parameter(
-      'Live',
-      `${path}/flags`,
-      main,
-      'Lakemark flags. Change them with "lakemark flags set"',
-    );
+    // CloudFormation leaves an unchanged parameter alone, which could keep an edit by hand beside a rule that repeats
+    // it. With a hash of all the flags in each description, a deploy rewrites every live parameter or none.
+    const version = rules.size > 0 ? ` (${stableId(this, 'version ', parameterText(flags))})` : '';
+    const advice = 'Lakemark flags. Change them with "lakemark flags set"';
+    const live = this.#parameter('Live', `${path}/flags`, main, advice + version);
     const copy = 'What the last deploy wrote. Do not edit it';
     this.#parameter('Deployed', `${deployedPath(path)}/flags`, main, copy);
     for (const [n, group] of rules) {
       // A rule that leaves the main parameter must exist here first, or its columns would be published meanwhile.
-      live.node.addDependency(this.#parameter(`LiveRules${n}`, `${path}/tables/${n}`, group, 'Lakemark table rules'));
+      live.node.addDependency(
+        this.#parameter(`LiveRules${n}`, `${path}/tables/${n}`, group, `Lakemark table rules${version}`),
+      );
       this.#parameter(`DeployedRules${n}`, `${deployedPath(path)}/tables/${n}`, group, copy);
     }
   }

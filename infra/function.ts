@@ -75,8 +75,14 @@ export function ingestFunction(deployment: Deployment, name: FunctionName, props
       environment: { ...transformEnvironment, ...props.environment, [ENV.transform]: TRANSFORM_FILE },
     }),
   });
-  grantObjects(lambda, deployment.state.lake, 'put', [LAKE.version, LAKE.log, LAKE.quarantine, LAKE.pending]);
-  grantObjects(lambda, deployment.state.lake, 'read', [TYPE_NOTES]);
+  grantObjects(lambda, deployment.state.lake, 'put', [
+    LAKE.version,
+    LAKE.log,
+    LAKE.quarantine,
+    LAKE.pending,
+    LAKE.writers,
+  ]);
+  grantObjects(lambda, deployment.state.lake, 'read', [TYPE_NOTES, LAKE.writers]);
   if (hashSecret) {
     lambda.addEnvironment(ENV.hashSecretArn, hashSecret.secretArn);
     hashSecret.grantRead(lambda);

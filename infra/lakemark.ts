@@ -81,7 +81,7 @@ export class Lakemark extends Construct {
   /** Allows reading the log, the tables and their Glue database. It does not reach the quarantine. */
   grantRead(grantee: IGrantable): Grant {
     const { lake, catalog } = this.#deployment.state;
-    const paths = [LAKE.version, LAKE.log, LAKE.tables];
+    const paths = [LAKE.version, LAKE.log, LAKE.tables, LAKE.writers];
     const actions = ['GetDatabase', 'GetDatabases', 'GetTable', 'GetTables', 'GetPartition', 'GetPartitions'];
     catalog.grant(grantee, ...actions.map((action) => `glue:${action}`));
     grantList(grantee, lake, [...paths, LAKE.pending]);

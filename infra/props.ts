@@ -134,6 +134,12 @@ export interface LakemarkProps {
   readonly compactionInterval?: Duration;
 
   /**
+   * The most tables that are compacted at once, each by an invocation of its own. From 2 to 1,000.
+   * @default 3
+   */
+  readonly compactionConcurrency?: number;
+
+  /**
    * How long the functions' own logs are kept.
    * @default RetentionDays.ONE_MONTH
    */

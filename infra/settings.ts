@@ -60,6 +60,7 @@ function check(scope: Construct, settings: Settings): void {
   within('maxBatchingWindow', settings.maxBatchingWindow.toSeconds(exact), 1, 300, 'seconds');
   within('memorySize', settings.memorySize.toMebibytes(), 256, 10_240, 'MiB');
   within('compactionInterval', settings.compactionInterval.toMinutes(exact), 1, 1440, 'minutes');
+  within('compactionConcurrency', settings.compactionConcurrency, 2, 1000, 'invocations');
   if (settings.encryptionKey && settings.createEncryptionKey) {
     refuseProp(scope, 'encryptionKey and createEncryptionKey are both set: remove one');
   }

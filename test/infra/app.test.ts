@@ -131,6 +131,7 @@ describe('what a release must keep', () => {
         "maxBatchingWindow?: Duration",
         "memorySize?: Size",
         "compactionInterval?: Duration",
+        "compactionConcurrency?: number",
         "logRetention?: RetentionDays",
         "removalPolicy?: RemovalPolicy",
         "stateScope?: Construct",

@@ -90,11 +90,13 @@ describe('with nothing but a name', () => {
     expect(onObjects(allowed(template, 'LakeKinesisRole')).sort()).toEqual([
       's3:GetObject <Lake.Arn>/lakemark.json',
       's3:GetObject <Lake.Arn>/log/*/_notes/types-*',
+      's3:GetObject <Lake.Arn>/writers/*',
       's3:PutObject <Failures.Arn>/*',
       's3:PutObject <Lake.Arn>/lakemark.json',
       's3:PutObject <Lake.Arn>/log/*',
       's3:PutObject <Lake.Arn>/pending/*',
       's3:PutObject <Lake.Arn>/quarantine/*',
+      's3:PutObject <Lake.Arn>/writers/*',
     ]);
   });
 
@@ -106,6 +108,26 @@ describe('with nothing but a name', () => {
     expect(pairs.filter((pair) => /\/(log|quarantine)\/|>\/\*/.test(pair))).toEqual(['s3:GetObject <Lake.Arn>/log/*']);
   });
 
+  test('compaction hands tables to itself through a FIFO queue, in which a failed table is not tried twice', () => {
+    const [lambda] = resources(template, 'AWS::Lambda::Function', 'Compact');
+    expect(lambda).toMatchObject({ Timeout: 420, RecursiveLoop: 'Allow' });
+    expect(lambda.Environment.Variables.LAKEMARK_COMPACTION_QUEUE_URL).toBe('<LakeCompactFunctionQueue>');
+    expect(resources(template, 'AWS::SQS::Queue', 'Compact')).toEqual([
+      { FifoQueue: true, SqsManagedSseEnabled: true },
+      {
+        FifoQueue: true,
+        SqsManagedSseEnabled: true,
+        MessageRetentionPeriod: 3600,
+        VisibilityTimeout: 450,
+        RedrivePolicy: { deadLetterTargetArn: '<LakeCompactFunctionDropped.Arn>', maxReceiveCount: 1 },
+      },
+    ]);
+    expect(resources(template, 'AWS::Lambda::EventSourceMapping', 'Compact')).toMatchObject([
+      { EventSourceArn: '<LakeCompactFunctionQueue.Arn>', BatchSize: 1, ScalingConfig: { MaximumConcurrency: 3 } },
+    ]);
+    expect(allowed(template, 'LakeCompactRole')).toContain('sqs:SendMessage <LakeCompactFunctionQueue.Arn>');
+  });
+
   test('no role of ours has a managed policy, a wildcard action or every resource', () => {
     expect(resources(template, 'AWS::IAM::Role', 'Lake').flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual([]);
     expect(allowed(template, 'Lake').filter((pair) => /\* | \*$/.test(pair))).toEqual([]);
@@ -113,7 +135,7 @@ describe('with nothing but a name', () => {
 
   test('grantRead stops short of the quarantine, which has a grant of its own', () => {
     expect(onObjects(allowed(template, 'Analyst'))).toEqual(
-      ['lakemark.json', 'log/*', 'tables/*'].map((path) => `s3:GetObject <Lake.Arn>/${path}`),
+      ['lakemark.json', 'log/*', 'tables/*', 'writers/*'].map((path) => `s3:GetObject <Lake.Arn>/${path}`),
     );
     expect(onObjects(allowed(template, 'Operator'))).toEqual([
       's3:GetObject <Failures.Arn>/*',
@@ -170,7 +192,7 @@ describe('with resources of its own', () => {
     })).template();
     template.resourceCountIs('AWS::Kinesis::Stream', 0);
     template.resourceCountIs('AWS::S3::Bucket', 1);
-    template.resourceCountIs('AWS::Lambda::EventSourceMapping', 3);
+    template.resourceCountIs('AWS::Lambda::EventSourceMapping', 4);
     expect(allowed(template, 'LakeS3Role')).toEqual(
       expect.arrayContaining([
         's3:GetObjectVersion arn:aws:s3:::data/in/dt=1/a b*',
@@ -249,7 +271,7 @@ describe('with resources of its own', () => {
       return { streams: [], sourceBuckets: [], kafkaTopics: [msk, selfManaged] };
     }).template();
     const common = { Topics: ['orders'], StartingPosition: 'TRIM_HORIZON' };
-    expect(resources(template, 'AWS::Lambda::EventSourceMapping')).toMatchObject([
+    expect(resources(template, 'AWS::Lambda::EventSourceMapping', 'Kafka')).toMatchObject([
       { ...common, EventSourceArn: CLUSTER, AmazonManagedKafkaEventSourceConfig: { ConsumerGroupId: 'lake' } },
       {
         ...common,
@@ -264,7 +286,7 @@ describe('with resources of its own', () => {
         'secretsmanager:GetSecretValue <Login>',
       ]),
     );
-    template.resourceCountIs('AWS::SQS::Queue', 0);
+    expect(resources(template, 'AWS::SQS::Queue', 'Inbox')).toEqual([]);
   });
 
   test('rules that outgrow one parameter are split, and the functions read back what was given', async () => {
@@ -276,6 +298,19 @@ describe('with resources of its own', () => {
     const client = { send: async () => ({ Parameters: parameters }) };
     expect(await ssmFlags(client, '/lakemark/test').read()).toEqual(flags);
     expect(await ssmFlags(client, '/lakemark/test/deployed').read()).toEqual(flags);
+  });
+
+  test('a change to one rule of split flags rewrites every live parameter, and unsplit flags have no version', () => {
+    const descriptions = (count, first) => {
+      const rules = Array.from({ length: count }, (_, n) => [`public.table_${n}`, { sourceTag: n ? 'a' : first }]);
+      const template = lakeIn(() => ({ flags: { tables: Object.fromEntries(rules) } })).template();
+      return resources(template, 'AWS::SSM::Parameter', 'Live').map((parameter) => parameter.Description);
+    };
+    const before = descriptions(200, 'a');
+    expect(before).toHaveLength(9);
+    expect(descriptions(200, 'a')).toEqual(before);
+    expect(descriptions(200, 'b').filter((description) => before.includes(description))).toEqual([]);
+    expect(descriptions(2, 'a')).toEqual(['Lakemark flags. Change them with "lakemark flags set"']);
   });
 });
 
@@ -315,6 +350,7 @@ describe('props that cannot work are refused at synth, with the fix', () => {
     ['no batching window', () => ({ maxBatchingWindow: Duration.seconds(0) }), /0 seconds: .* from 1 to 300/],
     ['too little memory', () => ({ memorySize: Size.mebibytes(128) }), /memorySize is 128 MiB/],
     ['compaction every 90 seconds', () => ({ compactionInterval: Duration.seconds(90) }), /1.5 minutes/],
+    ['one compaction at a time', () => ({ compactionConcurrency: 1 }), /is 1 invocations: .* from 2 to 1000/],
     ['a topic without a cluster', kafka({}), /needs clusterArn or bootstrapServers/],
     ['open brokers on the internet', kafka({ bootstrapServers: ['b:9092'] }), /give a secret, or a vpc/],
   ])('%s', (_, propsOf, message) => {
