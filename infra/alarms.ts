@@ -5,9 +5,27 @@ import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { METRIC } from '../shared/model/metrics.ts';
 import type { Deployment } from './function.ts';
-import { type Functions, failedBatches, iteratorAge, ownMetric } from './metrics.ts';
+import {
+  droppedEvents,
+  type Functions,
+  failedBatches,
+  iteratorAge,
+  offsetLag,
+  ownMetric,
+  polledEvents,
+  undeliveredBatches,
+} from './metrics.ts';
 
 const BEHIND = Duration.minutes(30);
+/** Ten of the largest batches. */
+const MESSAGES_BEHIND = 100_000;
+
+/** No count is below 0, so only half an hour without any fires it. That outlasts a wait for busy workers. */
+const SILENCE = {
+  comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+  evaluationPeriods: 6,
+  treatMissingData: TreatMissingData.BREACHING,
+};
 
 interface Watch {
   readonly id: string;
@@ -16,6 +34,8 @@ interface Watch {
   readonly threshold?: number;
   /** For what a retry usually mends: in how many of the last three periods it must be seen. */
   readonly times?: number;
+  /** It fires when the metric stops, whatever its values were. */
+  readonly whenSilent?: boolean;
   /** What happened and what to do, for whoever is woken. */
   readonly advice: string;
 }
@@ -32,7 +52,12 @@ export function createAlarms(deployment: Deployment, functions: Functions): Alar
       conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(scope).account } },
     }),
   );
-  return [...watchesOfRows(deployment), ...watchesOfSources(deployment, functions)].map((watch) => {
+  const watches = [
+    ...watchesOfRows(deployment),
+    ...watchesOfSources(deployment, functions),
+    ...watchesOfMappings(functions),
+  ];
+  return watches.map((watch) => {
     const alarm = new Alarm(scope, watch.id, {
       alarmDescription: `Lakemark ${name}: ${watch.advice}`,
       metric: watch.metric,
@@ -41,6 +66,7 @@ export function createAlarms(deployment: Deployment, functions: Functions): Alar
       evaluationPeriods: watch.times ? 3 : 1,
       datapointsToAlarm: watch.times,
       treatMissingData: TreatMissingData.NOT_BREACHING,
+      ...(watch.whenSilent && SILENCE),
     });
     if (alarmTopic) {
       alarm.addAlarmAction(new SnsAction(alarmTopic));
@@ -107,13 +133,22 @@ function watchesOfSources(deployment: Deployment, functions: Functions): Watch[]
     });
   }
   if (functions.kafka) {
-    watches.push({
-      id: 'KafkaLag',
-      metric: ownMetric(deployment, METRIC.lag),
-      threshold: BEHIND.toMilliseconds(),
-      times: 3,
-      advice: 'events are stored long after they were published. Look for errors and throttles, or a backfill.',
-    });
+    watches.push(
+      {
+        id: 'KafkaLag',
+        metric: ownMetric(deployment, METRIC.lag),
+        threshold: BEHIND.toMilliseconds(),
+        times: 3,
+        advice: 'events are stored long after they were published. Look for errors and throttles, or a backfill.',
+      },
+      {
+        id: 'OffsetLag',
+        metric: offsetLag(functions.kafka),
+        threshold: MESSAGES_BEHIND,
+        times: 3,
+        advice: "a topic is far behind. Look for errors and throttles, and at its mapping's last processing result.",
+      },
+    );
   }
   if (functions.kinesis || functions.kafka) {
     watches.push({
@@ -139,4 +174,24 @@ function watchesOfSources(deployment: Deployment, functions: Functions): Watch[]
     );
   }
   return watches;
+}
+
+/** What goes wrong before or after an invocation, where no metric of ours can see it. */
+function watchesOfMappings(functions: Functions): Watch[] {
+  const each = (kind: string, metrics: Map<string, Metric>, watch: Omit<Watch, 'id' | 'metric'>) =>
+    [...metrics].map(([name, metric]) => ({ ...watch, id: `${kind}-${name}`, metric }));
+  return [
+    ...each('SilentPoller', polledEvents(functions), {
+      whenSilent: true,
+      advice:
+        'Lambda is not polling a source. "aws lambda list-event-source-mappings" shows its state and last result.',
+    }),
+    ...each('DroppedEvents', droppedEvents(functions), {
+      advice: 'Lambda dropped records of a stream. Send them again, or take a new snapshot of their tables.',
+    }),
+    ...each('UndeliveredBatches', undeliveredBatches(functions), {
+      advice:
+        'Lambda could not put a batch in the failure bucket. Check its policy and key, and send the events again.',
+    }),
+  ];
 }

@@ -7,6 +7,7 @@ import { ENV } from '../shared/model/environment.ts';
 import { LAKE } from '../shared/model/paths.ts';
 import { grantObjects } from './folder.ts';
 import { type Deployment, lakeFunction } from './function.ts';
+import { MAPPING_METRICS } from './metrics.ts';
 
 const MEMORY_MIB = 2048;
 const LONGEST_RUN_MINUTES = 15;
@@ -46,6 +47,7 @@ export function compactFunction(deployment: Deployment): Lambda {
     eventSourceArn: queue.queueArn,
     batchSize: 1,
     maxConcurrency: compactionConcurrency,
+    metricsConfig: MAPPING_METRICS,
   });
   return lambda;
 }

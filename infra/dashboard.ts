@@ -3,13 +3,24 @@ import { type Alarm, AlarmStatusWidget, Dashboard, GraphWidget, type Metric, Sta
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { METRIC } from '../shared/model/metrics.ts';
 import type { Deployment } from './function.ts';
-import { type Functions, failedBatches, iteratorAge, type MetricName, ownMetric } from './metrics.ts';
+import {
+  droppedEvents,
+  type Functions,
+  failedBatches,
+  iteratorAge,
+  type MetricName,
+  offsetLag,
+  ownMetric,
+  polledEvents,
+  undeliveredBatches,
+} from './metrics.ts';
 
 export function createDashboard(deployment: Deployment, functions: Functions, alarms: Alarm[]): Dashboard {
   const { scope, settings, state } = deployment;
   const own = (...names: MetricName[]) => names.map((name) => ownMetric(deployment, name));
   const perFunction = (metricOf: (lambda: IFunction) => Metric) =>
     Object.entries(functions).map(([label, lambda]) => metricOf(lambda).with({ label }));
+  const labelled = (metrics: Map<string, Metric>) => [...metrics].map(([label, metric]) => metric.with({ label }));
   const graph = (title: string, left: Metric[], right: Metric[] = []) =>
     new GraphWidget({ title, left, right, width: 8, leftYAxis: { min: 0 }, rightYAxis: { min: 0 } });
 
@@ -34,6 +45,15 @@ export function createDashboard(deployment: Deployment, functions: Functions, al
         ]),
         graph('Rows into tables', own(METRIC.compacted, METRIC.rescued)),
         graph('Compaction lag', own(METRIC.compactionLag)),
+      ],
+      [
+        graph('Events polled', labelled(polledEvents(functions))),
+        graph(
+          'Dropped events, undelivered batches',
+          labelled(droppedEvents(functions)),
+          labelled(undeliveredBatches(functions)),
+        ),
+        ...(functions.kafka ? [graph('Kafka messages behind', [offsetLag(functions.kafka)])] : []),
       ],
       [
         graph(

@@ -2,9 +2,10 @@ import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import { batching } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
+import { MAPPING_METRICS } from './metrics.ts';
 
-/** Even if each of them times out, the batch reaches the failure bucket within the day that any stream keeps it. */
-const RETRIES = 100;
+/** The failure bucket shares S3 and the key with the lake, so in an outage a batch is safest left in its stream. */
+const UNTIL_IT_EXPIRES = -1;
 
 export function kinesisFunction(deployment: Deployment): Lambda | undefined {
   const { streams, key } = deployment.state;
@@ -19,7 +20,8 @@ export function kinesisFunction(deployment: Deployment): Lambda | undefined {
       ...batching(deployment),
       eventSourceArn: stream.streamArn,
       reportBatchItemFailures: true,
-      retryAttempts: RETRIES,
+      retryAttempts: UNTIL_IT_EXPIRES,
+      metricsConfig: MAPPING_METRICS,
     });
   }
   return lambda;

@@ -2,6 +2,7 @@ import { type Function as Lambda, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { ENV } from '../shared/model/environment.ts';
 import { grantList, grantObjects } from './folder.ts';
 import { type Deployment, ingestFunction } from './function.ts';
+import { MAPPING_METRICS } from './metrics.ts';
 
 /** A backfill of a million objects must not take all the concurrency of the account, or its SSM throughput. */
 const MAX_CONCURRENCY = 50;
@@ -26,6 +27,7 @@ export function s3Function(deployment: Deployment): Lambda | undefined {
     batchSize: 10,
     maxConcurrency: MAX_CONCURRENCY,
     reportBatchItemFailures: true,
+    metricsConfig: MAPPING_METRICS,
   });
   return lambda;
 }

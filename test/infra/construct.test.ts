@@ -44,7 +44,7 @@ describe('with nothing but a name', () => {
     expect(resources(template, 'AWS::Logs::LogGroup').map((group) => group.RetentionInDays)).toEqual([30, 30, 30]);
   });
 
-  test('the stream is read from its start, and a batch that keeps failing is set aside whole', () => {
+  test('the stream is read from its start, and a batch that keeps failing is retried without limit', () => {
     expect(resources(template, 'AWS::Lambda::EventSourceMapping', 'Kinesis')).toEqual([
       {
         FunctionName: '<LakeKinesisFunction>',
@@ -53,7 +53,8 @@ describe('with nothing but a name', () => {
         BatchSize: expect.any(Number),
         MaximumBatchingWindowInSeconds: expect.any(Number),
         FunctionResponseTypes: ['ReportBatchItemFailures'],
-        MaximumRetryAttempts: 100,
+        MaximumRetryAttempts: -1,
+        MetricsConfig: { Metrics: ['EventCount'] },
         DestinationConfig: { OnFailure: { Destination: '<Failures.Arn>' } },
       },
     ]);
@@ -158,10 +159,29 @@ describe('with nothing but a name', () => {
       'PutRequests',
       'ApproximateAgeOfOldestMessage',
       'ApproximateNumberOfMessagesVisible',
+      'PolledEventCount',
+      'DroppedEventCount',
+      'DestinationDeliveryFailures',
     ]);
     const [{ DashboardBody }] = resources(template, 'AWS::CloudWatch::Dashboard');
     const graphed = JSON.parse(DashboardBody).widgets.flatMap((widget) => widget.properties.metrics ?? []);
     expect(graphed.map(([, name]) => name)).toEqual(expect.arrayContaining(watched));
+  });
+
+  test('each mapping counts its polls, and half an hour without a count is an alarm', () => {
+    const mappings = resources(template, 'AWS::Lambda::EventSourceMapping');
+    expect(mappings.map((mapping) => mapping.MetricsConfig.Metrics)).toEqual(Array(3).fill(['EventCount']));
+    expect(resources(template, 'AWS::CloudWatch::Alarm', 'SilentPoller')).toMatchObject(
+      [/^<LakeKinesisFunctionStream/, /^<LakeS3FunctionInbox>/, /^<LakeCompactFunctionTables>/].map((mapping) => ({
+        Namespace: 'AWS/Lambda',
+        Dimensions: [{ Name: 'EventSourceMappingUUID', Value: expect.stringMatching(mapping) }],
+        ComparisonOperator: 'LessThanThreshold',
+        Threshold: 0,
+        Period: 300,
+        EvaluationPeriods: 6,
+        TreatMissingData: 'breaching',
+      })),
+    );
   });
 
   test('Athena reads whole lines, through tables whose names no table of the lake can take', () => {
@@ -287,6 +307,10 @@ describe('with resources of its own', () => {
       ]),
     );
     expect(resources(template, 'AWS::SQS::Queue', 'Inbox')).toEqual([]);
+    expect(resources(template, 'AWS::CloudWatch::Alarm', 'OffsetLag')).toMatchObject([
+      { Dimensions: [{ Name: 'FunctionName', Value: '<LakeKafkaFunction>' }], Threshold: 100_000 },
+    ]);
+    expect(resources(template, 'AWS::CloudWatch::Alarm', 'UndeliveredBatcheskafka')).toHaveLength(1);
   });
 
   test('rules that outgrow one parameter are split, and the functions read back what was given', async () => {
