@@ -1,4 +1,4 @@
-import { type App, CfnOutput, Stack } from 'aws-cdk-lib';
+import { Annotations, type App, CfnOutput, CrossStackReferences, ReferenceStrength, Stack } from 'aws-cdk-lib';
 import { propsOf, readContext } from './context.ts';
 import { Lakemark } from './lakemark.ts';
 
@@ -17,6 +17,11 @@ export function createStacks(app: App): Stacks {
   const state = stack('state', 'the stream, buckets, queues and Glue database');
   const flags = stack('flags', 'the flags');
   const functions = stack('functions', 'the functions, alarms and dashboard');
+
+  // An export cannot go while it is imported, and the state is deployed first, so a stream or a bucket could never be
+  // given up. The functions read outputs instead. The exports stay for those of release 1, which import them.
+  CrossStackReferences.of(functions).consume(ReferenceStrength.BOTH);
+  Annotations.of(functions).acknowledgeWarning('@aws-cdk/core:crossStackReferencesBothTransitional');
 
   const lake = new Lakemark(functions, 'Lake', {
     ...propsOf(state, context),

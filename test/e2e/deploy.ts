@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { isDeepStrictEqual, promisify } from 'node:util';
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { CreateDatabaseCommand, CreateTableCommand, GlueClient } from '@aws-sdk/client-glue';
 import { PutBucketNotificationConfigurationCommand, S3Client } from '@aws-sdk/client-s3';
@@ -49,7 +49,7 @@ export async function deploy(moto, folder, settings) {
 /** Each reference in a wanted resource becomes an output of the stack, so that it is moto that resolves it. */
 function fitForMoto(out, StackName) {
   const path = join(out, `${StackName}.template.json`);
-  const template = JSON.parse(readFileSync(path, 'utf8'));
+  const template = JSON.parse(readFileSync(path, 'utf8'), (_, value) => asImport(out, value));
   const resources = Object.entries(template.Resources);
   let count = 0;
   const wanted = JSON.stringify(
@@ -67,6 +67,17 @@ function fitForMoto(out, StackName) {
   }
   writeFileSync(path, JSON.stringify(template));
   return { StackName, wanted };
+}
+
+/** moto has no `Fn::GetStackOutput`, so the value is imported from the export that stands beside the output. */
+function asImport(out, value) {
+  if (!value?.['Fn::GetStackOutput']) return value;
+  const { StackName, OutputName } = value['Fn::GetStackOutput'];
+  const { Outputs } = JSON.parse(readFileSync(join(out, `${StackName}.template.json`), 'utf8'));
+  const twin = Object.values(Outputs).find(
+    (each) => each.Export && isDeepStrictEqual(each.Value, Outputs[OutputName].Value),
+  );
+  return { 'Fn::ImportValue': twin.Export.Name };
 }
 
 async function finishByHand(resources) {
