@@ -43,7 +43,7 @@ export function twoDigits(value: number): string {
   return value.toLocaleString('en-US', { minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
 }
 
-function reply(child: ChildProcess): Promise<unknown> {
+export function reply(child: ChildProcess): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const died = (): void => reject(new Error(`The contender ${child.spawnargs.at(-2)} died`));
     child.once('exit', died).once('message', (message) => {

@@ -19,12 +19,13 @@ export interface OpenLake {
 }
 
 /** Refuses a place that is no lake, and a table that is not in it. */
-export async function openLake(options: LakeOptions, table?: string): Promise<OpenLake> {
+export async function openLake(options: LakeOptions, ...needed: (string | undefined)[]): Promise<OpenLake> {
   const flags = await loadFlags(options);
   const lake = await storeAt(options.lake);
   await requireLake(lake);
   const tables = await listTables(lake);
-  if (table !== undefined && !tables.includes(table)) {
+  const table = needed.find((each) => each !== undefined && !tables.includes(each));
+  if (table !== undefined) {
     const hint = didYouMean(table, tables) || ` "lakemark status --lake ${options.lake}" lists its tables`;
     throw new UsageError(`There is no table "${table}" in ${options.lake}.${hint}`);
   }

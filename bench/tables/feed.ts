@@ -19,14 +19,14 @@ export function flagsFor(format: TableFormat): Flags {
 }
 
 /** Returns what sends the next events through the real Kinesis handler, a hundred to the millisecond from `time`. */
-export function feed(lake: ObjectStore, flags: Flags): (count: number, time: number) => Promise<void> {
+export function feed(lake: ObjectStore, flags: Flags): (count: number, time: number, table?: string) => Promise<void> {
   const telemetry = new Telemetry({ log() {}, metrics() {} });
   const world = { lake, flags: async () => flags, hashSecret: async () => undefined, now: Date.now, telemetry };
   const handler = kinesisHandler(world);
   let first = 0;
-  return async (count, time) => {
+  return async (count, time, table = 'orders') => {
     const records = Array.from({ length: count }, (_, at) => ({
-      data: order(first + at),
+      data: order(first + at, table),
       time: time + Math.floor(at / 100),
     }));
     const event = kinesisEvent(records, { name: 'changes', time, first });
@@ -37,7 +37,7 @@ export function feed(lake: ObjectStore, flags: Flags): (count: number, time: num
 }
 
 /** A Debezium PostgreSQL insert with ten columns. */
-function order(id: number): string {
+function order(id: number, table: string): string {
   const noise = Math.imul(id + 1, 0x9e3779b1) >>> 0;
   const after = {
     id,
@@ -51,7 +51,7 @@ function order(id: number): string {
     note: noise % 3 === 0 ? null : `Leave at door ${noise % 500}`,
     created_at: new Date(START + 37 * id).toISOString(),
   };
-  const place = { db: 'shop', schema: 'public', table: 'orders', txId: 1000 + (id >> 2), lsn: 24_000_000 + 120 * id };
+  const place = { db: 'shop', schema: 'public', table, txId: 1000 + (id >> 2), lsn: 24_000_000 + 120 * id };
   const source = { connector: 'postgresql', name: 'shop', ts_ms: START + 37 * id, snapshot: 'false', ...place };
   return JSON.stringify({ before: null, after, source, op: 'c' });
 }

@@ -1,4 +1,4 @@
-// npm run bench:tables [-- --gigabytes 2 --commits 2000]. Either may be 0 to leave that part out.
+// npm run bench:tables [-- --gigabytes 2 --commits 2000 --workers 2,4,8]. Each may be 0 to leave that part out.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -13,11 +13,16 @@ import type { ObjectStore } from '../../shared/store/store.ts';
 import { type Cost, costsByAge } from './ageing.ts';
 import type { Measured } from './backlog.ts';
 import { FORMATS, feed, flagsFor, START, TABLE } from './feed.ts';
+import { compareWorkers } from './workers.ts';
 
 const ROWS_PER_OBJECT = 10_000;
 
 const { values } = parseArgs({
-  options: { gigabytes: { type: 'string', default: '2' }, commits: { type: 'string', default: '2000' } },
+  options: {
+    gigabytes: { type: 'string', default: '2' },
+    commits: { type: 'string', default: '2000' },
+    workers: { type: 'string', default: '2,4,8' },
+  },
 });
 const [gigabytes, commits] = [Number(values.gigabytes), Number(values.commits)];
 const whole = (number: number): string => Math.round(number).toLocaleString('en-US');
@@ -25,6 +30,7 @@ const whole = (number: number): string => Math.round(number).toLocaleString('en-
 console.log(`Node ${process.versions.node}, ${cpus()[0]?.model}`);
 if (gigabytes > 0) await backlog();
 if (commits > 0) await ageing();
+if (values.workers !== '0') await compareWorkers(values.workers.split(',').map(Number));
 
 async function backlog(): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'lakemark-'));

@@ -1,26 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import { compact } from '../../shared/compaction/compact.ts';
 import { NO_KEY } from '../../shared/compaction/current/keep.ts';
+import { forgetLastTick } from '../../shared/compaction/dispatch.ts';
 import type { TableReport } from '../../shared/compaction/job.ts';
-import { requireLake } from '../../shared/log/version.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { counted } from '../../shared/model/wording.ts';
-import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
+import { command, type LakeOptions, lakeOption, repeated } from '../options.ts';
 import { withProgress } from '../progress.ts';
-import { warn } from '../reading.ts';
+import { openLake, warn } from '../reading.ts';
 import { EXIT, say } from '../terminal.ts';
 
 export default command(
   'compact',
   "Brings a lake's Iceberg and Delta tables up to date with its log.",
   'lakemark compact --lake lake --set tableFormats=iceberg,delta',
-  'lakemark compact --lake s3://lake --flags ssm:/lakemark/prod --rebuild',
+  'lakemark compact --lake s3://lake --flags ssm:/lakemark/prod --table public.orders --rebuild',
 )
   .addOption(lakeOption())
+  .option('--table <table>', 'only this table; may be repeated', repeated)
   .option('--rebuild', 'writes the tables again from the whole log, under the current flags')
-  .action(async (options: LakeOptions & { rebuild?: boolean }) => {
-    const [store, flags] = [await storeAt(options.lake), await loadFlags(options)];
-    await requireLake(store);
+  .action(async (options: LakeOptions & { table?: string[]; rebuild?: boolean }) => {
+    const { lake: store, flags } = await openLake(options, ...(options.table ?? []));
     if (![flags, ...Object.values(flags.tables)].some(({ tableFormats }) => tableFormats?.length)) {
       throw new UsageError(
         'tableFormats is empty, so there is no table to write. Add --set tableFormats=iceberg (or delta)',
@@ -33,13 +33,18 @@ export default command(
         flags,
         now: Date.now,
         randomUuid: randomUUID,
+        only: options.table,
         rebuild: options.rebuild,
         onProgress: (report, left) =>
           show(`${nameOf(report)}  ${counted(report.rows, 'row')}, ${counted(left, 'log object')} to go`),
       }),
     );
 
+    await forgetLastTick(store);
+
     warn(doubts);
+    if (tables.length === 0 && options.table)
+      throw new UsageError(`tableFormats is not set for ${options.table.join(' or ')}. Set it in a rule`);
     if (tables.length === 0) say('The log has no table for which tableFormats is set.');
     if (mayMissFormat && tables.every(({ rows }) => rows === 0)) process.exitCode = EXIT.usage;
     for (const report of tables) {

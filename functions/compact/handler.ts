@@ -1,12 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { compact } from '../../shared/compaction/compact.ts';
+import * as z from 'zod';
+import { type CompactionReport, compact } from '../../shared/compaction/compact.ts';
+import { dispatch } from '../../shared/compaction/dispatch.ts';
 import { isLake } from '../../shared/log/version.ts';
+import { collect, mapConcurrently } from '../../shared/model/collections.ts';
 import type { TableKind } from '../../shared/model/paths.ts';
 import type { Catalog } from '../../shared/tables/catalog/catalog.ts';
+import type { Emitter } from '../runtime/telemetry.ts';
 import type { InvocationContext, World } from '../runtime/world.ts';
 
 export interface CompactWorld extends World {
   readonly catalog?: Catalog | undefined;
+  /** Sends a message that comes back to this function. Those of one group come one at a time. */
+  readonly send?: ((body: string, group: string) => Promise<void>) | undefined;
 }
 
 export interface CompactResponse {
@@ -18,40 +24,59 @@ export interface CompactResponse {
 /** Enough to read the batch in hand a second time and commit it. A short timeout keeps a third of itself instead. */
 const MS_KEPT_FOR_COMMITTING = 120_000;
 
-/** The event is a tick of the schedule, and says nothing. */
+const NOTHING: CompactionReport = { tables: [], doubts: [], mayMissFormat: false, lag: 0 };
+
+const fromQueue = z.object({ Records: z.array(z.object({ body: z.string() })) });
+const message = z.object({ table: z.string() });
+
+/**
+ * Messages of the queue name the tables to compact. Any other event is a tick of the schedule, which sends those
+ * messages, or without a queue compacts every table itself.
+ */
 export function compactHandler(
   world: CompactWorld,
 ): (event: unknown, context: InvocationContext) => Promise<CompactResponse> {
-  const { lake: store, now, catalog } = world;
+  const { lake: store, now, catalog, send } = world;
   const { emit } = world.telemetry;
+  const handOut = async (table: string): Promise<void> => send?.(JSON.stringify({ table }), table);
 
-  return async (_, context) => {
+  return async (event, context) => {
     const kept = Math.min(MS_KEPT_FOR_COMMITTING, context.getRemainingTimeInMillis() / 3);
     const isOutOfTime = (): boolean => context.getRemainingTimeInMillis() <= kept;
-    const flags = await world.flags();
+    const only = fromQueue.safeParse(event).data?.Records.map(({ body }) => message.parse(JSON.parse(body)).table);
+    const run = { store, flags: await world.flags(), now, randomUuid: randomUUID, catalog, isOutOfTime, only };
     // The lake starts with the first event, which may come long after the first tick.
-    const { tables, doubts, lag } = (await isLake(store))
-      ? await compact({ store, flags, now, randomUuid: randomUUID, catalog, isOutOfTime, search: 'sample' })
-      : { tables: [], doubts: [], lag: 0 };
+    if (!(await isLake(store))) return conclude(emit, NOTHING);
 
-    const total = (count: 'rows' | 'rescued' | 'losses' | 'keyless', kind: TableKind = 'changes'): number =>
-      tables.reduce((sum, table) => sum + (table.kind === kind ? table[count] : 0), 0);
-    const response = { rows: total('rows'), rescued: total('rescued') + total('rescued', 'current'), lag };
-    emit.metrics({ compacted: response.rows, rescued: response.rescued, compactionLag: lag });
-    const stateWarnings = total('losses', 'current') + total('keyless', 'current');
-    if (stateWarnings > 0) emit.metrics({ stateWarnings });
-    for (const cause of doubts) emit.log('warn', 'A rule needs a look', { cause });
-    for (const { table, format, kind, changes, warnings, failures, ...counts } of tables) {
-      if (Object.values(counts).some((count) => count > 0))
-        emit.log('info', 'Compacted', { table, format, kind, ...counts });
-      for (const change of changes) emit.log('info', 'A table has changed', { table, format, kind, change });
-      for (const cause of warnings) emit.log('warn', 'A table needs a look', { table, format, kind, cause });
-      for (const { message } of failures)
-        emit.log('error', 'Compaction failed', { table, format, kind, cause: message });
+    if (send && !only) {
+      const { tables, ...found } = await dispatch(run, handOut);
+      if (tables.length > 0) emit.log('info', 'Tables were handed out', { tables: tables.length });
+      return conclude(emit, { ...NOTHING, ...found });
     }
-    // Last, so that all else is done and counted. Lambda's error metric then raises the alarm.
-    const [failure] = tables.flatMap(({ failures }) => failures);
-    if (failure) throw failure;
+    const response = conclude(emit, await compact({ ...run, search: 'sample' }));
+    // What is left may have no markers, as in a first load.
+    if (only && isOutOfTime()) await collect(mapConcurrently(only, handOut));
     return response;
   };
+}
+
+/** Says what was done, and then throws the first failure, so that Lambda's error metric raises the alarm. */
+function conclude(emit: Emitter, { tables, doubts, lag }: CompactionReport): CompactResponse {
+  const total = (count: 'rows' | 'rescued' | 'losses' | 'keyless', kind: TableKind = 'changes'): number =>
+    tables.reduce((sum, table) => sum + (table.kind === kind ? table[count] : 0), 0);
+  const response = { rows: total('rows'), rescued: total('rescued') + total('rescued', 'current'), lag };
+  emit.metrics({ compacted: response.rows, rescued: response.rescued, compactionLag: lag });
+  const stateWarnings = total('losses', 'current') + total('keyless', 'current');
+  if (stateWarnings > 0) emit.metrics({ stateWarnings });
+  for (const cause of doubts) emit.log('warn', 'A rule needs a look', { cause });
+  for (const { table, format, kind, changes, warnings, failures, ...counts } of tables) {
+    if (Object.values(counts).some((count) => count > 0))
+      emit.log('info', 'Compacted', { table, format, kind, ...counts });
+    for (const change of changes) emit.log('info', 'A table has changed', { table, format, kind, change });
+    for (const cause of warnings) emit.log('warn', 'A table needs a look', { table, format, kind, cause });
+    for (const { message } of failures) emit.log('error', 'Compaction failed', { table, format, kind, cause: message });
+  }
+  const [failure] = tables.flatMap(({ failures }) => failures);
+  if (failure) throw failure;
+  return response;
 }

@@ -3,14 +3,13 @@ import { flagsOfTable, undecidedRules } from '../flags/tables.ts';
 import { listTables } from '../log/read.ts';
 import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
 import { collect, mapConcurrently } from '../model/collections.ts';
-import { pendingPrefix, type TableKind } from '../model/paths.ts';
-import { counted } from '../model/wording.ts';
+import type { TableKind } from '../model/paths.ts';
 import { earliest } from '../schema/times.ts';
 import { randomNumber } from '../tables/table.ts';
 import { keepChanges } from './changes/keep.ts';
 import { doubtsIn, keepCurrent } from './current/keep.ts';
 import { jobOf, type TableReport } from './job.ts';
-import { listMarkers, Markers } from './markers.ts';
+import { listMarkers, Markers, untakenMarkers } from './markers.ts';
 import { type Compaction, Task } from './task.ts';
 
 export interface CompactionReport {
@@ -30,8 +29,9 @@ export interface CompactionReport {
 export async function compact(run: Compaction): Promise<CompactionReport> {
   const { store, flags, now } = run;
   const markedAt = now();
-  const listed = await listMarkers(store);
-  const names = new Set([...(await listTables(store)), ...listed.keys()]);
+  const only = run.only && [...new Set(run.only)];
+  const listed = await listMarkers(store, only);
+  const names = only ?? new Set([...(await listTables(store)), ...listed.keys()]);
   const tables = await collect(mapConcurrently(names, (name) => resolveLakeTable(store, flags, name)));
   const tasks = tables.flatMap((table): Task[] => {
     const kinds: readonly TableKind[] = table.flags.currentTables ? ['changes', 'current'] : ['changes'];
@@ -62,10 +62,7 @@ export async function compact(run: Compaction): Promise<CompactionReport> {
     tables: tasks.map(({ job }) => job.report),
     doubts: [
       ...tables.flatMap((table) => table.doubts),
-      ...untaken.map(
-        ({ name }) =>
-          `${name} has ${counted(listed.get(name)?.length ?? 0, 'marker')} for compaction, but no tableFormats. Set it in a rule for "${name}", or delete ${pendingPrefix(name)} if no table is wanted.`,
-      ),
+      ...untaken.flatMap(({ name }) => untakenMarkers(name, listed)),
     ],
     mayMissFormat: untaken.some((table) => mayHaveFormat(flags, table)),
     lag: Math.max(0, now() - oldest),

@@ -1,14 +1,28 @@
-import { collect, groupBy } from '../model/collections.ts';
-import { isLinesObject, LAKE, logKeyOfMarker, tableOfKey } from '../model/paths.ts';
+import { collect, groupBy, mapConcurrently } from '../model/collections.ts';
+import { isLinesObject, LAKE, logKeyOfMarker, pendingPrefix, tableOfKey } from '../model/paths.ts';
+import { counted } from '../model/wording.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import type { Waiting } from './backlog.ts';
 import type { Job } from './job.ts';
 
 /** The markers in `pending/`, by table. Each stands for a log object that waits for compaction. */
-export async function listMarkers(store: ObjectStore): Promise<Map<string, StoredObject[]>> {
-  const markers = (await collect(store.list(LAKE.pending))).filter(({ key }) => isLinesObject(logKeyOfMarker(key)));
-  return groupBy(markers, ({ key }) => tableOfKey(key));
+export async function listMarkers(store: ObjectStore, only?: readonly string[]): Promise<Map<string, StoredObject[]>> {
+  const prefixes = only?.map(pendingPrefix) ?? [LAKE.pending];
+  const listed = (await collect(mapConcurrently(prefixes, (prefix) => collect(store.list(prefix))))).flat();
+  return groupBy(
+    listed.filter(({ key }) => isLinesObject(logKeyOfMarker(key))),
+    ({ key }) => tableOfKey(key),
+  );
+}
+
+/** A sentence on the markers of a table without a format, if it has any. */
+export function untakenMarkers(table: string, markers: ReadonlyMap<string, readonly StoredObject[]>): string[] {
+  const count = markers.get(table)?.length;
+  if (!count) return [];
+  return [
+    `${table} has ${counted(count, 'marker')} for compaction, but no tableFormats. Set it in a rule for "${table}", or delete ${pendingPrefix(table)} if no table is wanted.`,
+  ];
 }
 
 /**

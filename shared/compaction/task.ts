@@ -9,6 +9,8 @@ import { isSweepDue, sweep } from './upkeep/sweep.ts';
 
 export interface Compaction extends JobOptions {
   readonly flags: Flags;
+  /** The tables to compact, if not all. */
+  readonly only?: readonly string[] | undefined;
   readonly catalog?: Catalog | undefined;
   /** `all` unless given. */
   readonly search?: Search;

@@ -13,11 +13,10 @@ export function ssmFlags(client: SSMClient, location: string): FlagsSource {
   const main = `${path}/flags`;
 
   async function load(): Promise<{ flags: FlagsDocument; extras: Map<string, FlagsDocument> }> {
-    // Two requests, since one for the whole path would page through the deployed copy as well.
-    const [texts, extras] = await Promise.all([
-      parametersUnder(client, path, false),
-      parametersUnder(client, `${path}/tables`, true),
-    ]);
+    // One request for the whole path would page through the deployed copy too. A deploy that moves a rule out of the
+    // main parameter writes the other first, so in this order no reading misses it.
+    const texts = await parametersUnder(client, path, false);
+    const extras = await parametersUnder(client, `${path}/tables`, true);
     const text = texts.get(main);
     if (text === undefined) throw new FlagsError(`The SSM parameter ${main} does not exist. Create it with {} in it`);
     return {

@@ -13,11 +13,12 @@ import { NO_REPAIRS } from '../json/repairs.ts';
 import { type Resync, writeNote } from '../log/notes.ts';
 import { firstRows } from '../log/read.ts';
 import { raiseFormat } from '../log/version.ts';
+import { writeMarker } from '../log/write.ts';
 import { WriterTerms } from '../log/writers.ts';
 import { mapConcurrently } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
-import { FORMAT_VERSION } from '../model/paths.ts';
+import { FORMAT_VERSION, TABLE_FORMATS, tableOfKey, tablePrefix } from '../model/paths.ts';
 import { epochOf } from '../model/position.ts';
 import { metaOf } from '../state/keys.ts';
 import { isSince } from '../state/stamp.ts';
@@ -74,7 +75,17 @@ export async function resyncSince(log: TableLog, resync: Resync, reload: boolean
   // Rounded up, so that the truncate is itself on the later side.
   const time = Date.parse(resync.since) + Number(!resync.since.endsWith('0000Z'));
   if (reload) await writeTruncate(store, { ...table, flags: { ...table.flags, epoch } }, time);
+  await callCompaction(log);
   return { before, after, hasRaisedFormat };
+}
+
+/** A note alone does not bring a current table to the next tick. The lake is asked, since the flags may not be given. */
+async function callCompaction({ store, table, objects }: TableLog): Promise<void> {
+  const own = objects.findLast(({ key }) => tableOfKey(key) === table.name);
+  const folders = await Promise.all(
+    TABLE_FORMATS.map((format) => store.folders(tablePrefix(format, table.name, 'current'))),
+  );
+  if (own && folders.flat().length > 0) await writeMarker(store, own.key);
 }
 
 /**

@@ -45,3 +45,17 @@ test('markers that no format takes are warned of, and fail the command only if a
   await run(undecided, 'run', 'events.jsonl', '--set', 'defaultTable=shop.users');
   expect(await run(undecided, 'compact')).toMatchObject({ code: 0, stderr });
 });
+
+test('--table compacts only the tables that it names, and refuses one that is not there or has no format', async () => {
+  const cwd = scratch();
+  const run = (...args) => lakemark([...args, '--lake', 'lake', '--set', 'tableFormats=delta'], { cwd });
+  for (const table of ['orders', 'users']) writeFileSync(join(cwd, `${table}.jsonl`), '{"id":1}\n');
+  await run('run', 'orders.jsonl', 'users.jsonl');
+  expect(await run('compact', '--table', 'users')).toMatchObject({ code: 0, stderr: 'users (delta): wrote 1 row\n' });
+  expect(readdirSync(join(cwd, 'lake/tables/delta/changes'))).toEqual(['users']);
+  const refused = (text) => ({ code: 2, stderr: expect.stringContaining(text) });
+  expect(await run('compact', '--table', 'users', '--table', 'order')).toMatchObject(refused('Did you mean "orders"'));
+  expect(await run('compact', '--table', 'orders', '--set', 'tables.orders.tableFormats=[]')).toMatchObject(
+    refused('tableFormats is not set for orders'),
+  );
+});

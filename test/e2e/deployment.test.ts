@@ -11,7 +11,9 @@ import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/cl
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CUT } from '../../shared/ingest/pipeline/batch.ts';
 import { kafkaEvent, s3Event } from '../../shared/ingest/sources/samples.ts';
+import { objectOf } from '../../shared/json/object.ts';
 import { collect } from '../../shared/model/collections.ts';
+import { epochOf } from '../../shared/model/position.ts';
 import { S3Store } from '../../shared/store/s3.ts';
 import { lakemark } from '../support/cli.ts';
 import { crmServer } from '../support/crm.ts';
@@ -60,7 +62,11 @@ beforeAll(async () => {
     const policy = resources('AWS::IAM::Policy', `Lake${name}`).flatMap((each) => each.PolicyDocument.Statement);
     stoppable.push(endpoint, lambda);
     functions[name] = { lambda, mapping, policy, needs: endpoint.needs };
-    pollers[name] = await { Kinesis: kinesisPoller, S3: sqsPoller }[name]?.(mapping, lambda, endpoint.url);
+    pollers[name] = await { Kinesis: kinesisPoller, S3: sqsPoller, Compact: sqsPoller }[name]?.(
+      mapping,
+      lambda,
+      endpoint.url,
+    );
   }
   store.client = new S3Client({ forcePathStyle: true });
   for (const name of ['Lake', 'Landing', 'Failure']) store[name] = new S3Store(store.client, outputs[`${name}Bucket`]);
@@ -212,11 +218,13 @@ test('invalid flags leave a warm function on its last good ones, and fail a cold
   expect(await stored()).toEqual(['1 CREATE', '2 CREATE', '3 CREATE']);
 });
 
-test('a batch that fails through all its retries is kept whole in the failure bucket, and replay stores it', async () => {
+test('a batch is retried until it ages out, is then kept whole in the failure bucket, and replay stores it', async () => {
   await put(change('failed', 1));
   await functions.Kinesis.lambda.stop();
   const mend = await breakFlags();
-  expect(await drain(pollers.Kinesis)).toHaveLength(functions.Kinesis.mapping.MaximumRetryAttempts + 1);
+  for (let attempt = 0; attempt < 110; attempt++) expect((await pollers.Kinesis.poll()).error).toContain('flags');
+  expect(await collect(store.Failure.list(''))).toEqual([]);
+  await pollers.Kinesis.poll({ agesOut: true });
   await mend();
   expect(await collect(store.Failure.list(''))).toHaveLength(1);
   expect(await rows('shop.failed')).toEqual([]);
@@ -226,12 +234,25 @@ test('a batch that fails through all its retries is kept whole in the failure bu
   expect(await rows('shop.failed')).toMatchObject([{ id: 1 }]);
 });
 
-test('table formats that are turned on in SSM are compacted, earlier rows too, and registered in Glue', async () => {
+test('an epoch that resync raised outlasts flags that are put back', async () => {
+  const deliver = (id) => put(change('reloaded', id)).then(() => drain(pollers.Kinesis));
+  await deliver(1);
+  await run(['resync', 'shop.reloaded', '--lake', deployed.Lake]);
+  await run(['flags', 'set', 'tables.shop.reloaded=']);
+  await functions.Kinesis.lambda.stop();
+  await deliver(2);
+  const epochs = (await logLines(store.Lake, 'shop.reloaded')).map((line) => epochOf(objectOf(line).object('_meta')));
+  expect(epochs).toEqual([0, 1]);
+});
+
+test('table formats that are turned on in SSM are compacted through the queue, earlier rows too, and registered in Glue', async () => {
   const rule = ['tableFormats=iceberg,delta', 'currentTables=true', 'primaryKey=id'];
   const formats = [...rule.map((flag) => `tables.shop.toggled.${flag}`), 'allowIcebergV3=true'];
   expect(await run(['flags', 'set', ...formats])).toContain('format 3 for good');
   const compact = async () => {
-    const result = await functions.Compact.lambda.invoke({});
+    expect(await functions.Compact.lambda.invoke({})).toMatchObject({ response: { rows: 0 } });
+    const [result, ...others] = await drain(pollers.Compact);
+    expect(others).toEqual([]);
     const { Table } = await new GlueClient().send(
       new GetTableCommand({ DatabaseName: deployed.Database, Name: 'shop__toggled' }),
     );

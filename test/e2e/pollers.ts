@@ -39,7 +39,7 @@ export async function kinesisPoller(mapping, lambda, endpoint) {
 
   async function setAside({ ShardId }, event) {
     const record = {
-      requestContext: { requestId: randomUUID(), condition: 'RetryAttemptsExhausted' },
+      requestContext: { requestId: randomUUID(), condition: 'RecordAgeExceeded' },
       version: '1.0',
       timestamp: new Date().toISOString(),
       KinesisBatchInfo: { shardId: ShardId, batchSize: event.Records.length, streamArn: StreamARN },
@@ -56,7 +56,8 @@ export async function kinesisPoller(mapping, lambda, endpoint) {
   }
 
   return {
-    async poll() {
+    /** With `agesOut`, the records reach the end of the stream's retention during this attempt. */
+    async poll({ agesOut = false } = {}) {
       for (const shard of shards) {
         const records = await batchOf(shard);
         if (records.length === 0) continue;
@@ -65,7 +66,7 @@ export async function kinesisPoller(mapping, lambda, endpoint) {
         const numbers = records.map((record) => record.SequenceNumber);
         const failed = failedOf(mapping, result, numbers);
         let done = failed.length === 0 ? records.length : numbers.indexOf(failed[0]);
-        if (done < records.length && shard.retries++ === mapping.MaximumRetryAttempts) {
+        if (done < records.length && (agesOut || shard.retries++ === mapping.MaximumRetryAttempts)) {
           await setAside(shard, eventOf(records.slice(done)));
           done = records.length;
         }

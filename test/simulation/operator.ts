@@ -1,6 +1,7 @@
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { Report } from '../../shared/ingest/pipeline/report.ts';
 import { prepareLake } from '../../shared/log/version.ts';
+import { WriterTerms } from '../../shared/log/writers.ts';
 import { replayDeadLetters, replayFailures } from '../../shared/operations/replay/failures.ts';
 import { replayQuarantine } from '../../shared/operations/replay/quarantine.ts';
 import { parseS3Uri } from '../../shared/store/location.ts';
@@ -23,8 +24,9 @@ export async function replay(sim: Sim, { lakeFor, landing, failures, queue, para
   }
 
   async function run() {
-    const pipeline = { flags: parseFlags(parameter.document), now: sim.clock.now, report: new Report() };
-    const replaying = { pipeline, lake: lakeFor(process), dryRun: false };
+    const lake = lakeFor(process);
+    const flags = (await new WriterTerms(lake).refresh()).raise(parseFlags(await parameter.sourceFor(process).read()));
+    const replaying = { pipeline: { flags, now: sim.clock.now, report: new Report() }, lake, dryRun: false };
     await prepareLake(replaying.lake);
     const code = sim.trouble > 0 ? sim.random.pick(undefined, undefined, 'wrong_format', 'invalid_json') : undefined;
     await replayQuarantine(replaying, { code, open: (label, pin) => source.open(parseS3Uri(label).key, pin) });

@@ -5,29 +5,37 @@ import { kinesisHandler } from '../../functions/kinesis/handler.ts';
 import { Telemetry } from '../../functions/runtime/telemetry.ts';
 import { s3Handler } from '../../functions/s3/handler.ts';
 import { CUT } from '../../shared/ingest/pipeline/batch.ts';
+import { WriterTerms } from '../../shared/log/writers.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { LAKE } from '../../shared/model/paths.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
 import { limitTo, TINY } from '../compaction/current/read.ts';
 import { check } from './checks.ts';
-import { history } from './database.ts';
+import { history, TABLES } from './database.ts';
 import { FLAGS_MAX_AGE_MS, Parameter } from './flags.ts';
 import { isInjected, lambda } from './lambda.ts';
 import { Queue, upload } from './landing.ts';
 import { replay } from './operator.ts';
 import { Bucket } from './s3.ts';
 import { kafka, kinesis } from './streams.ts';
+import { TableQueue } from './workers.ts';
 import { type Process, Sim } from './world.ts';
 
 /** Longer than any invocation can go on after its caller gave up. */
 const SETTLING_MS = 600_000;
 
+/** Time for a few hundred retries. */
+const LONG_OUTAGE_MS = 200_000;
+
+const HOUR_MS = 3_600_000;
+
 /**
  * Runs one schedule and throws if a promise was broken. Events flow through the real handlers amid faults; then all
- * turns calm, the operator replays, the compactor runs once more, and the lake is checked. `plant` puts a fault between Lakemark and its lake.
+ * turns calm, the operator replays, compaction has two more ticks, and the lake is checked. `plant` puts a fault between
+ * Lakemark and its lake.
  */
-export async function simulate(seed: number, plant = (lake: ObjectStore) => lake) {
-  const sim = new Sim(seed);
+export async function simulate(seed: number, plant = (lake: ObjectStore) => lake, retryLimit = Infinity) {
+  const sim = Object.assign(new Sim(seed), { retryLimit });
   const lake = new Bucket(sim, 'lake');
   const { events } = CUT;
   // A few events stand in for the tens of thousands at which real batches are cut.
@@ -47,7 +55,10 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
   const landing = new Bucket(sim, 'landing', random.chance(0.5));
   const failures = new Bucket(sim, 'failures');
   const queue = new Queue(sim);
+  const tables = new TableQueue(sim);
   const parameter = new Parameter(sim);
+  const terms = TABLES.map((table) => ({ table, sourceNames: [], epoch: parameter.epoch, since: 0 }));
+  await new WriterTerms(lake.view()).add(terms);
   const parts = { lakeFor, landing, failures, queue, parameter };
 
   const telemetry = new Telemetry({ log() {}, metrics() {} });
@@ -55,7 +66,7 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
   telemetry.failed = (error) => {
     if (!isInjected(error) && !/went away while it was read/.test(error.message)) throw error;
   };
-  const deployed = (handler) =>
+  const deployed = (handler, hasQueue = false) =>
     lambda(sim, (process) =>
       handler({
         lake: lakeFor(process),
@@ -65,6 +76,7 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
         telemetry,
         bucket: () => landing.storeFor(process),
         enqueue: (body) => queue.sendFrom(process, body),
+        send: hasQueue ? (body, group) => tables.sendFrom(process, body, group) : undefined,
       }),
     );
   const whileTroubled = async (gap: number, act: () => Promise<unknown>) => {
@@ -80,7 +92,8 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
   }
 
   const s3 = deployed(s3Handler);
-  const compact = deployed(compactHandler);
+  const compact = deployed(compactHandler, true);
+  const compactByHand = deployed(compactHandler);
   let uploaded = false;
   const drain = () => Promise.all([queue.drain(s3, () => uploaded), queue.drain(s3, () => uploaded)]);
   const delivery = Promise.all([
@@ -95,12 +108,16 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
     delivery,
     parameter.keepChanging(),
     whileTroubled(70_000, () =>
-      Promise.all([compact({}), sim.strikes('racing compactors', 0.4) && sim.pause(1000).then(() => compact({}))]),
+      Promise.all([
+        compact({}),
+        sim.strikes('racing compactors', 0.4) && sim.pause(3000).then(() => compactByHand({})),
+      ]),
     ),
+    tables.drain(compact, () => sim.trouble === 0),
     whileTroubled(90_000, () => replay(sim, parts)),
     whileTroubled(40_000, async () => {
       sim.outage = sim.strikes('outage', 0.3);
-      await sim.pause(25_000);
+      await (sim.outage && sim.strikes('long outage', 0.2) ? clock.sleep(LONG_OUTAGE_MS) : sim.pause(25_000));
       sim.outage = false;
     }),
     Promise.race([delivery, clock.sleep(180_000)]).then(() => {
@@ -112,7 +129,11 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
   await drain();
   await replay(sim, parts);
   assert.equal(failures.objects.size + queue.deadLetters.size, 0, 'A replay left failed batches or dead letters');
-  assert((await compact({})).ok, 'The last compaction failed');
-  assert.deepEqual(await collect(lake.view().list(LAKE.pending)), [], 'The last compaction left markers');
+  const tick = async () => assert((await compact({})).ok && (await tables.drain(compact, () => true)), 'A tick failed');
+  await tick();
+  assert.deepEqual(await collect(lake.view().list(LAKE.pending)), [], 'A tick left markers');
+  // Log objects without markers may wait for the hourly visit, if the message for their table was lost.
+  await clock.sleep(HOUR_MS);
+  await tick();
   await check(lake.view(), source, parameter.sound.tableFormats);
 }

@@ -65,8 +65,30 @@ test.each(Object.keys(PLANTED))('%s makes the simulation fail', async (name) => 
     const names = new Map();
     return Object.assign(lake, { putIfAbsent: async (key, body) => put(real, key, body, names) });
   };
+  await expectCaught(symptom, (seed) => simulate(seed, plant));
+});
+
+test('a limit of 100 retries makes the simulation fail', async () => {
+  await expectCaught(/^Lost: the /, (seed) => simulate(seed, undefined, 100));
+});
+
+test('functions that take their epoch from the flags alone make the simulation fail', async () => {
+  const plant = (lake) => {
+    const get = lake.get.bind(lake);
+    return Object.assign(lake, {
+      get: async (key, range) => (key.startsWith('writers/') ? (await get(key)) && Buffer.from('[]') : get(key, range)),
+      putIfAbsent: (
+        (put) => async (key, body) =>
+          key.startsWith('writers/') || put(key, body)
+      )(lake.putIfAbsent.bind(lake)),
+    });
+  };
+  await expectCaught(/^The (?:state of|uuid) |^Repeated: the event/, (seed) => simulate(seed, plant));
+});
+
+async function expectCaught(symptom, faulty) {
   const failure = (seed) =>
-    simulate(seed, plant).then(
+    faulty(seed).then(
       () => '',
       ({ message }) => message,
     );
@@ -75,4 +97,4 @@ test.each(Object.keys(PLANTED))('%s makes the simulation fail', async (name) => 
   while (seed < 500 && !symptom.test(await failure(seed))) seed++;
   expect(await failure(seed)).toMatch(symptom);
   await expect(simulate(seed)).resolves.toBeDefined();
-});
+}

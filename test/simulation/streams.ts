@@ -6,7 +6,13 @@ import type { Invoke } from './lambda.ts';
 import type { Bucket } from './s3.ts';
 import type { Sim } from './world.ts';
 
-const RETRIES = 3;
+/** A few retries stand in for the time in which records age out of a stream. No outage lasts that long. */
+const RETRIES_TO_AGE_OUT = 3;
+
+function isGivenUp(sim: Sim, retries: number): boolean {
+  if (retries > 100) sim.seen.add('over 100 retries');
+  return retries > sim.retryLimit || (retries > RETRIES_TO_AGE_OUT && !sim.outage);
+}
 
 /** Some records are gzipped, some hold two events, and several share a millisecond. */
 function recordsOf(sim: Sim, events: SourceEvent[]) {
@@ -27,6 +33,8 @@ function recordsOf(sim: Sim, events: SourceEvent[]) {
 const hashOf = (key: string) => key.charCodeAt(key.length - 1) + key.length;
 
 function giveUp(sim: Sim, failures: Bucket, info: string, event: unknown): void {
+  // Lambda drops what it cannot deliver, and the bucket shares S3 with the lake.
+  if (sim.outage) return;
   sim.seen.add('batch given up');
   failures.put(
     `aws/lambda/${sim.random.bytes(8).toString('hex')}`,
@@ -59,7 +67,7 @@ export async function kinesis(sim: Sim, events: SourceEvent[], invoke: Invoke, f
       if (!outcome.ok && bisects && batch.length > 1) {
         sim.seen.add('bisection');
         [size, retries] = [batch.length >> 1, retries - 1];
-      } else if (retries > RETRIES) {
+      } else if (isGivenUp(sim, retries)) {
         giveUp(sim, failures, 'KinesisBatchInfo', event);
         [checkpoint, retries] = [checkpoint + batch.length, 0];
       }
@@ -101,7 +109,7 @@ export async function kafka(sim: Sim, events: SourceEvent[], invoke: Invoke, fai
     const [first, second] = batch.map((some, shard) => kafkaEvent(some, { name: 'changes', time: 0, shard }));
     const event = { ...first, records: { ...first.records, ...second.records } };
     const { ok } = await invoke(event);
-    if (ok ? sim.strikes('checkpoint lost', 0.1) : ++retries <= RETRIES) continue;
+    if (ok ? sim.strikes('checkpoint lost', 0.1) : !isGivenUp(sim, ++retries)) continue;
     if (!ok) giveUp(sim, failures, 'KafkaBatchInfo', event);
     partitions = partitions.map((waiting, at) => waiting.slice(batch[at].length));
     retries = 0;

@@ -15,6 +15,8 @@ export class Sim {
   trouble: number;
   /** While it is set, S3 refuses every request. */
   outage = false;
+  /** Of the mappings of streams. */
+  retryLimit = Infinity;
 
   constructor(seed: number) {
     this.random = seeded(seed);

@@ -22,7 +22,8 @@ export async function flagsByTime(lake: ObjectStore, flags: Flags): Promise<(tim
     const logged = epoch > 0 ? await startsInLog(lake, name) : [{ epoch, since: -Infinity }];
     return [name, [...logged, ...terms.all.filter(({ table }) => table === name)]];
   };
-  const tables = await collect(mapConcurrently(await listTables(lake), startsOf));
+  const names = new Set([...(await listTables(lake)), ...terms.all.map(({ table }) => table)]);
+  const tables = await collect(mapConcurrently(names, startsOf));
   const starts = tables.flatMap(([, own]) => own).filter(({ epoch }) => epoch > 0);
   const known = new Map<number, Flags>();
 
