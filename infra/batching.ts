@@ -1,5 +1,5 @@
 import { type EventSourceMappingOptions, StartingPosition } from 'aws-cdk-lib/aws-lambda';
-import { grantList, grantObjects } from './folder.ts';
+import { grantAnyKeyOf, grantList, grantObjects } from './folder.ts';
 import type { Deployment } from './function.ts';
 
 /** What the mappings of streams and topics share. */
@@ -15,6 +15,7 @@ export function batching({ settings, state }: Deployment): EventSourceMappingOpt
       bind(_mapping, lambda) {
         grantObjects(lambda, state.failures, 'put');
         grantList(lambda, state.failures);
+        grantAnyKeyOf(lambda, [state.failures], 'put');
         return { destination: state.failures.bucket.bucketArn };
       },
     },

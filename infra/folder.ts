@@ -1,6 +1,8 @@
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import { grantAnyKey } from './keys.ts';
 
 /** The keys of a bucket that start with a prefix. */
 export interface Folder {
@@ -34,6 +36,12 @@ export function grantObjects(
   }
   const resourceArns = patternsOf(folder, paths).map((pattern) => folder.bucket.arnForObjects(pattern));
   return Grant.addToPrincipal({ grantee, actions: s3, resourceArns });
+}
+
+/** S3 names the object to KMS, or, with a bucket key, the bucket. */
+export function grantAnyKeyOf(lambda: IFunction, folders: readonly Folder[], access: 'read' | 'put'): void {
+  const arns = folders.flatMap(({ bucket, prefix }) => [bucket.bucketArn, bucket.arnForObjects(`${prefix}*`)]);
+  grantAnyKey(lambda, 's3', arns, ACCESS[access].kms);
 }
 
 /**

@@ -10,7 +10,8 @@ import { messageOf } from '../shared/model/errors.ts';
 import { LAKE, TYPE_NOTES } from '../shared/model/paths.ts';
 import { bundleOf, bundleTransform, TRANSFORM_FILE } from './bundles.ts';
 import { INGEST_TIMEOUT } from './defaults.ts';
-import { grantList, grantObjects, uriOf } from './folder.ts';
+import { grantAnyKeyOf, grantList, grantObjects, uriOf } from './folder.ts';
+import { grantSecret, secretId } from './secrets.ts';
 import { refuseProp, type Settings } from './settings.ts';
 import type { StatefulResources } from './state.ts';
 
@@ -51,10 +52,11 @@ export function lakeFunction(deployment: Deployment, name: FunctionName, props: 
   role.addToPolicy(new PolicyStatement({ actions: ['ssm:GetParametersByPath'], resources: [path, `${path}/*`] }));
   grantObjects(role, state.lake, 'read', [LAKE.version]);
   grantList(role, state.lake);
+  grantAnyKeyOf(lambda, [state.lake], 'put');
   Validations.of(role).acknowledge({
     id: 'AwsSolutions-IAM5',
     reason:
-      'No action is a wildcard. Resources end in one where names are made at run time: keys under a prefix, parameters under a path, tables of the database, consumer groups and network interfaces.',
+      'No action is a wildcard. Resources end in one where names are made at run time: keys under a prefix, parameters under a path, tables of the database, consumer groups and network interfaces. Any KMS key may be used, but only through a service and for named resources.',
   });
   Validations.of(lambda).acknowledge({
     id: 'AwsSolutions-L1',
@@ -84,8 +86,8 @@ export function ingestFunction(deployment: Deployment, name: FunctionName, props
   ]);
   grantObjects(lambda, deployment.state.lake, 'read', [TYPE_NOTES, LAKE.writers]);
   if (hashSecret) {
-    lambda.addEnvironment(ENV.hashSecretArn, hashSecret.secretArn);
-    hashSecret.grantRead(lambda);
+    lambda.addEnvironment(ENV.hashSecretArn, secretId(lambda, hashSecret));
+    grantSecret(lambda, hashSecret);
   }
   return lambda;
 }

@@ -9,6 +9,7 @@ import { batching } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
 import type { KafkaSource } from './props.ts';
+import { grantSecret, secretUri } from './secrets.ts';
 import { refuseProp } from './settings.ts';
 
 /** Lambda polls from network interfaces that it makes with the function's role. */
@@ -36,7 +37,7 @@ export function kafkaFunction(deployment: Deployment): Lambda | undefined {
       kafkaBootstrapServers: source.bootstrapServers?.slice(),
       kafkaTopic: source.topic,
       kafkaConsumerGroupId: source.consumerGroupId,
-      sourceAccessConfigurations: accessOf(source),
+      sourceAccessConfigurations: accessOf(lambda, source),
     });
   }
   return lambda;
@@ -54,13 +55,18 @@ function problemOf(source: KafkaSource): string | undefined {
   return vpc || secret ? undefined : 'is reached over the internet: give a secret, or a vpc and a securityGroup';
 }
 
-function accessOf(source: KafkaSource): SourceAccessConfiguration[] | undefined {
+function accessOf(lambda: Lambda, source: KafkaSource): SourceAccessConfiguration[] | undefined {
   const { secret, rootCACertificate, vpc, securityGroup } = source;
   const access: SourceAccessConfiguration[] = [];
   if (secret) {
-    access.push({ type: Access.of(source.authenticationMethod ?? 'SASL_SCRAM_512_AUTH'), uri: secret.secretArn });
+    access.push({
+      type: Access.of(source.authenticationMethod ?? 'SASL_SCRAM_512_AUTH'),
+      uri: secretUri(lambda, secret),
+    });
   }
-  if (rootCACertificate) access.push({ type: Access.SERVER_ROOT_CA_CERTIFICATE, uri: rootCACertificate.secretArn });
+  if (rootCACertificate) {
+    access.push({ type: Access.SERVER_ROOT_CA_CERTIFICATE, uri: secretUri(lambda, rootCACertificate) });
+  }
   if (vpc && securityGroup) {
     access.push({ type: Access.VPC_SECURITY_GROUP, uri: `security_group:${securityGroup.securityGroupId}` });
     for (const id of vpc.selectSubnets(source.vpcSubnets).subnetIds) {
@@ -75,8 +81,7 @@ function grantPolling(lambda: Lambda, source: KafkaSource): void {
   const allow = (resource: string, ...actions: string[]) =>
     lambda.addToRolePolicy(new PolicyStatement({ actions, resources: [resource] }));
 
-  secret?.grantRead(lambda);
-  source.rootCACertificate?.grantRead(lambda);
+  for (const each of [secret, source.rootCACertificate]) if (each) grantSecret(lambda, each);
   if (clusterArn || source.vpc) allow('*', ...NETWORK_ACTIONS);
   if (!clusterArn) return;
   allow(clusterArn, 'kafka:DescribeCluster', 'kafka:DescribeClusterV2', 'kafka:GetBootstrapBrokers');

@@ -2,6 +2,7 @@ import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import { batching } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
+import { grantAnyKey } from './keys.ts';
 import { MAPPING_METRICS } from './metrics.ts';
 
 /** The failure bucket shares S3 and the key with the lake, so in an outage a batch is safest left in its stream. */
@@ -12,6 +13,11 @@ export function kinesisFunction(deployment: Deployment): Lambda | undefined {
   if (streams.length === 0) return undefined;
   const lambda = ingestFunction(deployment, 'kinesis');
   key?.grantDecrypt(lambda);
+  grantAnyKey(
+    lambda,
+    'kinesis',
+    streams.map((stream) => stream.streamArn),
+  );
   for (const stream of streams) {
     stream.grantRead(lambda);
     // No bisection: a bad record goes to the quarantine and fails no batch, and an outage fails both halves.

@@ -1,6 +1,6 @@
 import { type Function as Lambda, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { ENV } from '../shared/model/environment.ts';
-import { grantList, grantObjects } from './folder.ts';
+import { grantAnyKeyOf, grantList, grantObjects } from './folder.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { MAPPING_METRICS } from './metrics.ts';
 
@@ -20,6 +20,7 @@ export function s3Function(deployment: Deployment): Lambda | undefined {
     grantObjects(lambda, folder, 'readVersions');
     grantList(lambda, folder);
   }
+  grantAnyKeyOf(lambda, inbox.folders, 'read');
   inbox.queue.grantConsumeMessages(lambda);
   inbox.queue.grant(lambda, 'sqs:SendMessage');
   lambda.addEventSourceMapping('Inbox', {

@@ -37,7 +37,7 @@ function needsOf({ method, headers, url }, body, status) {
   const service = /Credential=(?:[^/]+\/){3}([^/]+)/.exec(headers.authorization)?.[1];
   const unknown = [{ action: `${service}: ${method}`, resource: url }];
   if (service !== 's3') {
-    const action = `${service}:${headers['x-amz-target']?.split('.').at(-1)}`;
+    const action = `${service}:${headers['x-amz-target']?.split('.').at(-1)}`.replace(/^(sqs:\w+)Batch$/, '$1');
     return RESOURCES[service]?.(JSON.parse(body)).map((resource) => ({ action, resource })) ?? unknown;
   }
 
@@ -60,11 +60,13 @@ function needsOf({ method, headers, url }, body, status) {
 
 export function allows(statements, { action, resource, prefix = '' }) {
   return statements.some(({ Effect, Action, Resource, Condition = {} }) => {
+    // What a service asks of KMS on a function's behalf is never seen here, so those conditions do not come up.
+    if (Effect === 'Allow' && !isLike(Action, action)) return false;
     const { StringLikeIfExists: { 's3:prefix': prefixes = '*', ...keys } = {}, ...operators } = Condition;
     if (Effect !== 'Allow' || Object.keys({ ...keys, ...operators }).length > 0) {
       throw new Error(`This check cannot evaluate ${JSON.stringify({ Effect, Condition })}`);
     }
-    return isLike(Action, action) && isLike(Resource, resource) && isLike(prefixes, prefix);
+    return isLike(Resource, resource) && isLike(prefixes, prefix);
   });
 }
 

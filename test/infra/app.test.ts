@@ -6,9 +6,8 @@ import { describe, expect, test } from 'vitest';
 import { CONTEXT_NAMES } from '../../infra/context.ts';
 import { DEFAULTS } from '../../infra/defaults.ts';
 import { createStacks } from '../../infra/stacks.ts';
+import { arn } from './releases.ts';
 import { CDK_JSON_CONTEXT, lakeIn, newApp, resources } from './support.ts';
-
-const arn = (service, resource) => `arn:aws:${service}:us-east-1:123456789012:${resource}`;
 
 function appWith(settings) {
   const app = newApp({ ...CDK_JSON_CONTEXT, lakemark: settings });
