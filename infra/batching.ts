@@ -4,9 +4,14 @@ import type { Deployment } from './function.ts';
 
 /** What the mappings of streams and topics share. */
 export function batching({ settings, state }: Deployment): EventSourceMappingOptions {
+  const start = settings.startingPosition;
   return {
-    // LATEST misses the records that arrive while a mapping is created or updated.
-    startingPosition: StartingPosition.TRIM_HORIZON,
+    ...(start instanceof Date
+      ? {
+          startingPosition: StartingPosition.AT_TIMESTAMP,
+          startingPositionTimestamp: Math.floor(start.getTime() / 1000),
+        }
+      : { startingPosition: start }),
     batchSize: settings.batchSize,
     maxBatchingWindow: settings.maxBatchingWindow,
     // Of Lambda's destinations only a bucket is given the records themselves. CDK's own would also grant deletes.

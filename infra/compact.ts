@@ -9,7 +9,6 @@ import { grantObjects } from './folder.ts';
 import { type Deployment, lakeFunction } from './function.ts';
 import { MAPPING_METRICS } from './metrics.ts';
 
-const MEMORY_MIB = 2048;
 const LONGEST_RUN_MINUTES = 15;
 /** The function takes no new work this long before its deadline. */
 const MINUTES_TO_FINISH = 2;
@@ -19,12 +18,12 @@ const MINUTES_TO_FINISH = 2;
  * while `tableFormats` is empty, since flags change without a deploy.
  */
 export function compactFunction(deployment: Deployment): Lambda {
-  const { compactionInterval, compactionConcurrency } = deployment.settings;
+  const { compactionInterval, compactionConcurrency, compactionMemorySize } = deployment.settings;
   const { lake, catalog } = deployment.state;
   // A table gives up its worker after about an interval, so that the others have their turn.
   const timeout = Duration.minutes(Math.min(compactionInterval.toMinutes() + MINUTES_TO_FINISH, LONGEST_RUN_MINUTES));
   const lambda = lakeFunction(deployment, 'compact', {
-    memorySize: MEMORY_MIB,
+    memorySize: compactionMemorySize.toMebibytes(),
     timeout,
     // A tick that fails or is late is left to the next.
     retryAttempts: 0,

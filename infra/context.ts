@@ -1,6 +1,8 @@
-import { Duration, Size } from 'aws-cdk-lib';
+import { Annotations, Duration, Fn, Size } from 'aws-cdk-lib';
+import { SecurityGroup, Subnet, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Stream } from 'aws-cdk-lib/aws-kinesis';
 import { Key } from 'aws-cdk-lib/aws-kms';
+import { StartingPosition } from 'aws-cdk-lib/aws-lambda';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
@@ -20,13 +22,32 @@ const s3Uri = z.string().transform((uri, context) => {
   return parsed ?? z.NEVER;
 });
 
+const source = z.preprocess(
+  (given) => (typeof given === 'string' ? { uri: given } : given),
+  z.strictObject({ uri: s3Uri, eventBridge: z.boolean().optional() }),
+);
+const startingPosition = z.union(
+  [
+    z.enum([StartingPosition.TRIM_HORIZON, StartingPosition.LATEST]),
+    z.iso.datetime({ offset: true }).pipe(z.coerce.date()),
+  ],
+  'must be TRIM_HORIZON, LATEST or a time such as 2026-01-31T00:00:00Z',
+);
+const ec2Id = (kind: string) =>
+  z.string().regex(new RegExp(`^${kind}-[0-9a-f]+$`), `must be an id such as ${kind}-0a1b2c3d`);
+const network = z.strictObject({
+  vpcId: ec2Id('vpc'),
+  subnetIds: z.array(ec2Id('subnet')).min(1),
+  securityGroupIds: z.array(ec2Id('sg')).optional(),
+});
+
 const contextSchema = z
   .strictObject({
     name: z.string(),
     // The construct validates them.
     flags: z.custom<FlagsInput>(),
     streamArns: z.array(arn('kinesis')),
-    sources: z.array(s3Uri),
+    sources: z.array(source),
     mskTopics: z.array(z.strictObject({ clusterArn: arn('kafka'), topic: z.string() })),
     lake: s3Uri,
     encryptionKeyArn: arn('kms'),
@@ -37,9 +58,16 @@ const contextSchema = z
     alarmTopicArn: arn('sns'),
     batchSize: z.int().positive(),
     batchWindowSeconds: z.int().positive(),
+    startingPosition,
+    enhancedFanOut: z.boolean(),
+    parallelizationFactor: z.int(),
+    s3Concurrency: z.int(),
     memoryMiB: z.int().positive(),
     compactionMinutes: z.int().positive(),
     compactionConcurrency: z.int(),
+    compactionMemoryMiB: z.int().positive(),
+    reservedConcurrency: z.record(z.string(), z.int()),
+    vpc: network,
   })
   .partial();
 
@@ -67,7 +95,11 @@ export function propsOf(scope: Construct, context: AppContext): LakemarkProps {
   return {
     flags: context.flags,
     streams: context.streamArns?.map((each, at) => Stream.fromStreamArn(scope, `Stream${at}`, each)),
-    sourceBuckets: context.sources?.map(({ bucket, key }) => ({ bucket: importBucket(scope, bucket), prefix: key })),
+    sourceBuckets: context.sources?.map(({ uri, eventBridge }) => ({
+      bucket: importBucket(scope, uri.bucket),
+      prefix: uri.key,
+      eventBridge,
+    })),
     kafkaTopics: context.mskTopics,
     lakeBucket: lake && importBucket(scope, lake.bucket),
     lakePrefix: lake?.key,
@@ -79,9 +111,26 @@ export function propsOf(scope: Construct, context: AppContext): LakemarkProps {
     alarmTopic: ifGiven(alarmTopicArn, (each) => Topic.fromTopicArn(scope, 'AlarmTopic', each)),
     batchSize: context.batchSize,
     maxBatchingWindow: ifGiven(context.batchWindowSeconds, Duration.seconds),
+    startingPosition: context.startingPosition,
+    enhancedFanOut: context.enhancedFanOut,
+    parallelizationFactor: context.parallelizationFactor,
+    s3Concurrency: context.s3Concurrency,
     memorySize: ifGiven(context.memoryMiB, Size.mebibytes),
     compactionInterval: ifGiven(context.compactionMinutes, Duration.minutes),
     compactionConcurrency: context.compactionConcurrency,
+    compactionMemorySize: ifGiven(context.compactionMemoryMiB, Size.mebibytes),
+    reservedConcurrency: context.reservedConcurrency,
+    ...ifGiven(context.vpc, (each) => importNetwork(scope, each)),
+  };
+}
+
+/** By ids alone, since a look-up would need credentials at synth. A function asks for no zone and no route table. */
+function importNetwork(scope: Construct, ids: z.output<typeof network>): LakemarkProps {
+  Annotations.of(scope).acknowledgeWarning('@aws-cdk/aws-ec2:noSubnetRouteTableId');
+  return {
+    vpc: Vpc.fromVpcAttributes(scope, 'Vpc', { vpcId: ids.vpcId, availabilityZones: [Fn.select(0, Fn.getAzs())] }),
+    vpcSubnets: { subnets: [...new Set(ids.subnetIds)].map((id) => Subnet.fromSubnetId(scope, id, id)) },
+    securityGroups: [...new Set(ids.securityGroupIds)].map((id) => SecurityGroup.fromSecurityGroupId(scope, id, id)),
   };
 }
 

@@ -11,6 +11,7 @@ import { LAKE, TYPE_NOTES } from '../shared/model/paths.ts';
 import { bundleOf, bundleTransform, TRANSFORM_FILE } from './bundles.ts';
 import { INGEST_TIMEOUT } from './defaults.ts';
 import { grantAnyKeyOf, grantList, grantObjects, uriOf } from './folder.ts';
+import { grantNetwork } from './network.ts';
 import { grantSecret, secretId } from './secrets.ts';
 import { refuseProp, type Settings } from './settings.ts';
 import type { StatefulResources } from './state.ts';
@@ -38,6 +39,10 @@ export function lakeFunction(deployment: Deployment, name: FunctionName, props: 
     handler: 'index.handler',
     role,
     logGroup,
+    vpc: settings.vpc,
+    vpcSubnets: settings.vpcSubnets,
+    securityGroups: settings.securityGroups?.slice(),
+    reservedConcurrentExecutions: settings.reservedConcurrency?.[name],
     ...props,
     environment: {
       [ENV.lake]: uriOf(state.lake),
@@ -48,6 +53,7 @@ export function lakeFunction(deployment: Deployment, name: FunctionName, props: 
   });
 
   logGroup.grantWrite(role);
+  if (settings.vpc) grantNetwork(lambda, 'function');
   const path = Stack.of(scope).formatArn({ service: 'ssm', resource: `parameter${settings.flagsPath}` });
   role.addToPolicy(new PolicyStatement({ actions: ['ssm:GetParametersByPath'], resources: [path, `${path}/*`] }));
   grantObjects(role, state.lake, 'read', [LAKE.version]);

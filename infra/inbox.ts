@@ -35,7 +35,8 @@ export class Inbox extends Construct {
       ...common,
       // A message keeps its age when it moves, so this leaves a dead letter a week at least.
       retentionPeriod: Duration.days(7),
-      visibilityTimeout: INGEST_TIMEOUT.plus(INGEST_TIMEOUT),
+      // As AWS advises, so that a batch that is throttled is tried again before its messages count another receive.
+      visibilityTimeout: Duration.seconds(6 * INGEST_TIMEOUT.toSeconds()),
       deadLetterQueue: { queue: this.deadLetterQueue, maxReceiveCount: 10 },
     });
     for (const source of sources) {

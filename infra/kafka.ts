@@ -8,25 +8,17 @@ import {
 import { batching } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
+import { grantNetwork } from './network.ts';
 import type { KafkaSource } from './props.ts';
 import { grantSecret, secretUri } from './secrets.ts';
 import { refuseProp } from './settings.ts';
-
-/** Lambda polls from network interfaces that it makes with the function's role. */
-const NETWORK_ACTIONS = [
-  'ec2:CreateNetworkInterface',
-  'ec2:DeleteNetworkInterface',
-  'ec2:DescribeNetworkInterfaces',
-  'ec2:DescribeSecurityGroups',
-  'ec2:DescribeSubnets',
-  'ec2:DescribeVpcs',
-];
 
 export function kafkaFunction(deployment: Deployment): Lambda | undefined {
   const { kafkaTopics = [] } = deployment.settings;
   if (kafkaTopics.length === 0) return undefined;
   const lambda = ingestFunction(deployment, 'kafka');
   for (const [at, source] of kafkaTopics.entries()) {
+    // A consumer group in the id would not help to change it: Lambda refuses a second mapping of the same topic.
     const id = stableId(lambda, 'Topic', source.clusterArn ?? source.bootstrapServers, source.topic);
     const problem = lambda.node.tryFindChild(id) ? 'is listed twice: remove one' : problemOf(source);
     if (problem) refuseProp(deployment.scope, `kafkaTopics[${at}] ("${source.topic}") ${problem}`);
@@ -82,7 +74,7 @@ function grantPolling(lambda: Lambda, source: KafkaSource): void {
     lambda.addToRolePolicy(new PolicyStatement({ actions, resources: [resource] }));
 
   for (const each of [secret, source.rootCACertificate]) if (each) grantSecret(lambda, each);
-  if (clusterArn || source.vpc) allow('*', ...NETWORK_ACTIONS);
+  if (clusterArn || source.vpc) grantNetwork(lambda, 'poller');
   if (!clusterArn) return;
   allow(clusterArn, 'kafka:DescribeCluster', 'kafka:DescribeClusterV2', 'kafka:GetBootstrapBrokers');
   if (secret) {

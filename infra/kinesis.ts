@@ -1,3 +1,4 @@
+import { StreamConsumer } from 'aws-cdk-lib/aws-kinesis';
 import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import { batching } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
@@ -10,6 +11,7 @@ const UNTIL_IT_EXPIRES = -1;
 
 export function kinesisFunction(deployment: Deployment): Lambda | undefined {
   const { streams, key } = deployment.state;
+  const { name, enhancedFanOut, parallelizationFactor } = deployment.settings;
   if (streams.length === 0) return undefined;
   const lambda = ingestFunction(deployment, 'kinesis');
   key?.grantDecrypt(lambda);
@@ -19,12 +21,17 @@ export function kinesisFunction(deployment: Deployment): Lambda | undefined {
     streams.map((stream) => stream.streamArn),
   );
   for (const stream of streams) {
-    stream.grantRead(lambda);
+    const id = stableId(lambda, 'Stream', stream.streamArn);
+    const consumer = enhancedFanOut
+      ? new StreamConsumer(lambda, `${id}Consumer`, { stream, streamConsumerName: `lakemark-${name}` })
+      : undefined;
+    (consumer ?? stream).grantRead(lambda);
     // No bisection: a bad record goes to the quarantine and fails no batch, and an outage fails both halves.
     // No maximum age: it would discard the backlog of an existing stream unread.
-    lambda.addEventSourceMapping(stableId(lambda, 'Stream', stream.streamArn), {
+    lambda.addEventSourceMapping(id, {
       ...batching(deployment),
-      eventSourceArn: stream.streamArn,
+      eventSourceArn: consumer?.streamConsumerArn ?? stream.streamArn,
+      parallelizationFactor,
       reportBatchItemFailures: true,
       retryAttempts: UNTIL_IT_EXPIRES,
       metricsConfig: MAPPING_METRICS,

@@ -2,6 +2,7 @@ import type { Duration, RemovalPolicy, Size } from 'aws-cdk-lib';
 import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { IStream } from 'aws-cdk-lib/aws-kinesis';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { StartingPosition } from 'aws-cdk-lib/aws-lambda';
 import type { AuthenticationMethod } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
@@ -122,6 +123,33 @@ export interface LakemarkProps {
   readonly maxBatchingWindow?: Duration;
 
   /**
+   * Where streams and topics are first read: `TRIM_HORIZON`, `LATEST` or a fixed time. Lambda cannot change it for a
+   * source that is being read.
+   * @default StartingPosition.TRIM_HORIZON
+   */
+  readonly startingPosition?: StartingPosition | Date;
+
+  /**
+   * Registers a consumer on each stream, which has read throughput of its own and is billed for it. A change reads the
+   * streams again from `startingPosition`.
+   * @default false
+   */
+  readonly enhancedFanOut?: boolean;
+
+  /**
+   * How many batches of one shard are processed at once, from 1 to 10. A partition key's records stay in order.
+   * @default 1
+   */
+  readonly parallelizationFactor?: number;
+
+  /**
+   * The most invocations of the S3 function at once, from 2 to 1,000. It keeps a backfill from taking all the
+   * concurrency of the account.
+   * @default 4
+   */
+  readonly s3Concurrency?: number;
+
+  /**
    * The memory of each function that writes the log.
    * @default Size.mebibytes(1024)
    */
@@ -138,6 +166,37 @@ export interface LakemarkProps {
    * @default 3
    */
   readonly compactionConcurrency?: number;
+
+  /**
+   * The memory of the compaction function, with which its share of CPU grows.
+   * @default Size.mebibytes(2048)
+   */
+  readonly compactionMemorySize?: Size;
+
+  /**
+   * The concurrency that is set aside for a function, which is also its limit. A new account may have none to reserve.
+   * @default - the functions share the account's
+   */
+  readonly reservedConcurrency?: Readonly<Partial<Record<'kinesis' | 's3' | 'kafka' | 'compact', number>>>;
+
+  /**
+   * The network in which the functions run. It needs a route to S3, SSM, SQS and Glue, and to Secrets Manager if there
+   * is a `hashSecret`.
+   * @default - none
+   */
+  readonly vpc?: IVpc;
+
+  /**
+   * The subnets of `vpc` in which the functions run.
+   * @default - its private ones
+   */
+  readonly vpcSubnets?: SubnetSelection;
+
+  /**
+   * The functions' groups in `vpc`.
+   * @default - a new group for each function, which allows all outbound traffic
+   */
+  readonly securityGroups?: readonly ISecurityGroup[];
 
   /**
    * How long the functions' own logs are kept.
@@ -197,7 +256,10 @@ export interface KafkaSource {
    */
   readonly bootstrapServers?: readonly string[];
 
-  /** @default - one that Lambda makes up */
+  /**
+   * Lambda cannot change it: deploy once without the topic, and then with the new group.
+   * @default - one that Lambda makes up
+   */
   readonly consumerGroupId?: string;
 
   /**

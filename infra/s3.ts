@@ -4,9 +4,6 @@ import { grantAnyKeyOf, grantList, grantObjects } from './folder.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { MAPPING_METRICS } from './metrics.ts';
 
-/** A backfill of a million objects must not take all the concurrency of the account, or its SSM throughput. */
-const MAX_CONCURRENCY = 50;
-
 export function s3Function(deployment: Deployment): Lambda | undefined {
   const { inbox } = deployment.state;
   if (!inbox) return undefined;
@@ -26,7 +23,7 @@ export function s3Function(deployment: Deployment): Lambda | undefined {
   lambda.addEventSourceMapping('Inbox', {
     eventSourceArn: inbox.queue.queueArn,
     batchSize: 10,
-    maxConcurrency: MAX_CONCURRENCY,
+    maxConcurrency: deployment.settings.s3Concurrency,
     reportBatchItemFailures: true,
     metricsConfig: MAPPING_METRICS,
   });

@@ -1,4 +1,5 @@
 import { Names, Token } from 'aws-cdk-lib';
+import { StartingPosition } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { DEFAULTS } from './defaults.ts';
 import type { LakemarkProps } from './props.ts';
@@ -20,6 +21,8 @@ export function settingsOf(scope: Construct, props: LakemarkProps): Settings {
     lakePrefix: (props.lakePrefix ?? '').replace(/^\/+|\/+$/g, '').replace(/.$/, '$&/'),
   };
   check(scope, settings);
+  checkStart(scope, settings);
+  checkReserved(scope, settings);
   return settings;
 }
 
@@ -61,6 +64,11 @@ function check(scope: Construct, settings: Settings): void {
   within('memorySize', settings.memorySize.toMebibytes(), 256, 10_240, 'MiB');
   within('compactionInterval', settings.compactionInterval.toMinutes(exact), 1, 1440, 'minutes');
   within('compactionConcurrency', settings.compactionConcurrency, 2, 1000, 'invocations');
+  within('compactionMemorySize', settings.compactionMemorySize.toMebibytes(), 1024, 10_240, 'MiB');
+  within('s3Concurrency', settings.s3Concurrency, 2, 1000, 'invocations');
+  within('parallelizationFactor', settings.parallelizationFactor ?? 1, 1, 10, 'batches');
+  const networked = (['vpcSubnets', 'securityGroups'] as const).find((prop) => settings[prop]);
+  if (networked && !settings.vpc) refuseProp(scope, `${networked} needs vpc: set it`);
   if (settings.encryptionKey && settings.createEncryptionKey) {
     refuseProp(scope, 'encryptionKey and createEncryptionKey are both set: remove one');
   }
@@ -71,4 +79,32 @@ function check(scope: Construct, settings: Settings): void {
   const arns = settings.streams?.map((stream) => stream.streamArn) ?? [];
   const repeated = settings.streams?.find((stream, at) => arns.indexOf(stream.streamArn) < at);
   if (repeated) refuseProp(scope, `streams lists ${repeated.node.path} twice: remove one`);
+}
+
+function checkStart(scope: Construct, { startingPosition: start }: Settings): void {
+  const isValid =
+    start instanceof Date
+      ? start.getTime() >= 1000 && start.getTime() <= Date.now()
+      : start === StartingPosition.TRIM_HORIZON || start === StartingPosition.LATEST;
+  if (!isValid) {
+    refuseProp(scope, `startingPosition is ${JSON.stringify(start)}: use TRIM_HORIZON, LATEST or a Date in the past`);
+  }
+}
+
+/** A queue's mapping that may run more invocations than are reserved is throttled, and its messages use up their tries. */
+function checkReserved(scope: Construct, settings: Settings): void {
+  const needs = new Map<string, [least: number, why: string]>([
+    ['kinesis', [1, 'or the function cannot run']],
+    ['kafka', [1, 'or the function cannot run']],
+    ['s3', [settings.s3Concurrency, 'as s3Concurrency is']],
+    ['compact', [settings.compactionConcurrency + 1, 'for compactionConcurrency and the schedule']],
+  ]);
+  for (const [name, reserved] of Object.entries(settings.reservedConcurrency ?? {})) {
+    const [least, why] =
+      needs.get(name) ?? refuseProp(scope, `reservedConcurrency has ${name}: use ${[...needs.keys()].join(', ')}`);
+    if (reserved === undefined || Token.isUnresolved(reserved)) continue;
+    if (!Number.isInteger(reserved) || reserved < least) {
+      refuseProp(scope, `reservedConcurrency.${name} is ${reserved}: use a whole number of at least ${least}, ${why}`);
+    }
+  }
 }

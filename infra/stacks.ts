@@ -41,7 +41,10 @@ export function createStacks(app: App): Stacks {
     WorkGroup: lake.workGroupName,
   });
   addOutputs(flags, { Flags: `ssm:${lake.flagsPath}` });
-  addOutputs(functions, { Dashboard: lake.dashboard.dashboardName });
+  addOutputs(functions, {
+    Dashboard: lake.dashboard.dashboardName,
+    CompactionRole: lake.functions.compact?.role?.roleArn,
+  });
   return { state, flags, functions };
 }
 

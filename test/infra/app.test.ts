@@ -39,11 +39,11 @@ describe('the app', () => {
   });
 
   test('with every setting given, they reach the functions and cdk-nag still finds nothing', () => {
-    const { app, functions, flags } = appWith({
+    const { app, state, functions, flags } = appWith({
       name: 'prod',
       flags: { historyMode: 'true' },
       streamArns: [arn('kinesis', 'stream/orders')],
-      sources: ['s3://data/exports/', 's3://data/dms/'],
+      sources: ['s3://data/exports/', { uri: 's3://data/dms/', eventBridge: true }],
       mskTopics: [{ clusterArn: arn('kafka', 'cluster/shop/1a2b'), topic: 'orders' }],
       lake: 's3://data/lake',
       encryptionKeyArn: arn('kms', 'key/1a2b3c4d-1a2b-1a2b-1a2b-1a2b3c4d5e6f'),
@@ -53,6 +53,14 @@ describe('the app', () => {
       batchWindowSeconds: 5,
       memoryMiB: 512,
       compactionMinutes: 60,
+      compactionConcurrency: 8,
+      compactionMemoryMiB: 4096,
+      startingPosition: '2026-01-31T01:00:00+01:00',
+      enhancedFanOut: true,
+      parallelizationFactor: 2,
+      s3Concurrency: 20,
+      reservedConcurrency: { compact: 9 },
+      vpc: { vpcId: 'vpc-0a1b2c3d', subnetIds: ['subnet-0a1b2c3d'], securityGroupIds: ['sg-0a1b2c3d'] },
     });
     expect(nagFindings(app)).toEqual([]);
     const template = Template.fromStack(functions);
@@ -63,6 +71,25 @@ describe('the app', () => {
       BatchSize: 500,
       MaximumBatchingWindowInSeconds: 5,
     });
+    const start = { StartingPosition: 'AT_TIMESTAMP', StartingPositionTimestamp: 1769817600 };
+    expect(resources(template, 'AWS::Lambda::EventSourceMapping')).toMatchObject([
+      { ...start, ParallelizationFactor: 2, EventSourceArn: expect.stringContaining('ConsumerARN') },
+      { ScalingConfig: { MaximumConcurrency: 20 } },
+      { ...start, Topics: ['orders'] },
+      { ScalingConfig: { MaximumConcurrency: 8 } },
+    ]);
+    expect(resources(template, 'AWS::Lambda::Function', 'Compact')).toMatchObject([
+      {
+        MemorySize: 4096,
+        ReservedConcurrentExecutions: 9,
+        VpcConfig: { SubnetIds: ['subnet-0a1b2c3d'], SecurityGroupIds: ['sg-0a1b2c3d'] },
+      },
+    ]);
+    expect(resources(Template.fromStack(state), 'AWS::Events::Rule')).toMatchObject([
+      { EventPattern: { detail: { object: { key: [{ prefix: 'dms/' }] } } } },
+    ]);
+    const messages = app.synth().stacks.flatMap((stack) => stack.messages);
+    expect(messages.filter(({ level }) => level !== 'info').map(({ entry }) => entry.data)).toEqual([]);
     template.hasResourceProperties('AWS::Events::Rule', { ScheduleExpression: 'rate(1 hour)' });
     Template.fromStack(flags).hasResourceProperties('AWS::SSM::Parameter', { Value: '{"historyMode":"true"}' });
   });
@@ -77,6 +104,9 @@ describe('the app', () => {
     [{ streamArn: [] }, /no "streamArn". Did you mean "streamArns"/],
     [{ softDelete: false }, /Flags go under "flags"/],
     [{ lake: 'my-bucket' }, /lakemark.lake: must be s3:\/\/bucket/],
+    [{ sources: ['data'] }, /lakemark.sources.0.uri: must be s3:\/\/bucket/],
+    [{ startingPosition: 'yesterday' }, /lakemark.startingPosition: must be TRIM_HORIZON, LATEST or a time/],
+    [{ vpc: { vpcId: 'vpc-0a', subnetIds: ['private'] } }, /lakemark.vpc.subnetIds.0: must be an id such as subnet-/],
     [{ lake: 's3://data', sources: ['s3://data'] }, /own output/],
     ['{"flags":{"tableFormats":["hudi"]}}', /must be one of iceberg, delta/],
   ])('the context %j is refused', (settings, message) => {
@@ -128,9 +158,18 @@ describe('what a release must keep', () => {
         "alarmTopic?: ITopic",
         "batchSize?: number",
         "maxBatchingWindow?: Duration",
+        "startingPosition?: StartingPosition | Date",
+        "enhancedFanOut?: boolean",
+        "parallelizationFactor?: number",
+        "s3Concurrency?: number",
         "memorySize?: Size",
         "compactionInterval?: Duration",
         "compactionConcurrency?: number",
+        "compactionMemorySize?: Size",
+        "reservedConcurrency?: Readonly<Partial<Record<'kinesis' | 's3' | 'kafka' | 'compact', number>>>",
+        "vpc?: IVpc",
+        "vpcSubnets?: SubnetSelection",
+        "securityGroups?: readonly ISecurityGroup[]",
         "logRetention?: RetentionDays",
         "removalPolicy?: RemovalPolicy",
         "stateScope?: Construct",
@@ -166,7 +205,13 @@ test('the manual shows the example as it is, and names every prop, setting and d
   expect([...props, ...CONTEXT_NAMES].filter((name) => !new RegExp(`\`[^\`\n]*\\b${name}\\b`).test(manual))).toEqual(
     [],
   );
-  const { batchSize, maxBatchingWindow, memorySize } = DEFAULTS;
+  const { batchSize, maxBatchingWindow } = DEFAULTS;
   expect(manual).toContain(`| ${batchSize.toLocaleString('en-US')}, ${maxBatchingWindow.toSeconds()} seconds |`);
-  expect(manual).toContain(`| ${memorySize.toMebibytes().toLocaleString('en-US')} MiB |`);
+  for (const prop of ['memorySize', 'compactionMemorySize']) {
+    expect(manual).toContain(`| \`${prop}\` | ${DEFAULTS[prop].toMebibytes().toLocaleString('en-US')} MiB |`);
+  }
+  for (const prop of ['s3Concurrency', 'compactionConcurrency']) {
+    expect(manual).toContain(`| \`${prop}\` | ${DEFAULTS[prop]} |`);
+  }
+  expect(manual).toContain(`| \`startingPosition\` | \`${DEFAULTS.startingPosition}\` |`);
 });

@@ -70,7 +70,7 @@ describe('with nothing but a name', () => {
     const [lambda] = resources(template, 'AWS::Lambda::Function', 'LakeS3');
     const [mapping] = resources(template, 'AWS::Lambda::EventSourceMapping', 'LakeS3');
     expect(queue.RedrivePolicy.deadLetterTargetArn).toBe('<InboxDeadLetters.Arn>');
-    expect(queue.VisibilityTimeout).toBeGreaterThan(lambda.Timeout);
+    expect([queue.VisibilityTimeout, lambda.Timeout, mapping.ScalingConfig.MaximumConcurrency]).toEqual([1800, 300, 4]);
     expect(lambda.RecursiveLoop).toBe('Allow');
     expect(mapping.FunctionResponseTypes).toEqual(['ReportBatchItemFailures']);
   });
@@ -259,6 +259,28 @@ describe('with resources of its own', () => {
     expect(other.dependencies).toEqual([]);
   });
 
+  test('with enhanced fan-out the created stream is read through a consumer, from within a VPC', () => {
+    const template = lakeIn((stack) => ({
+      enhancedFanOut: true,
+      vpc: new Vpc(stack, 'Vpc', { maxAzs: 1 }),
+    })).template();
+    expect(resources(template, 'AWS::Kinesis::StreamConsumer')).toEqual([
+      { ConsumerName: 'lakemark-test', StreamARN: '<Stream.Arn>' },
+    ]);
+    const [{ EventSourceArn }] = resources(template, 'AWS::Lambda::EventSourceMapping', 'Kinesis');
+    expect(EventSourceArn).toMatch(/Consumer\.ConsumerARN>$/);
+    expect(allowed(template, 'LakeKinesisRole')).toEqual(
+      expect.arrayContaining([`kinesis:SubscribeToShard ${EventSourceArn}`, 'kinesis:GetRecords <Stream.Arn>']),
+    );
+    for (const name of ['Kinesis', 'S3', 'Compact']) {
+      expect(resources(template, 'AWS::Lambda::Function', `Lake${name}`)[0].VpcConfig).toEqual({
+        SubnetIds: ['<VpcPrivateSubnet1Subnet>'],
+        SecurityGroupIds: [`<Lake${name}FunctionSecurityGroup.GroupId>`],
+      });
+      expect(allowed(template, `Lake${name}Role`)).toContain('ec2:CreateNetworkInterface *');
+    }
+  });
+
   test('a stream put first in the list replaces no mapping of the others', () => {
     const idsFor = (...names) =>
       lakeIn((stack) => ({
@@ -375,6 +397,17 @@ describe('props that cannot work are refused at synth, with the fix', () => {
     ['too little memory', () => ({ memorySize: Size.mebibytes(128) }), /memorySize is 128 MiB/],
     ['compaction every 90 seconds', () => ({ compactionInterval: Duration.seconds(90) }), /1.5 minutes/],
     ['one compaction at a time', () => ({ compactionConcurrency: 1 }), /is 1 invocations: .* from 2 to 1000/],
+    ['too little memory for compaction', () => ({ compactionMemorySize: Size.mebibytes(512) }), /Size is 512 MiB/],
+    ['one object at a time', () => ({ s3Concurrency: 1 }), /s3Concurrency is 1 invocations/],
+    ['eleven batches of a shard', () => ({ parallelizationFactor: 11 }), /is 11 batches: .* from 1 to 10/],
+    ['a start at no time', () => ({ startingPosition: 'AT_TIMESTAMP' }), /"AT_TIMESTAMP": use .* a Date in the past/],
+    ['a start in the future', () => ({ startingPosition: new Date('2999-01-01') }), /"2999-01-01T.*in the past/],
+    ['a start that is no date', () => ({ startingPosition: new Date('soon') }), /startingPosition is null/],
+    ['subnets without a VPC', () => ({ vpcSubnets: {} }), /vpcSubnets needs vpc/],
+    ['no concurrency', () => ({ reservedConcurrency: { kinesis: 0 } }), /kinesis is 0: .* at least 1/],
+    ['less reserved than the queue uses', () => ({ reservedConcurrency: { s3: 3 } }), /at least 4, as s3Concurrency/],
+    ['none reserved for the schedule', () => ({ reservedConcurrency: { compact: 3 } }), /at least 4, .* the schedule/],
+    ['concurrency for no function', () => ({ reservedConcurrency: { sqs: 3 } }), /has sqs: use kinesis, kafka/],
     ['a topic without a cluster', kafka({}), /needs clusterArn or bootstrapServers/],
     ['open brokers on the internet', kafka({ bootstrapServers: ['b:9092'] }), /give a secret, or a vpc/],
   ])('%s', (_, propsOf, message) => {
