@@ -51,6 +51,10 @@ function fitForMoto(out, StackName) {
   const path = join(out, `${StackName}.template.json`);
   const template = JSON.parse(readFileSync(path, 'utf8'), (_, value) => asImport(out, value));
   const resources = Object.entries(template.Resources);
+  for (const [id, { Properties }] of resources) {
+    // CloudFormation ends the name that it makes up for such a queue in .fifo, and moto does not.
+    if (Properties?.FifoQueue) Properties.QueueName = `${id}.fifo`;
+  }
   let count = 0;
   const wanted = JSON.stringify(
     resources.filter(([id, { Type }]) => WANTED.test(Type) && !id.startsWith('BucketNotificationsHandler')),
