@@ -1,11 +1,8 @@
 import { type Function as Lambda, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { ENV } from '../shared/model/environment.ts';
-import { grantList, grantObjects } from './folder.ts';
+import { grantAnyKeyOf, grantList, grantObjects } from './folder.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { MAPPING_METRICS } from './metrics.ts';
-
-/** A backfill of a million objects must not take all the concurrency of the account, or its SSM throughput. */
-const MAX_CONCURRENCY = 50;
 
 export function s3Function(deployment: Deployment): Lambda | undefined {
   const { inbox } = deployment.state;
@@ -20,12 +17,13 @@ export function s3Function(deployment: Deployment): Lambda | undefined {
     grantObjects(lambda, folder, 'readVersions');
     grantList(lambda, folder);
   }
+  grantAnyKeyOf(lambda, inbox.folders, 'read');
   inbox.queue.grantConsumeMessages(lambda);
   inbox.queue.grant(lambda, 'sqs:SendMessage');
   lambda.addEventSourceMapping('Inbox', {
     eventSourceArn: inbox.queue.queueArn,
     batchSize: 10,
-    maxConcurrency: MAX_CONCURRENCY,
+    maxConcurrency: deployment.settings.s3Concurrency,
     reportBatchItemFailures: true,
     metricsConfig: MAPPING_METRICS,
   });
