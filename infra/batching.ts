@@ -3,7 +3,7 @@ import { grantAnyKeyOf, grantList, grantObjects } from './folder.ts';
 import type { Deployment } from './function.ts';
 
 /** What the mappings of streams and topics share. */
-export function batching({ settings, state }: Deployment): EventSourceMappingOptions {
+export function batching({ settings }: Deployment): EventSourceMappingOptions {
   const start = settings.startingPosition;
   return {
     ...(start instanceof Date
@@ -14,7 +14,12 @@ export function batching({ settings, state }: Deployment): EventSourceMappingOpt
       : { startingPosition: start }),
     batchSize: settings.batchSize,
     maxBatchingWindow: settings.maxBatchingWindow,
-    // Of Lambda's destinations only a bucket is given the records themselves. CDK's own would also grant deletes.
+  };
+}
+
+/** Of Lambda's destinations only a bucket is given the records themselves. CDK's own would also grant deletes. */
+export function toFailureBucket({ state }: Deployment): EventSourceMappingOptions {
+  return {
     supportS3OnFailureDestination: true,
     onFailure: {
       bind(_mapping, lambda) {

@@ -48,7 +48,9 @@ const contextSchema = z
     flags: z.custom<FlagsInput>(),
     streamArns: z.array(arn('kinesis')),
     sources: z.array(source),
-    mskTopics: z.array(z.strictObject({ clusterArn: arn('kafka'), topic: z.string() })),
+    mskTopics: z.array(
+      z.strictObject({ clusterArn: arn('kafka'), topic: z.string(), retryWithoutLimit: z.boolean().optional() }),
+    ),
     lake: s3Uri,
     encryptionKeyArn: arn('kms'),
     createEncryptionKey: z.boolean(),

@@ -5,7 +5,7 @@ import {
   type Function as Lambda,
   type SourceAccessConfiguration,
 } from 'aws-cdk-lib/aws-lambda';
-import { batching } from './batching.ts';
+import { batching, toFailureBucket } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
 import { grantNetwork } from './network.ts';
@@ -25,6 +25,8 @@ export function kafkaFunction(deployment: Deployment): Lambda | undefined {
     grantPolling(lambda, source);
     lambda.addEventSourceMapping(id, {
       ...batching(deployment),
+      // With a destination, Lambda retries a topic's batch ten times at most.
+      ...(!source.retryWithoutLimit && toFailureBucket(deployment)),
       eventSourceArn: source.clusterArn,
       kafkaBootstrapServers: source.bootstrapServers?.slice(),
       kafkaTopic: source.topic,

@@ -1,6 +1,6 @@
 import { StreamConsumer } from 'aws-cdk-lib/aws-kinesis';
 import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
-import { batching } from './batching.ts';
+import { batching, toFailureBucket } from './batching.ts';
 import { type Deployment, ingestFunction } from './function.ts';
 import { stableId } from './ids.ts';
 import { grantAnyKey } from './keys.ts';
@@ -30,6 +30,7 @@ export function kinesisFunction(deployment: Deployment): Lambda | undefined {
     // No maximum age: it would discard the backlog of an existing stream unread.
     lambda.addEventSourceMapping(id, {
       ...batching(deployment),
+      ...toFailureBucket(deployment),
       eventSourceArn: consumer?.streamConsumerArn ?? stream.streamArn,
       parallelizationFactor,
       reportBatchItemFailures: true,

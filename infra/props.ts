@@ -263,6 +263,13 @@ export interface KafkaSource {
   readonly consumerGroupId?: string;
 
   /**
+   * Does without the failure bucket, so that no outage outlasts the retries. Set it unless a message may pass 4 MB:
+   * Lambda then drops one that is too large for it, and nothing tells of that.
+   * @default false
+   */
+  readonly retryWithoutLimit?: boolean;
+
+  /**
    * The user name and password, or the client certificate.
    * @default - none
    */

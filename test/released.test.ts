@@ -45,7 +45,7 @@ test('the commands, each of which the program lists and explains with an example
     [...commands].map(([name, { args, options }]) => [name, ...args, ...options].join(' ')),
   ).toMatchInlineSnapshot(`
     [
-      "compact --flags --set --lake --rebuild",
+      "compact --flags --set --lake --table --rebuild",
       "enrich ?input... --flags --set --transform",
       "flags",
       "flags get ?name --flags --set --table --stored",

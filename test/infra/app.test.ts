@@ -181,6 +181,7 @@ describe('what a release must keep', () => {
         "clusterArn?: string",
         "bootstrapServers?: readonly string[]",
         "consumerGroupId?: string",
+        "retryWithoutLimit?: boolean",
         "secret?: ISecret",
         "authenticationMethod?: AuthenticationMethod",
         "rootCACertificate?: ISecret",

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { dirname } from 'node:path/posix';
 import { App, Duration, Size, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
@@ -309,7 +310,7 @@ describe('with resources of its own', () => {
         vpc,
         securityGroup: new SecurityGroup(stack, 'Group', { vpc }),
       };
-      const msk = { topic: 'orders', clusterArn: CLUSTER, consumerGroupId: 'lake' };
+      const msk = { topic: 'orders', clusterArn: CLUSTER, consumerGroupId: 'lake', retryWithoutLimit: true };
       return { streams: [], sourceBuckets: [], kafkaTopics: [msk, selfManaged] };
     }).template();
     const common = { Topics: ['orders'], StartingPosition: 'TRIM_HORIZON' };
@@ -321,6 +322,9 @@ describe('with resources of its own', () => {
         SourceAccessConfigurations: [{ Type: 'BASIC_AUTH' }, { Type: 'VPC_SECURITY_GROUP' }, { Type: 'VPC_SUBNET' }],
       },
     ]);
+    expect(
+      resources(template, 'AWS::Lambda::EventSourceMapping', 'Kafka').map((each) => each.DestinationConfig),
+    ).toEqual([undefined, { OnFailure: { Destination: '<Failures.Arn>' } }]);
     expect(allowed(template, 'LakeKafkaRole')).toEqual(
       expect.arrayContaining([
         'kafka-cluster:ReadData arn:aws:kafka:us-east-1:123456789012:topic/shop/1a2b/orders',
@@ -341,7 +345,9 @@ describe('with resources of its own', () => {
     const flags = { historyMode: true, tables };
     const parameters = resources(lakeIn(() => ({ flags })).template(), 'AWS::SSM::Parameter');
     for (const { Value } of parameters) expect(Value.length <= 8192 && !Value.includes('{{')).toBe(true);
-    const client = { send: async () => ({ Parameters: parameters }) };
+    const client = {
+      send: async ({ input }) => ({ Parameters: parameters.filter(({ Name }) => dirname(Name) === input.Path) }),
+    };
     expect(await ssmFlags(client, '/lakemark/test').read()).toEqual(flags);
     expect(await ssmFlags(client, '/lakemark/test/deployed').read()).toEqual(flags);
   });

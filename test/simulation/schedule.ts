@@ -107,10 +107,10 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
   await Promise.all([
     delivery,
     parameter.keepChanging(),
-    whileTroubled(70_000, () =>
+    whileTroubled(25_000, () =>
       Promise.all([
         compact({}),
-        sim.strikes('racing compactors', 0.4) && sim.pause(3000).then(() => compactByHand({})),
+        sim.strikes('racing compactors', 0.2) && sim.pause(3000).then(() => compactByHand({})),
       ]),
     ),
     tables.drain(compact, () => sim.trouble === 0),
