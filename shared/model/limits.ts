@@ -6,6 +6,15 @@ export const LIMITS = {
   /** For all the gzip in one stream record together. Objects are streamed, and may be of any size. */
   decompressedRecordBytes: 64 * MIB,
   eventsPerRecord: 200_000,
+  /** The most that the damaged gzip in one record may have held, for the next to be tried. */
+  damagedRecordBytes: 2048 * MIB,
+  /** Of a record's own work in a function. It leaves a margin below the timeout for time that is not counted. */
+  recordSeconds: 200,
+  rowsPerEvent: 200_000,
+  /** The metadata on each of an event's rows, times their number. They are all in memory at once. */
+  repeatedEventBytes: 256 * MIB,
+  /** The tables or clauses that DDL lists. Each may be a note, which is an object in the lake. */
+  partsPerStatement: 10_000,
   tablesPerBatch: 1000,
   /** Once escaped. File systems allow 255. */
   tableNameBytes: 240,

@@ -1,9 +1,10 @@
 // What a CloudWatch Logs subscription sends, once it is decompressed.
 import { JsonObject, type Member, objectOf } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { type Message, partOf } from '../../model/message.ts';
 import type { Refusal } from '../../model/outcome.ts';
-import { type Allowance, RECORD_TOO_LARGE } from './allowance.ts';
+import { type Allowance, RECORD_TOO_LARGE, TOO_MANY_EVENTS } from './allowance.ts';
 import { withWrapperFields } from './wrapper.ts';
 
 const CONTEXT = ['owner', 'logGroup', 'logStream'];
@@ -23,9 +24,10 @@ export function logEvents(
 ): LogEvent[] | Refusal | undefined {
   const type = batch.string('messageType');
   if (type !== 'DATA_MESSAGE' && type !== 'CONTROL_MESSAGE') return undefined;
-  const events = batch.array('logEvents')?.map(objectOf);
-  if (!events?.every(isLogEvent) || batch.string('logGroup') === undefined || !batch.has('logStream')) return undefined;
+  const events = eventsIn(batch.array('logEvents'));
+  if (!events || batch.string('logGroup') === undefined || !batch.has('logStream')) return undefined;
   if (type === 'CONTROL_MESSAGE') return [];
+  if (events.length > LIMITS.eventsPerRecord) return TOO_MANY_EVENTS;
 
   const context = batch.members().filter(([name]) => CONTEXT.includes(name));
   // Every event gets a copy of what the batch says once, which expands the record as gzip does.
@@ -41,6 +43,13 @@ export function logEvents(
   });
 }
 
-function isLogEvent(event: JsonObject | undefined): event is JsonObject {
-  return event?.string('message') !== undefined;
+/** It stops at the first that is none, and just past the limit, since millions of empty objects fit into one event. */
+function eventsIn(sent: readonly Json[] | undefined): JsonObject[] | undefined {
+  const events: JsonObject[] = [];
+  for (const text of sent ?? []) {
+    const event = objectOf(text);
+    if (event?.string('message') === undefined) return undefined;
+    if (events.push(event) > LIMITS.eventsPerRecord) break;
+  }
+  return sent && events;
 }

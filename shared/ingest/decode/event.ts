@@ -5,7 +5,15 @@ import { perShape } from '../../json/shape.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Message } from '../../model/message.ts';
 import { type Decoded, type Document, type Refusal, refuse, reject, skip } from '../../model/outcome.ts';
-import { Allowance, EVENT_TOO_LARGE, MAX_LAYERS, TOO_MANY_LAYERS } from './allowance.ts';
+import {
+  Allowance,
+  type Costed,
+  EVENT_TOO_LARGE,
+  EVENT_WORK,
+  MAX_LAYERS,
+  RECORD_TOO_LARGE,
+  TOO_MANY_LAYERS,
+} from './allowance.ts';
 import { cloudEvent } from './cloudevents.ts';
 import { logEvents } from './cloudwatch.ts';
 import { scanWithKnownSchema } from './connect.ts';
@@ -34,13 +42,15 @@ const MISTAKES: readonly (readonly [before: RegExp, after: RegExp, hint: string]
 
 const HINT_REACH = 200;
 
+const POINTER_BYTES = 8;
+
 /** Decodes one framed JSON value. It adds no index for the value itself, so a replay gives the paths it gave before. */
-export function decodeEvent(message: Message, allowance?: Allowance): Decoded[] {
+export function decodeEvent(message: Message, allowance?: Allowance): Costed[] {
   return decodeValue(message, readJson(message.data), allowance, 0);
 }
 
 /** The same, for bytes that are only likely to be one JSON value. If they are not, the caller must frame them. */
-export function decodeIfJson(message: Message, allowance?: Allowance): Decoded[] | undefined {
+export function decodeIfJson(message: Message, allowance?: Allowance): Costed[] | undefined {
   const json = readJson(message.data);
   return 'kind' in json ? undefined : decodeValue(message, json, allowance, 0);
 }
@@ -48,6 +58,11 @@ export function decodeIfJson(message: Message, allowance?: Allowance): Decoded[]
 /** Decodes one JSON value as it stands: a wrapper is not opened. */
 export function decodeRow(message: Message): Decoded[] {
   return [eventOf(message, readJson(message.data))];
+}
+
+/** Whether an object with these names may be a wrapper around compressed bytes. */
+export function mayHoldGzip(names: readonly string[]): boolean {
+  return ['payloadBase64', 'data_base64', 'topicName'].some((name) => names.includes(name));
 }
 
 /** No bytes at all are read as `null`: both are how producers write a tombstone. */
@@ -64,10 +79,12 @@ function decodeValue(
   json: Scanned | Refusal,
   allowance: Allowance | undefined,
   layers: number,
-): Decoded[] {
+): Costed[] {
   const event = eventOf(message, json);
-  const mayWrap = event.kind === 'document' && mayBeWrapper(event.object);
-  return mayWrap ? unwrap(event, allowance ?? new Allowance(), layers + 1) : [event];
+  if (event.kind !== 'document' || !mayBeWrapper(event.object)) return [event];
+  if (allowance) return unwrap(event, allowance, layers + 1);
+  const own = new Allowance();
+  return own.charge(unwrap(event, own, layers + 1));
 }
 
 function eventOf(message: Message, json: Scanned | Refusal): Decoded {
@@ -87,6 +104,7 @@ function unwrap(document: Document, allowance: Allowance, layers: number): Decod
   if (!events) return [document];
   if (!Array.isArray(events)) return [reject('event', message, events)];
   if (events.length === 0) return [skip('control_message')];
+  allowance.work += EVENT_WORK * events.length;
   return events.flatMap((event) => {
     const logged = readJson(event.message.data);
     const isRow = !('kind' in logged) && logged.object !== undefined;
@@ -104,6 +122,9 @@ function unwrap(document: Document, allowance: Allowance, layers: number): Decod
 
 /** The message keeps the wrapper's bytes as its data, so that the quarantine holds the whole original. */
 function openWrapper(outer: Document, wrapper: Wrapper, allowance: Allowance, layers: number): Decoded[] {
+  // Every wrapper gets its own list of the transport's properties.
+  if (!allowance.take(POINTER_BYTES * outer.message.properties.size))
+    return [reject('event', outer.message, RECORD_TOO_LARGE)];
   const message = withWrapperFields(outer.message, wrapper);
   if (wrapper.content === outer.object) return [{ ...outer, message }];
   const content = Buffer.isBuffer(wrapper.content) ? unpack(wrapper.content, allowance) : wrapper.content;

@@ -12,7 +12,7 @@ import {
 import { LIMITS } from '../../model/limits.ts';
 import { type Message, partOf } from '../../model/message.ts';
 import { type Decoded, type Refusal, type Rejection, refuse, reject } from '../../model/outcome.ts';
-import { type Allowance, EVENT_TOO_LARGE } from './allowance.ts';
+import { type Allowance, type Costed, EVENT_TOO_LARGE } from './allowance.ts';
 import { UTF8_BOM, utf8Of } from './encoding.ts';
 import { decodeEvent, decodeIfJson } from './event.ts';
 import { Walk } from './walk.ts';
@@ -217,8 +217,9 @@ export class JsonReader implements Reader {
     return true;
   }
 
-  #add(decoded: readonly Decoded[]): void {
+  #add(decoded: readonly Costed[]): void {
     this.#count++;
+    this.#batchBytes += decoded[0]?.work ?? 0;
     for (const each of decoded) {
       const located = each.kind === 'rejection' && this.#container.origin.transport === 'object';
       this.#batch.push(located ? { ...each, reason: atLine(this.#line, each.reason) } : each);

@@ -1,10 +1,13 @@
 import { createGunzip, gunzipSync, inflateSync, type Zlib } from 'node:zlib';
 import { hasMagic } from '../../json/ascii.ts';
 import { hasCode, messageOf } from '../../model/errors.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
-import { type Allowance, RECORD_TOO_LARGE } from './allowance.ts';
+import { type Allowance, RECORD_TOO_LARGE, TOO_MUCH_DAMAGE } from './allowance.ts';
 
-/** At best deflate shrinks a thousandfold, so this bounds what one write can give. */
+const BEST_RATIO = 1032;
+
+/** With the best ratio, this bounds what one write can give. */
 const BLOCK_BYTES = 16 * 1024;
 
 const TRAILING_DATA = 'other data follows its end';
@@ -26,6 +29,7 @@ export function isGzip(bytes: Buffer): boolean {
 /** Decompresses gzip, or else zlib, in memory. */
 export function decompress(bytes: Buffer, allowance: Allowance): Buffer | Refusal {
   if (allowance.exceeded) return RECORD_TOO_LARGE;
+  if (allowance.damaged > LIMITS.damagedRecordBytes) return TOO_MUCH_DAMAGE;
   try {
     const options = { info: true, maxOutputLength: allowance.bytes + 1 };
     // Node's types do not know that `info` changes the result.
@@ -34,9 +38,13 @@ export function decompress(bytes: Buffer, allowance: Allowance): Buffer | Refusa
     if (!allowance.take(buffer.length)) return RECORD_TOO_LARGE;
     return isPadding(bytes.subarray(engine.bytesWritten)) ? buffer : corrupt(TRAILING_DATA);
   } catch (error) {
-    if (!hasCode(error, 'ERR_BUFFER_TOO_LARGE')) return corrupt(messageOf(error));
-    allowance.take(Infinity);
-    return RECORD_TOO_LARGE;
+    if (hasCode(error, 'ERR_BUFFER_TOO_LARGE')) {
+      allowance.take(Infinity);
+      return RECORD_TOO_LARGE;
+    }
+    // zlib does not say how far it got.
+    allowance.damaged += Math.min(allowance.bytes, bytes.length * BEST_RATIO);
+    return corrupt(messageOf(error));
   }
 }
 

@@ -4,7 +4,9 @@ import { bytesOf, type Message, partOf } from '../../model/message.ts';
 import { type Decoded, type Refusal, refuse, reject, skip } from '../../model/outcome.ts';
 import {
   Allowance,
+  type Costed,
   EVENT_TOO_LARGE,
+  EVENT_WORK,
   MAX_LAYERS,
   RECORD_TOO_LARGE,
   TOO_MANY_EVENTS,
@@ -17,11 +19,11 @@ import { unpack } from './unpack.ts';
 import { Window } from './window.ts';
 
 /** Decodes one Kinesis or Kafka record. The list is never empty. */
-export function decodeRecord(message: Message): Decoded[] {
+export function decodeRecord(message: Message): Costed[] {
   const allowance = new Allowance();
   const decoded = decodePayload(message, allowance, 0);
-  if (allowance.exceeded) return [reject('record', message, RECORD_TOO_LARGE)];
-  return decoded.length > LIMITS.eventsPerRecord ? [reject('record', message, TOO_MANY_EVENTS)] : decoded;
+  const refusal = allowance.exceeded ? RECORD_TOO_LARGE : decoded.length > LIMITS.eventsPerRecord && TOO_MANY_EVENTS;
+  return allowance.charge(refusal ? [reject('record', message, refusal)] : decoded);
 }
 
 function decodePayload(message: Message, allowance: Allowance, layers: number): Decoded[] {
@@ -48,6 +50,9 @@ function decodePacked(message: Message, allowance: Allowance, layers: number): D
 
 function decodeAggregate(message: Message, bytes: Buffer, allowance: Allowance, layers: number): Decoded[] | Refusal {
   const records = layers > MAX_LAYERS ? TOO_MANY_LAYERS : deaggregate(bytes);
+  // One that is refused may have had a part in every two bytes.
+  allowance.work +=
+    EVENT_WORK * (Array.isArray(records) ? records.length : Math.min(bytes.length / 2, LIMITS.eventsPerRecord));
   if (!Array.isArray(records)) return records;
   const decoded: Decoded[] = [];
   for (const [index, { key, data }] of records.entries()) {
@@ -65,6 +70,7 @@ function decodeValues(message: Message, bytes: Buffer, allowance: Allowance): De
   const reader = new JsonReader(window, message, allowance);
   const decoded: Decoded[] = [];
   for (let batch = reader.read(); batch.length > 0; batch = reader.read()) {
+    allowance.work += EVENT_WORK * batch.length;
     for (const each of batch) {
       // There is no object to point to, so the record itself must be kept.
       if (each.kind === 'rejection' && each.scope === 'object') return EVENT_TOO_LARGE;

@@ -2,14 +2,17 @@ import { epochsOf } from '../../flags/epochs.ts';
 import type { Flags } from '../../flags/schema.ts';
 import { NO_REPAIRS } from '../../json/repairs.ts';
 import type { Change } from '../../model/change.ts';
+import { LIMITS } from '../../model/limits.ts';
 import type { Message } from '../../model/message.ts';
 import type { Decoded } from '../../model/outcome.ts';
-import { type Document, type Refusal, type Rejection, reject, type Skip, skip } from '../../model/outcome.ts';
+import { type Document, type Refusal, type Rejection, refuse, reject, type Skip, skip } from '../../model/outcome.ts';
 import type { LogRow } from '../../model/row.ts';
 import { sourceTableName } from '../../model/source.ts';
 import { bareKeyDelete, objectChange, underFlags } from '../changes/by-flags.ts';
 import { Identities } from '../changes/identity.ts';
+import { Restarts } from '../changes/restarts.ts';
 import type { SourceEvent } from '../changes/rows.ts';
+import type { Costed } from '../decode/allowance.ts';
 import { readDocument, readTombstone } from '../producers/index.ts';
 import type { Reading } from '../producers/producer.ts';
 import { Draft } from '../transform/draft.ts';
@@ -21,22 +24,45 @@ import type { TableBatch } from './table-batch.ts';
 import { LoopTime } from './time-limit.ts';
 import { type Drafted, type Plan, Waiting } from './waiting.ts';
 
-/** Where large inputs are cut. Only the input decides, so that a second reading makes the same objects. */
-export const CUT = { events: 50_000, size: 8 * 1024 * 1024 } as const;
+const MIB = 1024 * 1024;
+
+/**
+ * Where large inputs are cut: by what came in, what goes out, and the work of decoding. Only the input and the flags
+ * decide, so that a second reading makes the same objects.
+ */
+export const CUT = { events: 50_000, size: 8 * MIB, output: 64 * MIB, work: 128 * MIB } as const;
+
+/** What counts as output: for the fixed part of a line that is not yet written, and for a note, which takes a request. */
+const OUTPUT_OF = { line: 400, note: 64 * 1024 } as const;
+
+/** An event with no more rows than this is not measured. */
+const FEW_ROWS = 4;
+
+const TOO_MUCH_METADATA = refuse(
+  'limit_exceeded',
+  `The event's metadata, repeated on each of its rows, is past the limit of ${LIMITS.repeatedEventBytes / MIB} MiB. Have the producer send fewer rows at once, or replay it with flags that add less to a row`,
+);
 
 /** The events that are stored together. Each one added ends as rows, a counted skip or a line of the quarantine. */
 export class Batch {
   readonly #pipeline: Pipeline;
   readonly #output: Output;
-  readonly #identities = new Identities();
+  readonly #identities: Identities;
+  /** By the name that events give their table. */
+  readonly #restarts: Map<string, Restarts>;
   readonly #loopTime = new LoopTime();
   readonly #evaluator = new Evaluator(this.#loopTime.within);
   readonly #tables: BatchTables;
   readonly #waiting: Waiting | undefined;
   #events = 0;
   #size = 0;
+  #work = 0;
+  #outputSize = 0;
 
-  constructor(pipeline: Pipeline) {
+  /** After a cut inside a record or an event, `before` is the batch with its start. Positions are then as if uncut. */
+  constructor(pipeline: Pipeline, before?: Batch) {
+    this.#identities = before ? before.#identities : new Identities();
+    this.#restarts = before ? before.#restarts : new Map();
     this.#pipeline = pipeline;
     this.#output = pipeline.output();
     this.#tables = new BatchTables(pipeline, this.#output);
@@ -45,16 +71,34 @@ export class Batch {
   }
 
   get isFull(): boolean {
-    return this.#events >= CUT.events || this.#size >= CUT.size || this.#loopTime.isUsedUp;
+    const hasReadEnough = this.#events >= CUT.events || this.#size >= CUT.size || this.#work >= CUT.work;
+    return hasReadEnough || this.isOverflowing || this.#loopTime.isUsedUp;
+  }
+
+  /** It cannot wait for the end of a record, since no limit on input bounds what that gives. */
+  get isOverflowing(): boolean {
+    return this.#outputSize >= CUT.output;
+  }
+
+  /** In characters, and partly estimated. */
+  get outputSize(): number {
+    return this.#outputSize;
   }
 
   /** `unit` numbers what the caller can hand back: its records, or the events of its object. */
-  add(event: Decoded, unit = 0): void {
+  add(event: Costed, unit = 0): void {
     this.#events++;
-    if (event.kind !== 'skip') this.#size += event.message.data.length;
+    this.#work += event.work ?? 0;
+    if (event.kind !== 'skip') {
+      this.#size += event.message.data.length;
+      // The events of a record share its key, and each has it parsed.
+      this.#work += event.message.key?.length ?? 0;
+    }
     const plan = this.#plan(event);
-    if (this.#waiting) this.#waiting.add(event, plan, unit);
-    else this.#settle(event, plan);
+    if ('alterations' in plan) this.#outputSize += OUTPUT_OF.note * (plan.alterations?.length ?? 0);
+    if (!this.#waiting) return void this.#settle(event, plan);
+    if (event.kind !== 'skip') this.#outputSize += likelyLength(event.message, 'kind' in plan ? [] : plan);
+    this.#waiting.add(event, plan, unit);
   }
 
   /** Adds all the changes of one event, or none. No transform sees them. */
@@ -64,8 +108,8 @@ export class Batch {
   }
 
   /** Runs the transform, if there is one. If time runs out, it returns the first unit that the batch is left without. */
-  async transform(): Promise<number | undefined> {
-    return this.#waiting?.run();
+  async transform({ takesFirstBack = false } = {}): Promise<number | undefined> {
+    return this.#waiting?.run(takesFirstBack);
   }
 
   /** A caller that can hand units back calls `transform` first. */
@@ -90,7 +134,8 @@ export class Batch {
       if ('kind' in from) return from;
       const { name, flags } = from.table;
       if (flags.skip) continue;
-      const change = from.follow(underFlags(sent, message, flags));
+      const flagged = underFlags(sent, message, flags);
+      const change = flagged.row === undefined ? flagged : from.follow(flagged, this.#restartsOf(from));
       const draft = new Draft(change, message, name, flags, this.#evaluator);
       for (const step of from.steps) {
         const refusal = step(draft);
@@ -99,6 +144,12 @@ export class Batch {
       drafted.push({ from, draft, index });
     }
     return drafted.length > 0 ? drafted : skip('table_skipped');
+  }
+
+  #restartsOf({ sourceName }: TableBatch): Restarts {
+    const restarts = this.#restarts.get(sourceName) ?? new Restarts();
+    this.#restarts.set(sourceName, restarts);
+    return restarts;
   }
 
   #settle(event: Decoded, plan: Plan): void {
@@ -121,6 +172,7 @@ export class Batch {
   /** All of them, or none. */
   #write(drafted: readonly Drafted[], event: SourceEvent): Refusal | Skip | undefined {
     const made: [TableBatch, Draft, LogRow[]][] = [];
+    let isMeasured = drafted.length <= FEW_ROWS;
     for (const { from, draft, index } of drafted) {
       const placements = placementsOf(draft);
       if ('kind' in placements) return placements;
@@ -132,10 +184,17 @@ export class Batch {
         const all = to.maker.make(draft.change, this.#identities.of(event.message, index, draft.change, epoch), event);
         const rows = 'kind' in all ? all : placed(all, placement, draft);
         if ('kind' in rows) return rows;
+        if (!isMeasured && rows[0]) {
+          if (to.metadataLength(rows[0]) * drafted.length > LIMITS.repeatedEventBytes) return TOO_MUCH_METADATA;
+          isMeasured = true;
+        }
         made.push([to, draft, rows]);
       }
     }
-    for (const [to, draft, rows] of made) to.add(draft, rows);
+    for (const [to, draft, rows] of made) {
+      const length = to.add(draft, rows);
+      if (!this.#waiting) this.#outputSize += length;
+    }
     return made.some(([, , rows]) => rows.length > 0) ? undefined : skip('filtered');
   }
 
@@ -179,8 +238,15 @@ export class Batch {
     const { quarantined, reasons } = this.#pipeline.report;
     quarantined.add(rejection.code);
     if (!reasons.has(rejection.code)) reasons.set(rejection.code, rejection.reason);
+    if (!this.#waiting) this.#outputSize += likelyLength(rejection.message, []);
     this.#output.reject({ ...rejection, epochs: epochsOf(this.#pipeline.flags) });
   }
+}
+
+/** Of an event's rows before a transform has seen them, or else of its line in the quarantine. */
+function likelyLength({ data, key, properties, origin }: Message, drafted: readonly Drafted[]): number {
+  const each = OUTPUT_OF.line + origin.id.length + (key?.length ?? 0) + properties.text.length;
+  return data.length + Math.max(1, drafted.length) * (each + (drafted[0]?.draft.change.source.text.length ?? 0));
 }
 
 /** The table of an event that names none. */
@@ -191,11 +257,15 @@ export function defaultTable(flags: Flags, message: Message): string {
 /** Stores events that are already decoded. */
 export async function ingestEvents(pipeline: Pipeline, events: Iterable<Decoded>): Promise<void> {
   let batch = new Batch(pipeline);
+  let last: Message | undefined;
   for (const event of events) {
+    const message = event.kind === 'skip' ? last : event.message;
     if (batch.isFull) {
       await batch.store();
-      batch = new Batch(pipeline);
+      const isInRecord = message?.origin === last?.origin && message?.sequence === last?.sequence;
+      batch = new Batch(pipeline, isInRecord ? batch : undefined);
     }
+    last = message;
     batch.add(event);
   }
   await batch.store();

@@ -43,13 +43,14 @@ export async function ingestObject(
   let storing: Promise<void> = Promise.resolve();
   // A batch that the transform cuts short is taken up again from here.
   let bookmarkOfBatch = rest?.bookmark;
+  let wasCutInside = false;
   try {
     for await (const events of decoded) {
       for (const event of events) {
         const previous = number;
         number = event.kind === 'skip' ? Math.max(number, 0) : (event.message.path[0] ?? 0);
         if (number < from) continue;
-        if (batch.isFull && number > previous) {
+        if ((batch.isFull || wasCutInside) && number > previous) {
           const left = await batch.transform();
           await storing;
           storing = batch.store();
@@ -58,6 +59,15 @@ export async function ingestObject(
           if (pipeline.isOutOfTime?.()) return { from: number, bookmark };
           batch = new Batch(pipeline);
           bookmarkOfBatch = bookmark;
+          wasCutInside = false;
+        } else if (batch.isOverflowing) {
+          // A continuation cannot start inside an event, such as a batch of logs, so the deadline waits for its end.
+          const left = await batch.transform();
+          await storing;
+          await batch.store();
+          if (left !== undefined) return { from: left, bookmark: bookmarkOfBatch };
+          batch = new Batch(pipeline, batch);
+          wasCutInside = true;
         }
         batch.add(event, number);
       }

@@ -1,4 +1,5 @@
 import { isNearlyRuled, type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
+import { JsonObject } from '../../json/object.ts';
 import type { Lines } from '../../log/lines.ts';
 import { type DdlNote, isFollowed } from '../../log/notes.ts';
 import type { Alteration, Change } from '../../model/change.ts';
@@ -10,7 +11,7 @@ import { changedAt, filterMarkOf, SOURCE_FIELD } from '../../model/source.ts';
 import type { Declaration } from '../../model/types.ts';
 import { deleteMarkOf } from '../../state/delete-marks.ts';
 import { Inheritance } from '../changes/inheritance.ts';
-import { Restarts } from '../changes/restarts.ts';
+import type { Restarts } from '../changes/restarts.ts';
 import { RowMaker } from '../changes/rows.ts';
 import { lineWriter } from '../metadata/line.ts';
 import type { Draft, Step } from '../transform/draft.ts';
@@ -34,7 +35,6 @@ export class TableBatch {
   readonly #nearlyRuled: boolean;
   readonly #mayBeMerged: boolean;
   readonly #lastSeen: LastSeenByTable | undefined;
-  readonly #restarts = new Restarts();
   /** By MongoDB key: true if an update could not be applied, false if the batch deletes the document anyway. */
   readonly #unapplied = new Map<string, boolean>();
   /** Each with the last change that came with it. */
@@ -61,8 +61,8 @@ export class TableBatch {
   }
 
   /** Takes each change in the order of arrival, before it gets its position. */
-  follow(change: Change): Change {
-    const followed = this.#restarts.follow(change);
+  follow(change: Change, restarts: Restarts): Change {
+    const followed = restarts.follow(change);
     if (followed !== change) this.#report.warn(this.table.name, 'order_unknown');
     return followed;
   }
@@ -80,17 +80,26 @@ export class TableBatch {
     if (!isRoutine && !isFollowed(note, this.table.flags)) this.#report.warn(this.table.name, 'ddl_not_applied');
   }
 
-  /** There is no row for a change that is filtered out. */
-  add(draft: Draft, rows: readonly LogRow[]): void {
+  /** The length of a row's line, without what is the row's own. */
+  metadataLength(row: LogRow): number {
+    return this.#write({ ...row, columns: JsonObject.EMPTY, key: undefined, before: undefined, shadowed: undefined })
+      .length;
+  }
+
+  /** Returns the length of the lines. There is no row for a change that is filtered out. */
+  add(draft: Draft, rows: readonly LogRow[]): number {
     const { change } = draft;
     for (const column of draft.setColumns ?? []) this.#setByTransform.add(column.toLowerCase());
     if (!rows[0]?.key && (rows.length === 0 || draft.route))
       this.#movedKeyless ||= change.op === 'c' && draft.mayReplace;
+    let length = 0;
     for (const row of rows) {
+      const text = this.#write(row);
+      length += text.length;
       this.#lines ??= this.#output.linesFor(this.table, row.message.publishTime);
       const line = this.#lines.add(
         change.uuid === undefined ? row.identity.uuid : rowId(row.identity.uuid, row.identity.position),
-        this.#write(row),
+        text,
       );
       if (this.table.flags.softDelete) this.#inheritance.add(line, row);
       this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
@@ -101,6 +110,7 @@ export class TableBatch {
     // Release 1 would take the drop of one merged table for that of them all.
     if (change.fromDdl && this.#mayBeMerged) this.#output.needsFormat?.(FORMAT_VERSION.second);
     if (rows.length > 0) this.#warn(draft, rows);
+    return length;
   }
 
   finish(isRouted: boolean): void {

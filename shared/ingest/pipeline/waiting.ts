@@ -41,13 +41,14 @@ export class Waiting {
 
   /**
    * Settles the events in order. If time runs out, it returns the first unit that is not settled whole. That is never the
-   * very first, which would only come back and run out of time again: what is left of that one goes to the quarantine.
+   * very first, which would only come back and run out of time again: what is left of that one goes to the quarantine,
+   * unless the caller `takesFirstBack`.
    */
-  async run(): Promise<number | undefined> {
+  async run(takesFirstBack: boolean): Promise<number | undefined> {
     const events = this.#events.splice(0);
     const refusals = await this.#transformer.run(this.#calls.splice(0));
     const late = events.find(({ end }) => end > refusals.length)?.unit;
-    const rest = late !== undefined && late === events[0]?.unit ? late + 1 : late;
+    const rest = !takesFirstBack && late !== undefined && late === events[0]?.unit ? late + 1 : late;
     let start = 0;
     for (const { event, plan, unit, end } of events) {
       if (rest !== undefined && unit >= rest) return unit;

@@ -26,6 +26,11 @@ const TOO_MUCH_SOURCE = refuse(
   `The message's source fields, repeated on each of its rows, are past the limit of ${LIMITS.decompressedRecordBytes / 2 ** 20} MiB. Have Canal send fewer rows at once`,
 );
 
+const TOO_MANY_ROWS = refuse(
+  'limit_exceeded',
+  `The message is past the limit of ${LIMITS.rowsPerEvent} rows. Have Canal send fewer at once`,
+);
+
 function read({ object }: Document): Reading | undefined {
   const isDdl = object.get('isDdl');
   if ((isDdl !== 'true' && isDdl !== 'false') || !object.has('database') || !object.has('type')) return undefined;
@@ -45,11 +50,14 @@ function read({ object }: Document): Reading | undefined {
   const op = OPS.get(type);
   if (!op) return broken(canal, 'its type is not INSERT, UPDATE or DELETE');
 
-  const rows = object.array('data')?.map(objectOf);
+  const data = object.array('data');
+  if (data && data.length > LIMITS.rowsPerEvent) return TOO_MANY_ROWS;
+  const rows = data?.map(objectOf);
   if (!rows?.length || !rows.every((row) => row !== undefined)) return broken(canal, 'its data is not a list of rows');
   if (rows.length * source.text.length > LIMITS.decompressedRecordBytes) return TOO_MUCH_SOURCE;
-  const earlier = op === 'u' ? object.array('old')?.map(objectOf) : undefined;
-  if (earlier?.length && earlier.length !== rows.length) return broken(canal, 'its old and data differ in length');
+  const old = op === 'u' ? object.array('old') : undefined;
+  if (old?.length && old.length !== rows.length) return broken(canal, 'its old and data differ in length');
+  const earlier = old?.map(objectOf);
   const keyColumns = namesIn(object, 'pkNames');
   const types = typesIn(object.get('mysqlType') ?? 'null');
   return rows.map((columns, at) => ({

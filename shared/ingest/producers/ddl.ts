@@ -3,7 +3,8 @@
 import { JsonObject } from '../../json/object.ts';
 import { quote } from '../../json/text.ts';
 import type { Alteration, Change, DdlEffect } from '../../model/change.ts';
-import { type Skip, skip } from '../../model/outcome.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { refuse, type Skip, skip } from '../../model/outcome.ts';
 import { sourceTableName } from '../../model/source.ts';
 import type { Reading } from './producer.ts';
 
@@ -27,6 +28,11 @@ const CLAUSES: readonly (readonly [RegExp, DdlEffect | undefined])[] = [
   [/^(?:DROP|RENAME COLUMN|CHANGE|SET UNUSED) /, 'columns'],
 ];
 
+const TOO_MANY_PARTS = refuse(
+  'limit_exceeded',
+  `The statement is past the limit of ${LIMITS.partsPerStatement} tables or clauses, or of ${LIMITS.repeatedEventBytes / 2 ** 20} MiB with its source fields repeated on each. Resync the tables that it changed`,
+);
+
 export function truncateOf(source: JsonObject): Change {
   return { op: 'd', columns: JsonObject.EMPTY, source, snapshot: false, truncate: true };
 }
@@ -45,10 +51,14 @@ export function readDdl(sql: string, here: Change): Reading {
     const parts = words.name();
     return parts.length > 0 ? [{ ...here, source: naming(here.source, parts) }] : [];
   };
-  const list = <T>(item: () => T[]): T[] => {
+  const list = <T>(item: () => T[], read: (items: T[]) => Reading): Reading => {
     const items = item();
-    while (words.take(',')) items.push(...item());
-    return items;
+    while (words.take(',')) {
+      const count = items.push(...item());
+      if (count > LIMITS.partsPerStatement || count * here.source.text.length > LIMITS.repeatedEventBytes)
+        return TOO_MANY_PARTS;
+    }
+    return read(items);
   };
 
   if (
@@ -59,8 +69,9 @@ export function readDdl(sql: string, here: Change): Reading {
     words.take('CREATE', 'OR', 'REPLACE', 'TABLE')
   ) {
     words.take('IF', 'EXISTS');
-    const emptied = list(table);
-    return emptied.length > 0 ? emptied.map((change) => ({ ...change, fromDdl: true })) : altered([]);
+    return list(table, (emptied) =>
+      emptied.length > 0 ? emptied.map((change) => ({ ...change, fromDdl: true })) : altered([]),
+    );
   }
   if (words.take('DROP', 'DATABASE') || words.take('DROP', 'SCHEMA')) {
     words.take('IF', 'EXISTS');
@@ -68,29 +79,27 @@ export function readDdl(sql: string, here: Change): Reading {
   }
   if (words.take('RENAME')) {
     if (!words.take('TABLE')) words.take('TABLES');
-    return altered(list(() => renaming(table(), words.take('TO') ? table() : [])));
+    return list(() => renaming(table(), words.take('TO') ? table() : []), altered);
   }
   if (!words.take('ALTER')) return altered([]);
   for (const option of ['ONLINE', 'IGNORE']) words.take(option);
   const [change] = words.take('TABLE') ? table() : [];
   if (!change) return altered([]);
-  return altered(
-    list((): Alteration[] => {
-      if (!/^RENAME (?!(?:COLUMN|INDEX|KEY|CONSTRAINT|(?:SUB)?PARTITION) )/.test(words.clause(false))) {
-        // The other table of an exchange loses and gains rows too.
-        if (words.take('EXCHANGE')) {
-          words.skipPast('TABLE');
-          return [change, ...table()].map((each) => ({ effect: 'partitions', change: each }));
-        }
-        const other = words.renamedColumn();
-        const clause = words.clause(true);
-        const effect = CLAUSES.find(([pattern]) => pattern.test(clause))?.[1];
-        return effect ? [{ effect, change, ...(other && { other }) }] : [];
+  return list((): Alteration[] => {
+    if (!/^RENAME (?!(?:COLUMN|INDEX|KEY|CONSTRAINT|(?:SUB)?PARTITION) )/.test(words.clause(false))) {
+      // The other table of an exchange loses and gains rows too.
+      if (words.take('EXCHANGE')) {
+        words.skipPast('TABLE');
+        return [change, ...table()].map((each) => ({ effect: 'partitions', change: each }));
       }
-      for (const word of ['RENAME', 'TO', 'AS']) words.take(word);
-      return renaming([change], table());
-    }),
-  );
+      const other = words.renamedColumn();
+      const clause = words.clause(true);
+      const effect = CLAUSES.find(([pattern]) => pattern.test(clause))?.[1];
+      return effect ? [{ effect, change, ...(other && { other }) }] : [];
+    }
+    for (const word of ['RENAME', 'TO', 'AS']) words.take(word);
+    return renaming([change], table());
+  }, altered);
 }
 
 function renaming([from]: readonly Change[], [to]: readonly Change[]): Alteration[] {
@@ -114,11 +123,11 @@ function naming(source: JsonObject, parts: readonly string[]): JsonObject {
 }
 
 class Words {
-  readonly #words: readonly string[];
+  readonly #words: string[] = [];
   #at = 0;
 
   constructor(sql: string) {
-    this.#words = [...sql.matchAll(TOKEN)].flatMap(([word, comment]) => (comment === undefined ? word : []));
+    for (const [word, comment] of sql.matchAll(TOKEN)) if (comment === undefined) this.#words.push(word);
   }
 
   /** Steps over these words if they come next. */

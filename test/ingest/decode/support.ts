@@ -44,7 +44,7 @@ export function brief(decoded) {
 
 /** All that later stages can see of each event. */
 export function inFull(decoded) {
-  return decoded.map(({ object, message, ...rest }) => ({
+  return decoded.map(({ object, message, work: _, ...rest }) => ({
     ...rest,
     text: object?.text,
     message: message && {

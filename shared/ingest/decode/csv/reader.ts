@@ -1,6 +1,7 @@
 import { type Message, partOf } from '../../../model/message.ts';
 import { type Decoded, type Refusal, type Rejection, refuse, reject } from '../../../model/outcome.ts';
-import { decodeEvent, decodeRow } from '../event.ts';
+import type { Costed } from '../allowance.ts';
+import { decodeEvent, decodeRow, mayHoldGzip } from '../event.ts';
 import { atLine, HANDOVER, type Reader, type Window } from '../window.ts';
 import { type Header, headerOf, isRepeat } from './header.ts';
 import { type CsvLayout, type CsvOptions, layoutOfColumns, layoutOfHeader, layoutOfTransactions } from './layout.ts';
@@ -15,7 +16,7 @@ export function csvReader(window: Window, message: Message, sample: Sample, opti
   const header = headerOf(sample, options.csvColumns);
   if (header && 'kind' in header) return header;
   const layout = header ? layoutOfHeader(header, fileName, options) : layoutOfColumns(sample, fileName, options);
-  return new CsvReader(window, message, sample, layout, header);
+  return new CsvReader(window, message, sample, layout, header, options.csvColumns);
 }
 
 class CsvReader implements Reader {
@@ -27,14 +28,22 @@ class CsvReader implements Reader {
   readonly #rowsPerBatch: number;
   #count = 0;
 
-  constructor(window: Window, container: Message, sample: Sample, layout: CsvLayout, header?: Header) {
+  constructor(
+    window: Window,
+    container: Message,
+    sample: Sample,
+    layout: CsvLayout,
+    header?: Header,
+    columns?: readonly string[],
+  ) {
     this.#rows = new RowReader(window, sample.dialect, sample.unicode);
     this.#container = container;
     this.#layout = layout;
     this.#names = header?.names ?? [];
     this.#firstLine = header ? header.line + 1 : sample.firstLine;
     // Each event repeats the header's names, however short its row is.
-    this.#rowsPerBatch = Math.min(HANDOVER.events, Math.ceil(HANDOVER.bytes / this.#names.join().length));
+    const fitting = Math.min(HANDOVER.events, Math.ceil(HANDOVER.bytes / this.#names.join().length));
+    this.#rowsPerBatch = mayHoldGzip(header?.names ?? columns ?? []) ? 1 : fitting;
   }
 
   read(): Decoded[] {
@@ -65,15 +74,15 @@ class CsvReader implements Reader {
   }
 
   /** A row is read as its JSON text is, and so held to the same limits. A line of DMS's is never a wrapper. */
-  #decode({ line, cells }: CsvRow): Decoded[] {
+  #decode({ line, cells }: CsvRow): Costed[] {
     const number = this.#count++;
     const event = 'kind' in cells ? cells : this.#layout(cells);
     if ('kind' in event) return [this.#reject(number, line, event)];
     const { text, ...csv } = event;
-    return (csv.dms ? decodeRow : decodeEvent)(partOf(this.#container, number, text)).map((decoded) => {
+    return (csv.dms ? decodeRow : decodeEvent)(partOf(this.#container, number, text)).map((decoded: Costed) => {
       if (decoded.kind === 'document') return { ...decoded, csv };
       if (decoded.kind !== 'rejection') return decoded;
-      return this.#reject(number, line, refuse(decoded.code, decoded.reason));
+      return { ...this.#reject(number, line, refuse(decoded.code, decoded.reason)), work: decoded.work ?? 0 };
     });
   }
 
