@@ -9,7 +9,7 @@ import { command, type FlagsOptions, loadFlags } from '../options.ts';
 import { type ShowProgress, withProgress } from '../progress.ts';
 import { recordMaker } from '../put/records.ts';
 import { Sender } from '../put/sender.ts';
-import { eventsIn } from '../records.ts';
+import { eventsIn, type FileEvent } from '../records.ts';
 import { say } from '../terminal.ts';
 
 export default command(
@@ -25,11 +25,11 @@ export default command(
     const flags = await loadFlags(options);
     const inputs = await findInputs(names);
     const sender = new Sender(kinesisClient(stream), stream);
-    const { unreadable, longKeys } = await withProgress((show) => send(sender, inputs, flags, stream, show)).catch(
-      (error: unknown) => {
-        throw explained(error, stream, sender.sent);
-      },
-    );
+    const { unreadable, longKeys, tooLarge } = await withProgress((show) =>
+      send(sender, inputs, flags, stream, show),
+    ).catch((error: unknown) => {
+      throw explained(error, stream, sender.sent);
+    });
 
     say(`Sent ${counted(sender.sent, 'event')} to ${stream}.`);
     if (unreadable > 0) say(`Warning: ${counted(unreadable, 'event')} could not be read, and will be quarantined.`);
@@ -43,18 +43,28 @@ export default command(
         `Warning: ${counted(sender.overtaken, 'event')} had to be sent again and arrived out of order. With --set primaryKey=COLUMN each row's changes keep theirs.`,
       );
     }
+    if (tooLarge > 0) {
+      throw new Error(
+        `${counted(tooLarge, 'event')} could not be sent, and all others were. Land what is named above by itself, with "lakemark run" or through S3. Without a source position, it may then win over later changes to its row`,
+      );
+    }
   });
 
 async function send(sender: Sender, inputs: readonly Input[], flags: Flags, stream: string, show: ShowProgress) {
   const recordOf = recordMaker(flags, stream.slice(stream.lastIndexOf('/') + 1));
-  const counts = { unreadable: 0, longKeys: 0 };
+  const counts = { unreadable: 0, longKeys: 0, tooLarge: 0 };
   try {
     for (const input of inputs) {
       for await (const each of eventsIn(input.name, await input.open(), flags)) {
         const record = recordOf(each);
+        const why = await sender.add(record);
+        if (why) {
+          counts.tooLarge++;
+          say(`Not sent: ${input.name}, ${placeOf(each)}: ${why}.`);
+          continue;
+        }
         if (each.event.kind === 'rejection') counts.unreadable++;
         if (record.keyedBy === 'long key') counts.longKeys++;
-        await sender.add(record);
         show(`${counted(sender.sent, 'event')}  ${input.name}`);
       }
     }
@@ -63,6 +73,10 @@ async function send(sender: Sender, inputs: readonly Input[], flags: Flags, stre
     await sender.flush();
   }
   return counts;
+}
+
+function placeOf({ event }: FileEvent): string {
+  return 'line' in event ? `line ${event.line}` : `event ${(event.message.path[0] ?? 0) + 1}`;
 }
 
 /** HTTP/1.1, because proxies and stand-ins lack the HTTP/2 that this client would choose. */

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { resolveTable } from '../../shared/flags/tables.ts';
 import { Keys, withoutTag } from '../../shared/ingest/changes/key.ts';
@@ -8,6 +9,9 @@ import { sourceTableName } from '../../shared/model/source.ts';
 import type { FileEvent } from '../records.ts';
 
 const MAX_KEY_CHARACTERS = 256;
+
+/** What every stream takes, with the partition key. Its owner may have raised that. */
+const USUAL_RECORD_BYTES = 1024 * 1024;
 
 export interface StreamRecord {
   readonly Data: Buffer;
@@ -43,6 +47,20 @@ export function recordMaker(flags: Flags, stream: string): (each: FileEvent) => 
     const PartitionKey = fitting(key.text);
     return { Data, needsOrder, PartitionKey, keyedBy: PartitionKey === key.text ? 'key' : 'long key' };
   };
+}
+
+export function sizeOf({ Data, PartitionKey }: StreamRecord): number {
+  return Data.length + Buffer.byteLength(PartitionKey);
+}
+
+export function isLarge(record: StreamRecord): boolean {
+  return sizeOf(record) > USUAL_RECORD_BYTES;
+}
+
+/** The functions read gzip. */
+export function compressed(record: StreamRecord): StreamRecord {
+  const Data = gzipSync(record.Data, { level: 9 });
+  return Data.length < record.Data.length ? { ...record, Data } : record;
 }
 
 function fitting(key: string): string {

@@ -1,11 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type KinesisClient, PutRecordsCommand, type PutRecordsResultEntry } from '@aws-sdk/client-kinesis';
-import type { StreamRecord } from './records.ts';
+import {
+  type KinesisClient,
+  type KinesisServiceException,
+  PutRecordsCommand,
+  type PutRecordsResultEntry,
+} from '@aws-sdk/client-kinesis';
+import { compressed, isLarge, type StreamRecord, sizeOf } from './records.ts';
 
 const REQUEST = { records: 500, bytes: 4 * 1024 * 1024 };
 /** Sending fails after this many requests in a row in which Kinesis took no record. */
 const ATTEMPTS = 8;
 const TRANSIENT = /Throughput|Throttl|InternalFailure/;
+/** How Kinesis refuses a whole request for what is in it. */
+const INVALID = /^(?:Validation|InvalidArgument)Exception$/;
+/** More would not fit into Lambda's 6 MiB as base64, with a record's other fields. */
+const DELIVERABLE_BYTES = 4.5 * 1024 * 1024 - 4096;
 
 /** Sends records in order, one request at a time. */
 export class Sender {
@@ -25,8 +34,11 @@ export class Sender {
     this.#pause = pause;
   }
 
-  async add(record: StreamRecord): Promise<void> {
-    const bytes = record.Data.length + Buffer.byteLength(record.PartitionKey);
+  /** Returns why not, if the record is too large to be sent. Any other failure is thrown. */
+  async add(given: StreamRecord): Promise<string | undefined> {
+    const record = isLarge(given) ? compressed(given) : given;
+    if (isLarge(record)) return this.#sendAlone(record);
+    const bytes = sizeOf(record);
     // Kinesis promises no order within a request, so the next change to a row waits until the last has been taken.
     // Doing that for a whole table would mean a request for each event.
     const mustWait = record.needsOrder && record.keyedBy !== 'table' && this.#keys.has(record.PartitionKey);
@@ -34,6 +46,23 @@ export class Sender {
     this.#records.push(record);
     this.#keys.add(record.PartitionKey);
     this.#bytes += bytes;
+    return undefined;
+  }
+
+  /** A stream that does not take it refuses the whole request. */
+  async #sendAlone(record: StreamRecord): Promise<string | undefined> {
+    const size = `it has ${sizeOf(record)} bytes even when compressed`;
+    if (sizeOf(record) > DELIVERABLE_BYTES) return `${size}, which is more than Lambda can be given`;
+    await this.flush();
+    this.#records.push(record);
+    try {
+      await this.flush();
+      return undefined;
+    } catch (error) {
+      if (!isForSize(error)) throw error;
+      // Its message is left out, since that may quote the whole record.
+      return `${size}, and the stream refused it with ${error.name}. A stream takes 1 MiB unless its maximum record size is raised`;
+    }
   }
 
   /** The call succeeds even when some of its records fail. Only those are sent again. */
@@ -65,6 +94,11 @@ export class Sender {
     const Records = records.map(({ Data, PartitionKey }) => ({ Data, PartitionKey }));
     return (await this.#client.send(new PutRecordsCommand({ ...this.#stream, Records }))).Records ?? [];
   }
+}
+
+function isForSize(error: unknown): error is Error {
+  const status = (error as Partial<KinesisServiceException> | undefined)?.$metadata?.httpStatusCode;
+  return error instanceof Error && (INVALID.test(error.name) || status === 413);
 }
 
 function overtakenIn(records: readonly StreamRecord[], results: readonly PutRecordsResultEntry[]): StreamRecord[] {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -8,11 +9,12 @@ import { Sender } from '../../cli/put/sender.ts';
 import { lakemark, scratch } from '../support/cli.ts';
 import { record, rowsFor } from '../support/lake.ts';
 
+const MIB = 2 ** 20;
 const TAKEN = { SequenceNumber: '1', ShardId: 'shardId-0' };
 const THROTTLED = { ErrorCode: 'ProvisionedThroughputExceededException', ErrorMessage: 'Rate exceeded' };
 
 /** Runs `put` against a stream on loopback. `answer` gives the result for a record of the nth request. */
-async function put(lines, args = [], answer = (_data, _request) => TAKEN) {
+async function put(lines, args = [], answer = (_data, _request) => TAKEN, { limit = MIB, name = 'events.jsonl' } = {}) {
   const requests = [];
   const taken = [];
   const server = createServer(async (request, response) => {
@@ -21,6 +23,9 @@ async function put(lines, args = [], answer = (_data, _request) => TAKEN) {
       return response.writeHead(400).end(JSON.stringify({ __type: 'ResourceNotFoundException' }));
     }
     const records = Records.map(({ Data, PartitionKey }) => ({ data: atob(Data), key: PartitionKey }));
+    if (records.some(({ data, key }) => data.length + key.length > limit)) {
+      return response.writeHead(400).end(JSON.stringify({ __type: 'ValidationException' }));
+    }
     const results = records.map(({ data }) => answer(data, requests.length));
     requests.push(records.map(({ data }) => data));
     taken.push(...records.filter((_, at) => results[at] === TAKEN));
@@ -29,11 +34,16 @@ async function put(lines, args = [], answer = (_data, _request) => TAKEN) {
   await once(server, 'listening');
   onTestFinished(() => void server.close());
 
-  const file = join(scratch(), 'events.jsonl');
+  const file = join(scratch(), name);
   writeFileSync(file, lines.join('\n'));
   const env = { AWS_ENDPOINT_URL: `http://127.0.0.1:${server.address().port}` };
   const result = await lakemark(['put', file, '--stream', 'changes', ...args], { env });
-  return { ...result, requests, taken, rows: () => rowsFor(taken.map(({ data, key }) => record(data, { key }))) };
+  return {
+    ...result,
+    requests,
+    taken,
+    rows: () => rowsFor(taken.map(({ data, key }) => record(Buffer.from(data, 'latin1'), { key }))),
+  };
 }
 
 const byId = ['--set', 'primaryKey=id'];
@@ -125,3 +135,42 @@ test('large events are cut into requests that Kinesis accepts', async () => {
   await sender.flush();
   expect(sizes).toEqual([4, 4, 1]);
 });
+
+/** Text that compresses to little more than this many bytes. */
+const noise = (bytes) => createHash('shake256', { outputLength: bytes }).digest('base64');
+const around = (text) => ['{"id":1}', '', JSON.stringify({ id: 2, text }), '{"id":3}'];
+
+test('an event over 1 MiB goes as gzip among the others, and lands whole', async () => {
+  const text = 'é'.repeat(MIB);
+  const { code, requests, rows } = await put(around(text), byId);
+  expect([code, requests.length]).toEqual([0, 1]);
+  expect((await rows()).map((row) => [row._meta.key.id, row.text === text])).toEqual([
+    ['1', false],
+    ['2', true],
+    ['3', false],
+  ]);
+});
+
+test('one that is still larger goes alone and in its turn, to a stream that takes it', async () => {
+  const { code, requests, rows } = await put(around(noise(2 * MIB)), [], undefined, { limit: 10 * MIB });
+  expect([code, requests.map((request) => request.length)]).toEqual([0, [1, 1, 1]]);
+  expect((await rows()).map(({ id }) => id)).toEqual([1, 2, 3]);
+});
+
+test.each([
+  ['events.jsonl', MIB, around(noise(2 * MIB)), 'the stream refused it'],
+  ['events.csv', MIB, ['id,text', '1,a', `2,${noise(2 * MIB)}`, '3,c'], 'the stream refused it'],
+  ['events.jsonl', 10 * MIB, around(noise(5 * MIB)), 'more than Lambda can be given'],
+])(
+  'an event of %s that a stream of %i bytes cannot land is named, and the others land',
+  async (name, limit, lines, why) => {
+    const { code, stderr, rows } = await put(lines, [], undefined, { limit, name });
+    expect([code, ...stderr.trim().split('\n')]).toEqual([
+      3,
+      expect.stringMatching(`^Not sent: .*${name}, line 3: it has \\d+ bytes .*${why}`),
+      'Sent 2 events to changes.',
+      expect.stringContaining('1 event could not be sent'),
+    ]);
+    expect((await rows()).map(({ id }) => Number(id))).toEqual([1, 3]);
+  },
+);

@@ -16,7 +16,7 @@ import { type Allowance, type Costed, EVENT_TOO_LARGE } from './allowance.ts';
 import { UTF8_BOM, utf8Of } from './encoding.ts';
 import { decodeEvent, decodeIfJson } from './event.ts';
 import { Walk } from './walk.ts';
-import { atLine, HANDOVER, type Reader, type Window } from './window.ts';
+import { atLine, HANDOVER, LARGE_EVENT, type Reader, type Window } from './window.ts';
 
 const UNCLOSED_ARRAY = refuse(
   'invalid_json',
@@ -35,7 +35,7 @@ export class JsonReader implements Reader {
   readonly #window: Window;
   readonly #container: Message;
   readonly #allowance: Allowance | undefined;
-  #batch: Decoded[] = [];
+  #batch: (Decoded & { readonly line?: number })[] = [];
   #batchBytes = 0;
   #count = 0;
   #line = 1;
@@ -222,7 +222,9 @@ export class JsonReader implements Reader {
     this.#batchBytes += decoded[0]?.work ?? 0;
     for (const each of decoded) {
       const located = each.kind === 'rejection' && this.#container.origin.transport === 'object';
-      this.#batch.push(located ? { ...each, reason: atLine(this.#line, each.reason) } : each);
+      const event = located ? { ...each, reason: atLine(this.#line, each.reason) } : each;
+      const isLarge = event.kind !== 'skip' && event.message.data.length >= LARGE_EVENT;
+      this.#batch.push(isLarge ? { ...event, line: this.#line } : event);
       if (each.kind === 'document') this.#batchBytes += each.object.text.length;
     }
   }

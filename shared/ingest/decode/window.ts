@@ -6,6 +6,9 @@ const EAGER_BYTES = 64 * 1024;
 /** A reader hands over what it has once it holds this many events or bytes. */
 export const HANDOVER = { events: 1024, bytes: 1024 * 1024 } as const;
 
+/** An event of this many characters is told its `line`, in case it is too large for where it goes. */
+export const LARGE_EVENT = 256 * 1024;
+
 /** Turns the bytes in a window into events. Where one is incomplete, it leaves it unread and starts on it again. */
 export interface Reader {
   /** The next events. None means that more bytes are needed, or that the input has ended. */

@@ -80,7 +80,7 @@ class CsvReader implements Reader {
     if ('kind' in event) return [this.#reject(number, line, event)];
     const { text, ...csv } = event;
     return (csv.dms ? decodeRow : decodeEvent)(partOf(this.#container, number, text)).map((decoded: Costed) => {
-      if (decoded.kind === 'document') return { ...decoded, csv };
+      if (decoded.kind === 'document') return { ...decoded, csv, line };
       if (decoded.kind !== 'rejection') return decoded;
       return { ...this.#reject(number, line, refuse(decoded.code, decoded.reason)), work: decoded.work ?? 0 };
     });
