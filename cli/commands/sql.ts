@@ -1,6 +1,12 @@
 import { Option } from 'commander';
 import { ENV } from '../../shared/model/environment.ts';
 import { UsageError } from '../../shared/model/errors.ts';
+import {
+  ATHENA_STATEMENT_BYTES,
+  type AthenaView,
+  athenaViews,
+  GLUE_VIEW_CHARACTERS,
+} from '../../shared/sql/athena-views.ts';
 import { type Definition, defineTable, misfitsIn, statementsOf } from '../../shared/sql/definitions.ts';
 import { ENGINES, type Engine } from '../../shared/sql/dialects.ts';
 import { openLog } from '../../shared/state/table-log.ts';
@@ -37,10 +43,32 @@ export default command(
     if (!definition.state) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
     warn([...misfitsIn(definition), ...(await definition.doubts())]);
 
-    if (database === undefined)
-      await printLines(`${statementsOf(options.engine, definition).join(';\n\n')};`.split('\n'));
+    const views = options.engine === 'athena' ? athenaViews(database ?? 'default', definition) : [];
+    const unfit = views.filter(({ fits }) => !fits);
+    if (database === undefined) await printStatements(options.engine, definition, unfit);
     else for (const name of await register(database, definition)) say(`Registered ${name}`);
+    if (unfit.length > 0) throw tooWide(definition, unfit);
   });
+
+async function printStatements(engine: Engine, definition: Definition, unfit: readonly AthenaView[]): Promise<void> {
+  const statements = statementsOf(
+    engine,
+    definition,
+    unfit.map(({ role }) => role),
+  );
+  if (engine === 'athena' && statements.some((statement) => Buffer.byteLength(statement) > ATHENA_STATEMENT_BYTES)) {
+    warn([
+      `Athena runs no statement of over ${ATHENA_STATEMENT_BYTES} bytes, and ${definition.table} has one. Use --apply.`,
+    ]);
+  }
+  await printLines(`${statements.join(';\n\n')};`.split('\n'));
+}
+
+function tooWide({ table, schema }: Definition, unfit: readonly AthenaView[]): UsageError {
+  return new UsageError(
+    `With ${schema.columns.length} columns, ${table} is too wide for Glue's limit of ${GLUE_VIEW_CHARACTERS} characters in a view. Left out, and out of date if made earlier: ${unfit.map(({ name }) => name).join(', ')}. Set tableFormats and query its Iceberg tables instead, or use "lakemark query" or --engine spark`,
+  );
+}
 
 function databaseToApplyTo({ engine, lake, database }: SqlOptions): string {
   if (engine !== 'athena') throw new UsageError(`--apply is for --engine athena. For ${engine}, run the printed SQL`);

@@ -3,22 +3,19 @@
 import type { GlueClient, Table, TableInput } from '@aws-sdk/client-glue';
 import { UsageError } from '../model/errors.ts';
 import { findTable, isNotFound, upsertTable } from '../tables/catalog/glue.ts';
-import { catalogNames, type Definition, namesInViews } from './definitions.ts';
-import { DIALECTS } from './dialects.ts';
-import { type View, viewsOf } from './views.ts';
+import { type AthenaView, athenaViews } from './athena-views.ts';
+import { catalogNames, type Definition } from './definitions.ts';
 
 /** Marks an entry as ours. Its value is the log that the entry reads. */
 const MARK = 'lakemark_log';
 
-/** Creates or updates the table and its views in a database that exists, and returns their names. */
+/** Creates or updates the table, and those of its views that fit, in a database that exists, and returns their names. */
 export async function registerInGlue(glue: GlueClient, database: string, definition: Definition): Promise<string[]> {
-  const { table, locations } = definition;
-  const { athena } = DIALECTS;
-  const names = catalogNames(table);
-  const qualified = namesInViews(definition, (name) => [database, name].map(athena.identifier).join('.'));
   const inputs = [
-    ...[...locations].map(([log, location]) => linesInput(catalogNames(log).lines, location)),
-    ...viewsOf(athena, qualified, definition).map((view) => viewInput(database, names[view.role], view)),
+    ...[...definition.locations].map(([log, location]) => linesInput(catalogNames(log).lines, location)),
+    ...athenaViews(database, definition)
+      .filter(({ fits }) => fits)
+      .map(viewInput),
   ];
 
   const target = { client: glue, name: database };
@@ -62,21 +59,18 @@ function linesInput(Name: string, Location: string): TableInput {
   };
 }
 
-/** A view as Athena and Trino store one: its query and columns as JSON, in base64, inside a comment. */
-function viewInput(database: string, Name: string, view: View): TableInput {
-  const columns = view.columns.map(({ name, type }) => ({ name: name.toLowerCase(), type }));
-  const stored = { originalSql: view.select, catalog: 'awsdatacatalog', schema: database, columns };
+function viewInput({ name: Name, text, columns }: AthenaView): TableInput {
   return {
     Name,
     TableType: 'VIRTUAL_VIEW',
     // Trino refuses a view that has none.
     Owner: 'lakemark',
     Parameters: { presto_view: 'true', comment: 'Presto View' },
-    ViewOriginalText: `/* Presto View: ${Buffer.from(JSON.stringify(stored)).toString('base64')} */`,
+    ViewOriginalText: text,
     ViewExpandedText: '/* Presto View */',
     PartitionKeys: [],
     StorageDescriptor: {
-      Columns: columns.map(({ name, type }) => ({ Name: name, Type: hiveType(type) })),
+      Columns: columns.map(({ name, type }) => ({ Name: name.toLowerCase(), Type: hiveType(type) })),
       SerdeInfo: {},
     },
   };

@@ -8,7 +8,7 @@ import { readFacts, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { readAgreement } from '../tables/agreement.ts';
 import { DIALECTS, type Engine } from './dialects.ts';
-import { createView, type Names, type ViewPlan, viewsOf } from './views.ts';
+import { createView, type Names, type View, type ViewPlan, viewsOf } from './views.ts';
 
 /** All that the views of a table depend on. */
 export interface Definition extends ViewPlan {
@@ -100,10 +100,10 @@ export function namesInViews({ table, locations }: Definition, write: (name: str
 }
 
 /** The statements that define a table and its views, in the order in which to run them. */
-export function statementsOf(engine: Engine, definition: Definition): string[] {
+export function statementsOf(engine: Engine, definition: Definition, without: readonly View['role'][] = []): string[] {
   const dialect = DIALECTS[engine];
   const names = namesInViews(definition, dialect.identifier);
-  const views = viewsOf(dialect, names, definition);
+  const views = viewsOf(dialect, names, definition).filter(({ role }) => !without.includes(role));
   return [
     ...[...definition.locations].map(([log, location]) =>
       dialect.lines(catalogNames(log, dialect.identifier).lines, location),

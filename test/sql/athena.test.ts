@@ -1,8 +1,10 @@
+import { join } from 'node:path';
 import { GlueClient } from '@aws-sdk/client-glue';
 import { expect, onTestFinished, test } from 'vitest';
 import { registerInGlue } from '../../shared/sql/athena.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
 import { definitionOf } from '../state/read.ts';
+import { lakemark as cli, scratch } from '../support/cli.ts';
 import { deployment } from '../support/lake.ts';
 import { startGlue } from './glue-mock.ts';
 
@@ -66,4 +68,30 @@ test("someone else's entry of the same name stops it before anything is written"
 
 test('a database that does not exist is named', async () => {
   await expect((await setUp()).register('shpo')).rejects.toThrow('Glue has no database "shpo"');
+});
+
+const wide = (columns, prefix = 'customer_column_') =>
+  Object.fromEntries([['id', 1], ...Array.from({ length: columns }, (_, at) => [prefix + at, 1])]);
+
+test.each([
+  [400, 'customer_column_', ['lines', 'log', 'with_deleted', 'current', 'history']],
+  [900, 'customer_column_', ['lines', 'log', 'with_deleted', 'current']],
+  [900, 'c'.repeat(60), ['lines']],
+])('of a table with %i columns named %s, what Glue can hold is registered', async (columns, prefix, roles) => {
+  const { glue, lakemark, register } = await setUp();
+  await lakemark.send([wide(columns, prefix)]);
+  await register();
+  expect([...glue.tables.keys()]).toEqual(roles.map((role) => `public__orders___${role}`));
+});
+
+test('sql prints the definitions that Glue can hold, and names the one that it cannot', async () => {
+  const lake = join(scratch(), 'lake');
+  await cli(['run', '-', '--lake', lake, '--set', 'defaultTable=t'], { input: JSON.stringify(wide(900)) });
+  const { code, stdout, stderr } = await cli(['sql', 't', '--engine', 'athena', '--lake', lake, '--key', 'id']);
+  expect(stdout.match(/(?<=^CREATE .*t___)\w+/gm)).toEqual(['lines', 'log', 'with_deleted', 'current']);
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringMatching(/t is too wide .* 409600 .*: t___history\. Set tableFormats/),
+  ]);
+  expect((await cli(['sql', 't', '--engine', 'spark', '--lake', lake, '--key', 'id'])).code).toBe(0);
 });

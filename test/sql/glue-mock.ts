@@ -7,6 +7,7 @@ export async function startGlue(database) {
   const tables = new Map();
   const calls = [];
   const store = ({ TableInput }) => {
+    if (TableInput.ViewOriginalText?.length > 409_600) return 'ValidationException';
     // Glue fills this in, and Trino counts on it.
     const StorageDescriptor = { NumberOfBuckets: 0, ...TableInput.StorageDescriptor };
     const VersionId = String(calls.length);
