@@ -243,6 +243,16 @@ test('an object is cut inside a batch of logs, and goes on after it', async () =
 const canal = (more) => JSON.stringify({ isDdl: false, database: 'd', table: 't', type: 'INSERT', es: 1, ...more });
 const ddl = (sql) => canal({ isDdl: true, type: 'ALTER', sql });
 
+test.each([
+  ['types', (id) => canal({ data: [{ id }], mysqlType: { [`c${id}`]: 'int' } })],
+  ['DDL', (id) => canal({ isDdl: true, type: 'ALTER', es: id + 1, sql: 'ALTER TABLE t DROP c' })],
+])('notes of %s count as output, since each takes a request', async (_, line) => {
+  lower(CUT, { output: 10 * 32 * 1024 });
+  const lakemark = deployment();
+  expect((await lakemark.kinesis(kinesis(packed(100, line)), OUT_OF_TIME)).batchItemFailures).toHaveLength(1);
+  expect(await lakemark.keys('log/d.t/_notes/')).toHaveLength(10);
+});
+
 test('an event whose rows repeat too much is refused, and a replay with leaner rows stores it', async () => {
   const lakemark = deployment({ flags });
   await lakemark.kafka(kafka(gzipSync(canal({ data: numbers(33_000).map((id) => ({ id })) }))));

@@ -33,7 +33,7 @@ const MIB = 1024 * 1024;
 export const CUT = { events: 50_000, size: 8 * MIB, output: 64 * MIB, work: 128 * MIB } as const;
 
 /** What counts as output: for the fixed part of a line that is not yet written, and for a note, which takes a request. */
-const OUTPUT_OF = { line: 400, note: 64 * 1024 } as const;
+const OUTPUT_OF = { line: 400, note: 32 * 1024 } as const;
 
 /** An event with no more rows than this is not measured. */
 const FEW_ROWS = 4;
@@ -95,7 +95,8 @@ export class Batch {
       this.#work += event.message.key?.length ?? 0;
     }
     const plan = this.#plan(event);
-    if ('alterations' in plan) this.#outputSize += OUTPUT_OF.note * (plan.alterations?.length ?? 0);
+    if ('kind' in plan && plan.kind === 'skip')
+      this.#outputSize += OUTPUT_OF.note * ((plan.alterations?.length ?? 0) + (plan.definition ? 1 : 0));
     if (!this.#waiting) return void this.#settle(event, plan);
     if (event.kind !== 'skip') this.#outputSize += likelyLength(event.message, 'kind' in plan ? [] : plan);
     this.#waiting.add(event, plan, unit);
@@ -192,8 +193,9 @@ export class Batch {
       }
     }
     for (const [to, draft, rows] of made) {
+      const { declared } = to;
       const length = to.add(draft, rows);
-      if (!this.#waiting) this.#outputSize += length;
+      this.#outputSize += (this.#waiting ? 0 : length) + OUTPUT_OF.note * (to.declared - declared);
     }
     return made.some(([, , rows]) => rows.length > 0) ? undefined : skip('filtered');
   }

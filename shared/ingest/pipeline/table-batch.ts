@@ -60,6 +60,11 @@ export class TableBatch {
     this.#write = lineWriter(table.flags, pipeline.now());
   }
 
+  /** How many notes of types it has. */
+  get declared(): number {
+    return this.#declarations.size;
+  }
+
   /** Takes each change in the order of arrival, before it gets its position. */
   follow(change: Change, restarts: Restarts): Change {
     const followed = restarts.follow(change);
