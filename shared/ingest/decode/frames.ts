@@ -12,11 +12,11 @@ import {
 import { LIMITS } from '../../model/limits.ts';
 import { type Message, partOf } from '../../model/message.ts';
 import { type Decoded, type Refusal, type Rejection, refuse, reject } from '../../model/outcome.ts';
-import { type Allowance, EVENT_TOO_LARGE } from './allowance.ts';
+import { type Allowance, type Costed, EVENT_TOO_LARGE } from './allowance.ts';
 import { UTF8_BOM, utf8Of } from './encoding.ts';
 import { decodeEvent, decodeIfJson } from './event.ts';
 import { Walk } from './walk.ts';
-import { atLine, HANDOVER, type Reader, type Window } from './window.ts';
+import { atLine, HANDOVER, LARGE_EVENT, type Reader, type Window } from './window.ts';
 
 const UNCLOSED_ARRAY = refuse(
   'invalid_json',
@@ -35,7 +35,7 @@ export class JsonReader implements Reader {
   readonly #window: Window;
   readonly #container: Message;
   readonly #allowance: Allowance | undefined;
-  #batch: Decoded[] = [];
+  #batch: (Decoded & { readonly line?: number })[] = [];
   #batchBytes = 0;
   #count = 0;
   #line = 1;
@@ -217,11 +217,14 @@ export class JsonReader implements Reader {
     return true;
   }
 
-  #add(decoded: readonly Decoded[]): void {
+  #add(decoded: readonly Costed[]): void {
     this.#count++;
+    this.#batchBytes += decoded[0]?.work ?? 0;
     for (const each of decoded) {
       const located = each.kind === 'rejection' && this.#container.origin.transport === 'object';
-      this.#batch.push(located ? { ...each, reason: atLine(this.#line, each.reason) } : each);
+      const event = located ? { ...each, reason: atLine(this.#line, each.reason) } : each;
+      const isLarge = event.kind !== 'skip' && event.message.data.length >= LARGE_EVENT;
+      this.#batch.push(isLarge ? { ...event, line: this.#line } : event);
       if (each.kind === 'document') this.#batchBytes += each.object.text.length;
     }
   }
