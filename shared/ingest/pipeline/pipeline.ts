@@ -14,7 +14,7 @@ export interface Pipeline {
   /** Makes the hashes of `hashColumns` HMACs. */
   readonly hashSecret?: string | undefined;
   readonly transformer?: Transformer | undefined;
-  /** Epoch milliseconds. Only `__artie_updated_at` depends on it. */
+  /** Epoch milliseconds. Of a row, only `__artie_updated_at` depends on it. */
   readonly now: () => number;
   /** Called once for each batch. */
   readonly output: () => Output;
