@@ -27,8 +27,9 @@ test('the footer of every data file of the first release is written again byte f
   for (const name of names) {
     const file = readFileSync(`${TABLES}/${name}`);
     const fields = parquetSchema(metadataOf(file)).children.map(fieldOf);
-    const groups = decodeFooter(footerOf(file)).map(({ rows, chunks }) => ({
+    const groups = decodeFooter(footerOf(file)).map(({ rows, chunks, gaps }) => ({
       rows,
+      gaps,
       chunks: [...chunks.values()].map((chunk) => ({ ...chunk, bytes: file.subarray(chunk.start, chunk.end) })),
     }));
     expect(encodeFooter({ fields }, leavesOf(fields), groups), name).toEqual(footerOf(file));
@@ -60,7 +61,8 @@ test.each([
       const leaves = leavesOf(schema.fields);
       const chunk = { bytes: Buffer.alloc(1), count: 2, nulls: 0, uncompressedSize: 1 };
       const chunks = leaves.map((_, at) => ({ ...chunk, bounds: at === 0 ? { lower, upper } : undefined }));
-      const [group] = decodeFooter(encodeFooter(schema, leaves, [{ rows: 2, chunks }]));
+      const [group] = decodeFooter(encodeFooter(schema, leaves, [{ rows: 2, chunks, gaps: [[-5, 20_000]] }]));
+      expect(group.gaps).toEqual([[-5, 20_000]]);
       expect(group.chunks.get('a').bounds).toEqual({ lower, upper });
     }),
   );

@@ -9,6 +9,7 @@ import * as z from 'zod';
 import type { DataType } from '../../model/types.ts';
 import { hasType, type Schema } from '../../schema/schema.ts';
 import { type Chunk, type ChunkFacts, readerOf } from './chunk.ts';
+import type { Gap } from './gaps.ts';
 import { floatAt, integerAt, type Leaf, pathKey, schemaElements } from './layout.ts';
 
 export const MAGIC = Buffer.from('PAR1');
@@ -16,10 +17,14 @@ export const MAGIC = Buffer.from('PAR1');
 /** The footer's length, then the magic. */
 export const TRAILER_BYTES = 8;
 
+/** In the key-value metadata: the gaps of each row group, as JSON. A file without it has none. */
+const GAPS_KEY = 'lakemark.gaps';
+
 /** With a chunk for each leaf, in the order of the schema. */
 export interface RowGroup {
   readonly rows: number;
   readonly chunks: readonly Chunk[];
+  readonly gaps: readonly Gap[];
 }
 
 export interface StoredChunk extends ChunkFacts {
@@ -31,6 +36,7 @@ export interface StoredGroup {
   readonly rows: number;
   /** By `pathKey`. */
   readonly chunks: ReadonlyMap<string, StoredChunk>;
+  readonly gaps: readonly Gap[];
 }
 
 /** hyparquet-writer has its own release of hyparquet, whose types differ from those of ours. */
@@ -65,6 +71,7 @@ export function encodeFooter(schema: Schema, leaves: readonly Leaf[], groups: re
       },
     };
   };
+  const gaps = groups.map((group) => group.gaps);
   const metadata = {
     version: 1,
     schema: schemaElements(schema),
@@ -74,6 +81,7 @@ export function encodeFooter(schema: Schema, leaves: readonly Leaf[], groups: re
       total_byte_size: sum(chunks.map(({ uncompressedSize }) => uncompressedSize)),
       num_rows: BigInt(rows),
     })),
+    key_value_metadata: gaps.flat().length > 0 ? [{ key: GAPS_KEY, value: JSON.stringify(gaps) }] : undefined,
     // parquet-java ignores the bounds of strings unless it can parse this.
     created_by: 'lakemark version 1 (build 1)',
     metadata_length: 0,
@@ -132,13 +140,20 @@ const schemaElement = z
 const fileMetaData = z.object({
   field_2: z.array(schemaElement),
   field_4: z.array(z.object({ field_1: z.array(z.object({ field_3: columnMetaData })), field_3: size })),
+  field_5: z.array(z.object({ field_1: bytes, field_2: bytes.optional() })).default([]),
 });
+const gapsOfGroups = z.array(z.array(z.tuple([z.int(), z.int()])));
 
 export function decodeFooter(footer: Buffer): StoredGroup[] {
-  const { field_2: elements, field_4: groups } = fileMetaData.parse(deserializeTCompactProtocol(readerOf(footer)));
+  const metadata = fileMetaData.parse(deserializeTCompactProtocol(readerOf(footer)));
+  const { field_2: elements, field_4: groups, field_5: pairs } = metadata;
+  const text = pairs.find(({ field_1: key }) => String(key) === GAPS_KEY)?.field_2;
+  const gaps = text && gapsOfGroups.parse(JSON.parse(String(text)));
+  if (gaps && gaps.length !== groups.length) throw new Error(`${GAPS_KEY} is not of its row groups`);
   const types = elements.filter(({ field_1: physical }) => physical !== undefined).map(widenableType);
-  return groups.map((group) => ({
+  return groups.map((group, number) => ({
     rows: group.field_3,
+    gaps: gaps?.[number] ?? [],
     chunks: new Map(
       group.field_1.map(({ field_3: column }, at) => {
         const { field_3: nulls, field_5: upper, field_6: lower } = column.field_12;

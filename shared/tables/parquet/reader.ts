@@ -11,8 +11,12 @@ export interface OpenFile {
   read(chunks: readonly StoredChunk[]): Promise<Chunk[]>;
 }
 
-export async function openFile(location: TableLocation, { name, size, rows }: StoredFile): Promise<OpenFile> {
-  const tailStart = Math.max(0, size - TAIL_BYTES);
+export async function openFile(
+  location: TableLocation,
+  { name, size, rows }: StoredFile,
+  tailBytes = TAIL_BYTES,
+): Promise<OpenFile> {
+  const tailStart = Math.max(0, size - tailBytes);
   const tail = await required(location, name, { start: tailStart, end: size });
   const range = async (start: number, end: number): Promise<Buffer> =>
     start >= tailStart ? tail.subarray(start - tailStart, end - tailStart) : required(location, name, { start, end });

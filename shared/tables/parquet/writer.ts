@@ -1,7 +1,9 @@
+import { COLUMN } from '../../model/columns.ts';
 import type { Schema, ValueField } from '../../schema/schema.ts';
 import { type Bounds, widest } from './bounds.ts';
 import { type Chunk, type ChunkFacts, LeafValues } from './chunk.ts';
 import { encodeFooter, MAGIC, type RowGroup } from './footer.ts';
+import { gapsIn } from './gaps.ts';
 import { type Leaf, leavesOf, pathKey } from './layout.ts';
 import { inTypeOf } from './widening.ts';
 
@@ -52,7 +54,10 @@ export class ParquetWriter {
     if (taken.filter(Boolean).length < chunks.size) throw new Error('it has a column that the table lacks');
     if ([...chunks.values()].reduce((sum, chunk) => sum + chunk.uncompressedSize, 0) >= GROUP_BYTES / 4) {
       this.#flush();
-      this.#groups.push({ rows, chunks: this.#columns.map((column, at) => taken[at] ?? column.flush(rows)) });
+      this.#push(
+        rows,
+        this.#columns.map((column, at) => taken[at] ?? column.flush(rows)),
+      );
       return;
     }
     for (const [at, column] of this.#columns.entries()) {
@@ -83,8 +88,17 @@ export class ParquetWriter {
 
   #flush(): void {
     const rows = this.row;
-    if (rows > 0) this.#groups.push({ rows, chunks: this.#columns.map((column) => column.flush(rows)) });
+    if (rows > 0)
+      this.#push(
+        rows,
+        this.#columns.map((column) => column.flush(rows)),
+      );
     this.row = 0;
+  }
+
+  #push(rows: number, chunks: readonly Chunk[]): void {
+    const times = chunks[this.#columns.findIndex(({ leaf }) => pathKey(leaf.path) === COLUMN.publishedAt)];
+    this.#groups.push({ rows, chunks, gaps: times ? gapsIn(times) : [] });
   }
 }
 
