@@ -22,6 +22,12 @@ await Promise.all([
     outdir: 'dist/functions',
     outExtension: { '.js': '.mjs' },
   }),
+  // What compaction's worker threads run, in the function and in the CLI.
+  build({
+    ...functionBundle,
+    entryPoints: ['shared/compaction/changes/thread.ts'],
+    outfile: 'dist/functions/compact/thread.mjs',
+  }),
   build({
     ...common,
     entryPoints: ['cli/main.ts', 'index.ts', 'shared/index.ts'],

@@ -1,6 +1,9 @@
 // Compacts a backlog in a process of its own, so that its CPU time and peak memory are those of compaction alone.
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { bundleOf } from '../../infra/bundles.ts';
 import { compact } from '../../shared/compaction/compact.ts';
+import { THREAD_FILE, Threads } from '../../shared/compaction/threads.ts';
 import { listLog, readLines } from '../../shared/log/read.ts';
 import type { TableFormat } from '../../shared/model/paths.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
@@ -9,14 +12,18 @@ import { flagsFor, TABLE } from './feed.ts';
 export interface Measured {
   readonly rows: number;
   readonly cpuSeconds: number;
+  readonly wallSeconds: number;
+  /** For which the main thread was busy. */
+  readonly mainSeconds: number;
   readonly peakBytes: number;
 }
 
-const [folder = '', work] = process.argv.slice(2);
+const [folder = '', work, count = '1'] = process.argv.slice(2);
 const store = new FolderStore(folder);
 
 async function compactAll(format: TableFormat): Promise<number> {
-  const { tables } = await compact({ store, flags: flagsFor(format), now: Date.now, randomUuid: randomUUID });
+  const threads = new Threads(join(bundleOf('compact'), THREAD_FILE), Number(count));
+  const { tables } = await compact({ store, threads, flags: flagsFor(format), now: Date.now, randomUuid: randomUUID });
   for (const { failures } of tables) for (const failure of failures) throw failure;
   return tables.reduce((sum, { rows }) => sum + rows, 0);
 }
@@ -31,11 +38,15 @@ async function parseAll(): Promise<number> {
 }
 
 const before = process.cpuUsage();
+const loop = performance.eventLoopUtilization();
 const rows = work === 'parse' ? await parseAll() : await compactAll(work as TableFormat);
 const { user, system } = process.cpuUsage(before);
+const { active, idle } = performance.eventLoopUtilization(loop);
 const measured: Measured = {
   rows,
   cpuSeconds: (user + system) / 1e6,
+  wallSeconds: (active + idle) / 1000,
+  mainSeconds: active / 1000,
   peakBytes: 1024 * process.resourceUsage().maxRSS,
 };
 console.log(JSON.stringify(measured));

@@ -5,6 +5,7 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { threadCount } from '../../shared/compaction/threads.ts';
 import { listLog, readLines } from '../../shared/log/read.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { tablePrefix } from '../../shared/model/paths.ts';
@@ -50,6 +51,14 @@ async function backlog(): Promise<void> {
       const files = await collect(store.list(`${tablePrefix(format, TABLE)}data/`));
       const written = `${whole(files.reduce((sum, { size }) => sum + size, 0) / 1e6)} MB written, merges included`;
       console.log(`  ${format}: ${speed} (${ratio}), peak memory ${whole(measured.peakBytes / 1e6)} MB, ${written}`);
+      if (threadCount() === 1) continue;
+      rmSync(join(folder, tablePrefix(format, TABLE)), { recursive: true });
+      const threaded = measure(folder, format, threadCount());
+      if (threaded.rows !== rows) throw new Error(`With threads, the ${format} table has ${threaded.rows} rows`);
+      const times = (what: keyof Measured): string => (threaded[what] / measured[what]).toFixed(2);
+      console.log(
+        `    on ${threadCount()} threads: ${times('wallSeconds')} times the time, ${times('cpuSeconds')} times the CPU, the main thread busy ${times('mainSeconds')} times as long, peak memory ${whole(threaded.peakBytes / 1e6)} MB`,
+      );
     }
   } finally {
     rmSync(folder, { recursive: true, force: true });
@@ -69,9 +78,11 @@ async function ageing(): Promise<void> {
   }
 }
 
-function measure(folder: string, work: string): Measured {
+function measure(folder: string, work: string, threads = 1): Measured {
   const script = fileURLToPath(new URL('backlog.ts', import.meta.url));
-  return JSON.parse(execFileSync(process.execPath, [...process.execArgv, script, folder, work], { encoding: 'utf8' }));
+  return JSON.parse(
+    execFileSync(process.execPath, [...process.execArgv, script, folder, work, String(threads)], { encoding: 'utf8' }),
+  );
 }
 
 async function logBytes(store: ObjectStore): Promise<number> {

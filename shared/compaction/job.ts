@@ -12,6 +12,7 @@ import { openIceberg } from '../tables/iceberg/table.ts';
 import type { LeafStatistics, ParquetFile } from '../tables/parquet/writer.ts';
 import { COMMIT_LIMITS, LONGEST_WRITE_MS } from '../tables/policy.ts';
 import type { Commit, NewFile, StoredFile, TableLocation, TableVersion } from '../tables/table.ts';
+import type { Threads } from './threads.ts';
 
 /** Like Iceberg's default, and for its reason: statistics of every column of a wide table outweigh its small files. */
 const LEAVES_WITH_STATISTICS = 64;
@@ -52,6 +53,7 @@ export interface Job extends TableLocation, Pick<LakeTable, 'logs' | 'related'> 
   readonly flags: TableFlags;
   readonly readAgreement: () => Promise<Agreement>;
   readonly batch: CommitLimits;
+  readonly threads: Threads | undefined;
   readonly open: () => Promise<TableVersion>;
   readonly isOutOfTime: () => boolean;
   readonly report: TableReport;
@@ -60,6 +62,8 @@ export interface Job extends TableLocation, Pick<LakeTable, 'logs' | 'related'> 
 /** What a job takes from the world. */
 export interface JobOptions extends Omit<TableLocation, 'prefix'> {
   readonly batch?: CommitLimits;
+  /** They encode the rows of change tables. Without them, this thread does. */
+  readonly threads?: Threads | undefined;
   /** Once it is true, no more log objects are begun. Those in hand are still committed. */
   readonly isOutOfTime?: () => boolean;
 }
@@ -75,6 +79,7 @@ export function jobOf(options: JobOptions, table: LakeTable, format: TableFormat
     related: table.related,
     readAgreement: () => readAgreement(store, table),
     batch,
+    threads: options.threads,
     isOutOfTime,
     open: () => OPEN_TABLE[format](location),
     report: { table: table.name, format, kind, ...counts, changes: [], warnings: [], failures: [] },

@@ -26,11 +26,21 @@ const agreedColumns = z.array(
   }),
 );
 
+/** One that another thread can make again. */
+export class PortableTyping extends Typing {
+  readonly parameters: ConstructorParameters<typeof Typing>;
+
+  constructor(...parameters: ConstructorParameters<typeof Typing>) {
+    super(...parameters);
+    this.parameters = parameters;
+  }
+}
+
 /** What the lake says of one table's types. */
 export interface Agreement {
-  readonly typing: Typing;
+  readonly typing: PortableTyping;
   /** As if nothing had been agreed. */
-  readonly afresh: Typing;
+  readonly afresh: PortableTyping;
   /** Puts these columns in place of those of the same names. Undefined if someone else has agreed on something first. */
   amend(columns: readonly AgreedColumn[]): Promise<Typing | undefined>;
   /** The same, but no other column is kept. */
@@ -44,16 +54,18 @@ export async function readAgreement(store: ObjectStore, { name, flags, related }
     flags.sourceTypes ? readDeclarations(store, related) : [],
     flags.sourceTypes && flags.tableFormats.length > 0 ? readLatest(store, prefix) : NOTHING,
   ]);
-  const typing = new Typing(flags, sources, agreed);
+  const typing = new PortableTyping(flags, sources, agreed);
   async function replace(columns: readonly AgreedColumn[]): Promise<Typing | undefined> {
     const text = JSON.stringify(columns);
     if (!flags.sourceTypes || isDeepStrictEqual(JSON.parse(text), agreed)) return typing;
     const key = `${prefix}${String(number + 1).padStart(10, '0')}.json`;
-    return (await store.putIfAbsent(key, Buffer.from(`${text}\n`))) ? new Typing(flags, sources, columns) : undefined;
+    return (await store.putIfAbsent(key, Buffer.from(`${text}\n`)))
+      ? new PortableTyping(flags, sources, columns)
+      : undefined;
   }
   return {
     typing,
-    afresh: new Typing(flags, sources),
+    afresh: new PortableTyping(flags, sources),
     amend: (columns) =>
       replace([...new Map([...agreed, ...columns].map((each) => [folded(each.name), each])).values()]),
     replace,

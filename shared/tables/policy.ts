@@ -5,6 +5,9 @@ const MIB = 1024 * 1024;
 /** One commit takes whole log objects until it has passed one of these. They bound a compactor's memory. */
 export const COMMIT_LIMITS = { bytes: 256 * MIB, rows: 500_000, objects: 2000 } as const;
 
+/** A full batch goes to threads in this many parts. Two, three, four and six threads share them evenly. */
+export const PARTS_OF_A_COMMIT = 12;
+
 /** A batch that brings new columns is read twice, so it ends here. That is plenty to choose their types by. */
 export const INFERENCE_BYTES = 32 * MIB;
 

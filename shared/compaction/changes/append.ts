@@ -30,7 +30,7 @@ export async function* append(job: Job, opened: TableVersion, keys: readonly str
       schema: table.schema,
       files: table.files,
       typing: agreement.typing,
-      leeway: { mayAddColumn: () => mayEvolve, mayWiden: mayEvolve },
+      allowed: { addable: mayEvolve ? undefined : [], mayWiden: mayEvolve },
     };
     const batch = await readBatch(job, target, keys);
     const toSurvey = batch.evolution.toSurvey();

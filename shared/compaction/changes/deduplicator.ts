@@ -1,11 +1,9 @@
+import type { TableFlags } from '../../flags/schema.ts';
 import { LF } from '../../json/ascii.ts';
 import { MalformedError, Members } from '../../json/tokens.ts';
-import { DamagedObjectError } from '../../log/read.ts';
 import { COLUMN } from '../../model/columns.ts';
-import { messageOf } from '../../model/errors.ts';
 import { rowId } from '../../model/position.ts';
 import { microsOf, millisOf } from '../../schema/times.ts';
-import type { Job } from '../job.ts';
 
 /** Picks the first row of each `rowId` from lines of the log, if `notBefore` and `notAfter` let it in. */
 export class Deduplicator {
@@ -14,28 +12,27 @@ export class Deduplicator {
   readonly times = new Set<number>();
   /** Whether some row's id is more than its uuid. */
   hasOwnUuids = false;
+  /** Of all that was offered. */
   bytes = 0;
+  rows = 0;
   repeats = 0;
-  readonly #job: Job;
+  readonly #flags: TableFlags;
   readonly #row = new Members([COLUMN.meta, 'source']);
   #lastTime: string | undefined;
 
-  constructor(job: Job, stored: ReadonlySet<string>) {
-    this.#job = job;
+  constructor(flags: TableFlags, stored: ReadonlySet<string>) {
+    this.#flags = flags;
     this.ids = new Set(stored);
   }
 
   /** A row is valid only until `take` returns. */
-  offer(key: string, lines: Buffer, take: (row: Members) => void): void {
+  offer(lines: Buffer, take: (row: Members) => void): void {
     this.bytes += lines.length;
-    try {
-      for (let at = 0; at < lines.length; at++) {
-        at = this.#row.read(lines, at);
-        if (at < lines.length && lines[at] !== LF) throw new MalformedError('text follows a row');
-        if (this.#picks(this.#row)) take(this.#row);
-      }
-    } catch (error) {
-      throw new DamagedObjectError(this.#job.store, key, messageOf(error));
+    for (let at = 0; at < lines.length; at++) {
+      at = this.#row.read(lines, at);
+      if (at < lines.length && lines[at] !== LF) throw new MalformedError('text follows a row');
+      this.rows++;
+      if (this.#picks(this.#row)) take(this.#row);
     }
   }
 
@@ -45,7 +42,7 @@ export class Deduplicator {
     const position = row.inner?.members.ascii('position') ?? '';
     if (time === undefined || uuid === undefined)
       throw new MalformedError(`a row has no _meta.uuid or no ${COLUMN.publishedAt}`);
-    const { notBefore, notAfter } = this.#job.flags;
+    const { notBefore, notAfter } = this.#flags;
     if ((notBefore !== undefined && time < notBefore) || (notAfter !== undefined && time >= notAfter)) return false;
     if (time !== this.#lastTime) {
       const micros = microsOf(time);

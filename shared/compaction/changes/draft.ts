@@ -1,33 +1,17 @@
 import type { Members } from '../../json/tokens.ts';
-import { Evolution, type Leeway } from '../../schema/evolve.ts';
-import type { Schema } from '../../schema/schema.ts';
-import type { Typing } from '../../schema/typing.ts';
+import { DamagedObjectError } from '../../log/read.ts';
+import { messageOf } from '../../model/errors.ts';
+import { Evolution } from '../../schema/evolve.ts';
 import { RowWriter } from '../../tables/parquet/rows.ts';
 import { INFERENCE_BYTES } from '../../tables/policy.ts';
 import type { NewFile } from '../../tables/table.ts';
 import { type Job, reportUnread, storeFile } from '../job.ts';
 import { readAhead } from '../read-ahead.ts';
+import type { ReadBatch, Target } from './batch.ts';
 import { Deduplicator } from './deduplicator.ts';
-import { alreadyStored, type FileFinder } from './ledger.ts';
-
-/** The table that the new rows will be added to. */
-export interface Target {
-  readonly schema: Schema;
-  readonly typing: Typing;
-  readonly leeway: Leeway;
-  readonly files: FileFinder;
-}
-
-/** One batch of log objects after its first reading. */
-export interface ReadBatch {
-  /** The first of the offered keys, as many as one commit takes. */
-  readonly keys: readonly string[];
-  readonly unread: ReadonlyMap<string, Error>;
-  readonly deduplicator: Deduplicator;
-  readonly evolution: Evolution;
-  /** Holds every picked row, unless the evolution is needed. */
-  readonly writer: RowWriter;
-}
+import { alreadyStored } from './ledger.ts';
+import { readInParallel } from './parallel.ts';
+import { leewayOf } from './part.ts';
 
 /** One batch of log objects as a data file that waits for its commit. */
 export interface Draft {
@@ -45,35 +29,27 @@ export interface Draft {
  * Rows are written as they are read, in the hope that none is in the table and all fit its schema; memory then holds
  * only compressed columns.
  */
-export async function readBatch(job: Job, target: Target, keys: readonly string[]): Promise<ReadBatch> {
+export async function readBatch(job: Job, target: Target, offered: readonly string[]): Promise<ReadBatch> {
+  const { threads } = job;
+  const keys = offered.slice(0, job.batch.objects);
   const unread = new Map<string, Error>();
-  let batch: ReadBatch | undefined;
-  while (!batch) batch = await tryReading(job, target, keys.slice(0, job.batch.objects), unread);
+  let batch = threads && threads.count > 1 ? await readInParallel(job, threads, target, keys) : undefined;
+  while (!batch) batch = await tryReading(job, target, keys, unread);
   return batch;
 }
 
 /** Turns a batch into one data file of the target's schema. Where the hope has failed, its rows are read once more. */
 export async function writeDraft(job: Job, target: Target, batch: ReadBatch): Promise<Draft> {
-  const { keys, unread, deduplicator, evolution } = batch;
-  const stored = await alreadyStored(job, target.files, deduplicator);
-  const rows = deduplicator.ids.size - stored.size;
-  let { writer } = batch;
-
-  if (rows > 0 && (stored.size > 0 || evolution.isNeeded)) {
-    writer = new RowWriter(target.schema, target.typing);
-    await eachRow(
-      job,
-      keys.filter((key) => !unread.has(key)),
-      writer.add.bind(writer),
-      stored,
-    );
-  }
+  const { keys, unread, picked } = batch;
+  const stored = await alreadyStored(job, target.files, picked);
+  const encoded = picked.ids.size > stored.size ? await batch.encode(target.schema, stored) : undefined;
+  await batch.release?.();
   return {
     keys,
     unread: new Map([...unread].filter(([key]) => keys.includes(key))),
-    file: rows > 0 ? await storeFile(job, writer.finish()) : undefined,
-    repeats: deduplicator.repeats + stored.size,
-    rescued: rows > 0 ? writer.rescued : 0,
+    file: encoded && (await storeFile(job, encoded.parquet)),
+    repeats: picked.repeats + stored.size,
+    rescued: encoded?.rescued ?? 0,
   };
 }
 
@@ -84,9 +60,9 @@ export async function eachRow(
   take: (row: Members) => void,
   stored: ReadonlySet<string> = new Set(),
 ): Promise<void> {
-  const deduplicator = new Deduplicator(job, stored);
+  const deduplicator = new Deduplicator(job.flags, stored);
   for await (const [key, chunks] of readAhead(job, keys)) {
-    for await (const lines of chunks) deduplicator.offer(key, lines, take);
+    for await (const lines of chunks) blaming(job, key, () => deduplicator.offer(lines, take));
   }
 }
 
@@ -106,26 +82,47 @@ async function tryReading(
   keys: readonly string[],
   unread: Map<string, Error>,
 ): Promise<ReadBatch | undefined> {
-  const deduplicator = new Deduplicator(job, new Set());
-  const evolution = new Evolution(target.schema, target.typing, target.leeway);
+  const deduplicator = new Deduplicator(job.flags, new Set());
+  const evolution = new Evolution(target.schema, target.typing, leewayOf(target.allowed));
   const writer = new RowWriter(target.schema, target.typing);
   const readable = keys.filter((key) => !unread.has(key));
   const take = (row: Members): void => {
     evolution.observe(row);
     if (!evolution.isNeeded) writer.add(row);
   };
+  const batchOf = (used: readonly string[]): ReadBatch => ({
+    keys: used,
+    unread,
+    picked: deduplicator,
+    evolution,
+    async encode(schema, stored) {
+      const final = stored.size > 0 || evolution.isNeeded ? new RowWriter(schema, target.typing) : writer;
+      const read = used.filter((key) => !unread.has(key));
+      if (final !== writer) await eachRow(job, read, final.add.bind(final), stored);
+      return { parquet: final.finish(), rescued: final.rescued };
+    },
+  });
   for await (const [key, chunks] of readAhead(job, readable)) {
     const before = deduplicator.bytes;
     try {
-      for await (const lines of chunks) deduplicator.offer(key, lines, take);
+      for await (const lines of chunks) blaming(job, key, () => deduplicator.offer(lines, take));
     } catch (error) {
       unread.set(key, error as Error);
       if (deduplicator.bytes > before) return undefined;
     }
     const enough = evolution.isNeeded ? Math.min(job.batch.bytes, INFERENCE_BYTES) : job.batch.bytes;
-    if (deduplicator.bytes >= enough || deduplicator.ids.size >= job.batch.rows || job.isOutOfTime()) {
-      return { keys: keys.slice(0, keys.indexOf(key) + 1), unread, deduplicator, evolution, writer };
+    if (deduplicator.bytes >= enough || deduplicator.rows >= job.batch.rows || job.isOutOfTime()) {
+      return batchOf(keys.slice(0, keys.indexOf(key) + 1));
     }
   }
-  return { keys, unread, deduplicator, evolution, writer };
+  return batchOf(keys);
+}
+
+/** Whatever goes wrong with lines that are at hand is damage to their object. */
+function blaming({ store }: Job, key: string, work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    throw new DamagedObjectError(store, key, messageOf(error));
+  }
 }

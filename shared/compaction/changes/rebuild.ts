@@ -8,8 +8,10 @@ import type { AgreedColumn } from '../../schema/typing.ts';
 import type { DataFile, NewFile, TableVersion } from '../../tables/table.ts';
 import { busy, isRecent, type Job, MAX_ATTEMPTS, tryCommit } from '../job.ts';
 import { addReceipts } from '../receipts.ts';
-import { type Draft, eachRow, readBatch, reportDraft, type Target, writeDraft } from './draft.ts';
+import type { Target } from './batch.ts';
+import { type Draft, eachRow, readBatch, reportDraft, writeDraft } from './draft.ts';
 import type { FileFinder } from './ledger.ts';
+import { leewayOf } from './part.ts';
 
 /** Types are chosen from this many log objects at a time, so that the ids of their rows need not all be kept. */
 const OBJECTS_AT_ONCE = 64;
@@ -28,9 +30,10 @@ interface Rebuilt {
 export async function rebuild(job: Job, opened: TableVersion): Promise<TableVersion> {
   const generation = job.randomUuid();
   const { tableEvolveSchemaEnabled, renameColumns } = job.flags;
-  const leeway = {
-    mayAddColumn: (name: string) =>
-      tableEvolveSchemaEnabled || opened.schema.fields.some((field) => newNameOf(renameColumns, field.name) === name),
+  const allowed = {
+    addable: tableEvolveSchemaEnabled
+      ? undefined
+      : opened.schema.fields.map(({ name }) => newNameOf(renameColumns, name)),
     mayWiden: true,
   };
   let rebuilt: Rebuilt | undefined;
@@ -40,9 +43,9 @@ export async function rebuild(job: Job, opened: TableVersion): Promise<TableVers
     // Listed after the table was opened, so that nothing in that version is missed.
     const keys = (await listLogs(job.store, job.logs)).map(({ key }) => key);
     const { afresh: typing } = await job.readAgreement();
-    if (!rebuilt || !(await extend(job, rebuilt, { typing, leeway }, keys))) {
-      rebuilt = await plan(job, opened, { typing, leeway }, keys);
-      await extend(job, rebuilt, { typing, leeway: { ...leeway, mayWiden: false } }, keys);
+    if (!rebuilt || !(await extend(job, rebuilt, { typing, allowed }, keys))) {
+      rebuilt = await plan(job, opened, { typing, allowed }, keys);
+      await extend(job, rebuilt, { typing, allowed: { ...allowed, mayWiden: false } }, keys);
     }
     const { schema, drafts } = rebuilt;
     const [added, removed] = [filesOf(rebuilt), await table.files()];
@@ -68,18 +71,18 @@ export async function rebuild(job: Job, opened: TableVersion): Promise<TableVers
   throw busy(job);
 }
 
-type Rules = Pick<Target, 'typing' | 'leeway'>;
+type Rules = Pick<Target, 'typing' | 'allowed'>;
 
 /** Chooses types from all the rows, so that none is left out for coming late. */
 async function plan(
   job: Job,
   opened: TableVersion,
-  { typing, leeway }: Rules,
+  { typing, allowed }: Rules,
   keys: readonly string[],
 ): Promise<Rebuilt> {
   // Field ids are never used twice, so room is left for all the columns that a racing compactor could add or widen.
   const empty = { fields: [], lastId: opened.schema.lastId + 2 * MAX_COLUMNS };
-  const evolution = new Evolution(empty, typing, { ...leeway, isRebuild: true });
+  const evolution = new Evolution(empty, typing, { ...leewayOf(allowed), isRebuild: true });
   for (let at = 0; at < keys.length; at += OBJECTS_AT_ONCE) {
     await eachRow(job, keys.slice(at, at + OBJECTS_AT_ONCE), (row) => evolution.observe(row));
   }

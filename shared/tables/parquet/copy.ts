@@ -1,6 +1,7 @@
 import type { Schema, ValueField } from '../../schema/schema.ts';
 import { type DataFile, type Lineage, parsing, type TableLocation } from '../table.ts';
 import { type Chunk, LeafValues } from './chunk.ts';
+import { decodeFooter, TRAILER_BYTES } from './footer.ts';
 import { type Leaf, leavesOf } from './layout.ts';
 import { openFile } from './reader.ts';
 import { type ParquetFile, ParquetWriter } from './writer.ts';
@@ -33,6 +34,23 @@ export async function copyRows(
   }
   const copy = writer.finish();
   return { ...copy, statistics: copy.statistics.filter(({ leaf }) => !extra.some(({ id }) => id === leaf.id)) };
+}
+
+/** One file of the row groups of these, which have its schema. No page is compressed again. */
+export function joinFiles(schema: Schema, files: readonly Uint8Array[]): ParquetFile {
+  const writer = new ParquetWriter(schema);
+  for (const { buffer, byteOffset, length } of files) {
+    const file = Buffer.from(buffer, byteOffset, length);
+    const end = length - TRAILER_BYTES;
+    for (const { rows, chunks } of decodeFooter(file.subarray(end - file.readUInt32LE(end), end))) {
+      const own = [...chunks].map(([path, chunk]): [string, Chunk] => [
+        path,
+        { ...chunk, bytes: file.subarray(chunk.start, chunk.end) },
+      ]);
+      writer.addGroup(rows, new Map(own), 0);
+    }
+  }
+  return writer.finish();
 }
 
 function lineageOf({ firstRowId, sequenceNumber }: Lineage, firstRow: number, rows: number): [string, Chunk][] {

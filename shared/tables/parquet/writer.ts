@@ -45,14 +45,14 @@ export class ParquetWriter {
     if (++this.row % ROWS_BETWEEN_CHECKS === 0) this.#flushIfFull();
   }
 
-  /** Takes a row group of a file of this schema or an earlier one. A large one is copied; small ones are joined. */
-  addGroup(rows: number, chunks: ReadonlyMap<string, Chunk>): void {
+  /** Takes a row group of a file of this schema or an earlier one. A large one is copied, and small ones are joined. */
+  addGroup(rows: number, chunks: ReadonlyMap<string, Chunk>, largeBytes = GROUP_BYTES / 4): void {
     const taken = this.#columns.map(({ leaf }) => {
       const chunk = chunks.get(pathKey(leaf.path));
       return chunk && inTypeOf(leaf, chunk);
     });
     if (taken.filter(Boolean).length < chunks.size) throw new Error('it has a column that the table lacks');
-    if ([...chunks.values()].reduce((sum, chunk) => sum + chunk.uncompressedSize, 0) >= GROUP_BYTES / 4) {
+    if ([...chunks.values()].reduce((sum, chunk) => sum + chunk.uncompressedSize, 0) >= largeBytes) {
       this.#flush();
       this.#push(
         rows,
