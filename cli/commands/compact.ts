@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { bundleOf } from '../../infra/bundles.ts';
 import { compact } from '../../shared/compaction/compact.ts';
 import { NO_KEY } from '../../shared/compaction/current/keep.ts';
 import { forgetLastTick } from '../../shared/compaction/dispatch.ts';
 import type { TableReport } from '../../shared/compaction/job.ts';
+import { THREAD_FILE, Threads } from '../../shared/compaction/threads.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { counted } from '../../shared/model/wording.ts';
 import { command, type LakeOptions, lakeOption, repeated } from '../options.ts';
@@ -33,6 +36,7 @@ export default command(
         flags,
         now: Date.now,
         randomUuid: randomUUID,
+        threads: new Threads(join(bundleOf('compact'), THREAD_FILE)),
         only: options.table,
         rebuild: options.rebuild,
         onProgress: (report, left) =>

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { type CompactionReport, compact } from '../../shared/compaction/compact.ts';
 import { dispatch } from '../../shared/compaction/dispatch.ts';
+import type { Threads } from '../../shared/compaction/threads.ts';
 import { isLake } from '../../shared/log/version.ts';
 import { collect, mapConcurrently } from '../../shared/model/collections.ts';
 import type { TableKind } from '../../shared/model/paths.ts';
@@ -11,6 +12,7 @@ import type { InvocationContext, World } from '../runtime/world.ts';
 
 export interface CompactWorld extends World {
   readonly catalog?: Catalog | undefined;
+  readonly threads?: Threads | undefined;
   /** Sends a message that comes back to this function. Those of one group come one at a time. */
   readonly send?: ((body: string, group: string) => Promise<void>) | undefined;
 }
@@ -36,7 +38,7 @@ const message = z.object({ table: z.string() });
 export function compactHandler(
   world: CompactWorld,
 ): (event: unknown, context: InvocationContext) => Promise<CompactResponse> {
-  const { lake: store, now, catalog, send } = world;
+  const { lake: store, now, catalog, threads, send } = world;
   const { emit } = world.telemetry;
   const handOut = async (table: string): Promise<void> => send?.(JSON.stringify({ table }), table);
 
@@ -53,7 +55,7 @@ export function compactHandler(
       if (tables.length > 0) emit.log('info', 'Tables were handed out', { tables: tables.length });
       return conclude(emit, { ...NOTHING, ...found });
     }
-    const response = conclude(emit, await compact({ ...run, search: 'sample' }));
+    const response = conclude(emit, await compact({ ...run, threads, search: 'sample' }));
     // What is left may have no markers, as in a first load.
     if (only && isOutOfTime()) await collect(mapConcurrently(only, handOut));
     return response;

@@ -1,6 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { threadCount } from '../../shared/compaction/threads.ts';
 import { lakemark, scratch } from '../support/cli.ts';
 
 test('compact takes rows that were logged without tableFormats, rebuilds, and names what is wrong', async () => {
@@ -58,4 +59,19 @@ test('--table compacts only the tables that it names, and refuses one that is no
   expect(await run('compact', '--table', 'orders', '--set', 'tables.orders.tableFormats=[]')).toMatchObject(
     refused('tableFormats is not set for orders'),
   );
+});
+
+test.each([[['compact']], [['invoke', 'compact']]])('%j starts its threads from the bundle', async (command) => {
+  const cwd = scratch();
+  const run = (args, env = {}) => lakemark([...args, '--lake', 'lake', '--set', 'tableFormats=delta'], { cwd, env });
+  const send = (count) => {
+    writeFileSync(join(cwd, 'notes.jsonl'), `{"text":"${'x'.repeat(100_000)}"}\n`.repeat(count));
+    return run(['run', 'notes.jsonl']);
+  };
+  await send(1);
+  await run(command);
+  await send(300);
+  const { code, stdout, stderr } = await run(command, { NODE_DEBUG: 'worker' });
+  expect([code, stdout + stderr]).toEqual([0, expect.stringMatching(/wrote 300 rows|"rows":300/)]);
+  expect(stderr.includes('thread.mjs')).toBe(threadCount() > 1);
 });

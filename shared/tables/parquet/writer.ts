@@ -1,7 +1,9 @@
+import { COLUMN } from '../../model/columns.ts';
 import type { Schema, ValueField } from '../../schema/schema.ts';
 import { type Bounds, widest } from './bounds.ts';
 import { type Chunk, type ChunkFacts, LeafValues } from './chunk.ts';
 import { encodeFooter, MAGIC, type RowGroup } from './footer.ts';
+import { gapsIn } from './gaps.ts';
 import { type Leaf, leavesOf, pathKey } from './layout.ts';
 import { inTypeOf } from './widening.ts';
 
@@ -43,16 +45,19 @@ export class ParquetWriter {
     if (++this.row % ROWS_BETWEEN_CHECKS === 0) this.#flushIfFull();
   }
 
-  /** Takes a row group of a file of this schema or an earlier one. A large one is copied; small ones are joined. */
-  addGroup(rows: number, chunks: ReadonlyMap<string, Chunk>): void {
+  /** Takes a row group of a file of this schema or an earlier one. A large one is copied, and small ones are joined. */
+  addGroup(rows: number, chunks: ReadonlyMap<string, Chunk>, largeBytes = GROUP_BYTES / 4): void {
     const taken = this.#columns.map(({ leaf }) => {
       const chunk = chunks.get(pathKey(leaf.path));
       return chunk && inTypeOf(leaf, chunk);
     });
     if (taken.filter(Boolean).length < chunks.size) throw new Error('it has a column that the table lacks');
-    if ([...chunks.values()].reduce((sum, chunk) => sum + chunk.uncompressedSize, 0) >= GROUP_BYTES / 4) {
+    if ([...chunks.values()].reduce((sum, chunk) => sum + chunk.uncompressedSize, 0) >= largeBytes) {
       this.#flush();
-      this.#groups.push({ rows, chunks: this.#columns.map((column, at) => taken[at] ?? column.flush(rows)) });
+      this.#push(
+        rows,
+        this.#columns.map((column, at) => taken[at] ?? column.flush(rows)),
+      );
       return;
     }
     for (const [at, column] of this.#columns.entries()) {
@@ -83,8 +88,17 @@ export class ParquetWriter {
 
   #flush(): void {
     const rows = this.row;
-    if (rows > 0) this.#groups.push({ rows, chunks: this.#columns.map((column) => column.flush(rows)) });
+    if (rows > 0)
+      this.#push(
+        rows,
+        this.#columns.map((column) => column.flush(rows)),
+      );
     this.row = 0;
+  }
+
+  #push(rows: number, chunks: readonly Chunk[]): void {
+    const times = chunks[this.#columns.findIndex(({ leaf }) => pathKey(leaf.path) === COLUMN.publishedAt)];
+    this.#groups.push({ rows, chunks, gaps: times ? gapsIn(times) : [] });
   }
 }
 
