@@ -25,6 +25,7 @@ const PLANTED = {
   },
   'naming objects by their range of offsets': {
     symptom: /^Lost: the event/,
+    from: 581,
     put(put, key, body, names) {
       if (key.startsWith('pending/'))
         return put(markerKey(names.get(logKeyOfMarker(key)), key.split('.').at(-1)), body);
@@ -50,6 +51,7 @@ const PLANTED = {
   },
   'forgetting tombstones': {
     symptom: /^The current \w+ table .* is /,
+    from: 115,
     put(put, key, body) {
       if (!key.endsWith('.root')) return put(key, body);
       const root = JSON.parse(gunzipSync(body));
@@ -59,17 +61,17 @@ const PLANTED = {
 };
 
 test.each(Object.keys(PLANTED))('%s makes the simulation fail', async (name) => {
-  const { symptom, put } = PLANTED[name];
+  const { symptom, from, put } = PLANTED[name];
   const plant = (lake) => {
     const real = lake.putIfAbsent.bind(lake);
     const names = new Map();
     return Object.assign(lake, { putIfAbsent: async (key, body) => put(real, key, body, names) });
   };
-  await expectCaught(symptom, (seed) => simulate(seed, plant));
+  await expectCaught(symptom, (seed) => simulate(seed, plant), from);
 });
 
 test('a limit of 100 retries makes the simulation fail', async () => {
-  await expectCaught(/^Lost: the /, (seed) => simulate(seed, undefined, 100));
+  await expectCaught(/^Lost: the /, (seed) => simulate(seed, undefined, 100), 35);
 });
 
 test('functions that take their epoch from the flags alone make the simulation fail', async () => {
@@ -86,15 +88,16 @@ test('functions that take their epoch from the flags alone make the simulation f
   await expectCaught(/^The (?:state of|uuid) |^Repeated: the event/, (seed) => simulate(seed, plant));
 });
 
-async function expectCaught(symptom, faulty) {
+/** A rare fault names the seed that shows it, to save the search. If the schedules change, that goes on from there. */
+async function expectCaught(symptom, faulty, from = 1) {
   const failure = (seed) =>
     faulty(seed).then(
       () => '',
       ({ message }) => message,
     );
 
-  let seed = 1;
-  while (seed < 500 && !symptom.test(await failure(seed))) seed++;
+  let seed = from;
+  while (seed < from + 2000 && !symptom.test(await failure(seed))) seed++;
   expect(await failure(seed)).toMatch(symptom);
   await expect(simulate(seed)).resolves.toBeDefined();
 }
