@@ -3,6 +3,8 @@
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import { hashSecretFromEnvironment } from '../functions/runtime/world.ts';
+import { tablesWithEpoch } from '../shared/flags/epochs.ts';
+import { applySettings } from '../shared/flags/settings.ts';
 import { lakeOutputs } from '../shared/ingest/pipeline/lake-output.ts';
 import { LastSeenByTable } from '../shared/ingest/pipeline/last-seen.ts';
 import { ingestObject } from '../shared/ingest/pipeline/objects.ts';
@@ -46,11 +48,12 @@ export async function openLakePipeline(options: WriteOptions, lake: ObjectStore)
   const pipeline = await openPipeline(options, lakeOutputs(lake, terms));
   requireHashSecret(pipeline, options);
   await requireTransform(lake, options);
-  return setsEpoch(options) ? pipeline : { ...pipeline, flags: (await terms.refresh()).raise(pipeline.flags) };
+  return { ...pipeline, flags: (await terms.refresh()).raise(pipeline.flags, withOwnEpoch(options)) };
 }
 
-export function setsEpoch({ set = [] }: FlagsOptions): boolean {
-  return set.some((setting) => /^(?:tables\.[^=]+\.)?epoch=/.test(setting));
+/** The patterns of the tables to which `--set` gives an epoch. */
+export function withOwnEpoch({ set = [] }: FlagsOptions): string[] {
+  return tablesWithEpoch(applySettings({}, set));
 }
 
 export interface WriteOptions extends LakeOptions, TransformOptions {

@@ -108,9 +108,7 @@ async function drift(source: FlagsSource, flags: Flags): Promise<string[]> {
   const deployed = await unlessInvalid(async () =>
     parseFlags(await (await flagsAt(deployedPath(source.location))).read()),
   );
-  // The lake keeps an epoch whatever a deploy does.
-  const undone = (deployed ? differences(deployed, flags) : []).filter(({ name }) => !/^tables\..+\.epoch$/.test(name));
-  return undone.map(
+  return (deployed ? differences(deployed, flags) : []).map(
     ({ name, from, to }) =>
       `${name} is ${to} but was deployed as ${from}. Copy it to the CDK app, or a deploy that changes any flag will undo it`,
   );

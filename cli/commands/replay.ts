@@ -13,8 +13,8 @@ import {
   conclude,
   noHashSecretOption,
   openLakePipeline,
-  setsEpoch,
   type WriteOptions,
+  withOwnEpoch,
   writtenText,
 } from '../ingest.ts';
 import { openOriginal } from '../inputs.ts';
@@ -68,7 +68,7 @@ export default command(
     const pipeline = await openLakePipeline(options, lake);
     await requireLake(lake);
 
-    const replay = { pipeline, lake, dryRun, hasOwnEpochs: setsEpoch(options) };
+    const replay = { pipeline, lake, dryRun, withOwnEpoch: withOwnEpoch(options) };
     const { retried, discarded, ...quarantine } = await replayQuarantine(replay, {
       code,
       since,

@@ -13,7 +13,7 @@ import { EXIT, print, say } from '../terminal.ts';
 const SHOWN_EVENTS = 20;
 
 const WITHOUT_FLAGS =
-  'The flags cannot be used, so no table was checked against them. "lakemark flags get --stored" shows them, and "lakemark flags set" mends them.';
+  'The flags cannot be used, so no table was checked against them. Mend them with "lakemark flags set", or in their file or parameter if they are not JSON.';
 
 interface StatusOptions extends LakeOptions {
   readonly json?: boolean;
@@ -44,7 +44,7 @@ export default command(
 async function showOverview(lake: ObjectStore, flags: Flags | undefined, options: StatusOptions): Promise<void> {
   const inspection = { exact: options.exact ?? false, ofWriters: flags !== undefined && options.flags !== undefined };
   const { tables, ...found } = await lakeStatus(lake, flags ?? DEFAULT_FLAGS, inspection);
-  const warnings = flags ? found.warnings : [WITHOUT_FLAGS];
+  const warnings = flags ? found.warnings : [WITHOUT_FLAGS, ...found.underAnyFlags];
   // The quarantine has a read grant of its own, and the rest is worth seeing without it.
   const codes = await quarantineStatus(lake).catch((error: unknown) => {
     say(`lakemark: cannot read the quarantine: ${messageOf(error)}`);

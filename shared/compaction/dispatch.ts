@@ -58,7 +58,7 @@ export async function dispatch(
   return { tables, doubts, lag: oldest < (last?.at ?? at) ? at - oldest : 0 };
 }
 
-/** Has the next tick hand out every table, so that the catalog learns of commits that were made elsewhere. */
+/** Has the next tick hand out every table, after work that leaves no marker. */
 export function forgetLastTick(store: ObjectStore): Promise<void> {
   return store.delete([LAST_TICK]);
 }

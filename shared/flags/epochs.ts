@@ -1,6 +1,6 @@
 import type { Epochs } from '../model/outcome.ts';
-import type { Flags, TableRule } from './schema.ts';
-import { flagsOfTable } from './tables.ts';
+import type { Flags, FlagsInput, TableRule } from './schema.ts';
+import { flagsOfTable, matchesTable, renamedTo, resolveTable, routedTable } from './tables.ts';
 
 /** Undefined while no epoch has been raised. */
 export function epochsOf({ epoch, tables }: Flags): Epochs | undefined {
@@ -19,18 +19,37 @@ export function inEpochs(flags: Flags, { epoch, tables }: Epochs = { epoch: 0, t
   return { ...flags, epoch, tables: Object.fromEntries(rules) };
 }
 
-interface Floor {
+export interface Floor {
   readonly table: string;
-  readonly sourceNames: readonly string[];
+  /** What events called it, if the epoch is only theirs: tables that are merged may each have their own. */
+  readonly source?: string | undefined;
   readonly epoch: number;
 }
 
-/** Each table that the flags leave below its floor gets a rule, as from `resync`. Otherwise they stay the same object. */
-export function inEpochsOfAtLeast(flags: Flags, floors: readonly Floor[]): Flags {
-  const raised = new Map<string, TableRule>();
-  for (const { table, sourceNames, epoch } of floors) {
-    if (epoch <= (raised.get(table)?.epoch ?? 0) || epoch <= flagsOfTable(flags, table, sourceNames).epoch) continue;
-    raised.set(table, { ...flags.tables[table], epoch });
+/**
+ * Adds a rule for each floor that the flags fall short of, unless its table matches a pattern in `exempt`. Flags that
+ * need none stay the same object.
+ */
+export function inEpochsOfAtLeast(given: Flags, floors: readonly Floor[], exempt: readonly string[] = []): Flags {
+  const isExempt = ({ table, source = table }: Floor): boolean =>
+    exempt.some((pattern) => matchesTable(pattern, table) || matchesTable(pattern, source));
+  const binding = floors.filter((floor) => floor.epoch > 0 && !isExempt(floor)).sort((a, b) => b.epoch - a.epoch);
+  let flags = given;
+  // Twice, since a rule for a table hides those that the first round made for its sources.
+  for (const { table, source, epoch } of [...binding, ...binding]) {
+    const own =
+      source === undefined
+        ? flagsOfTable(flags, table, renamedTo(flags, table))
+        : routedTable(flags, table, source).flags;
+    if (own.epoch >= epoch) continue;
+    const isMerged = source !== undefined && resolveTable(flags, source).name === table;
+    const name = isMerged && flags.tables[table]?.epoch === undefined ? source : table;
+    flags = { ...flags, tables: { ...flags.tables, [name]: { ...flags.tables[name], epoch } } };
   }
-  return raised.size === 0 ? flags : { ...flags, tables: { ...flags.tables, ...Object.fromEntries(raised) } };
+  return flags;
+}
+
+/** The patterns to which these flags, as they were written, give an epoch. */
+export function tablesWithEpoch({ epoch, tables = {} }: FlagsInput): string[] {
+  return epoch === undefined ? Object.keys(tables).filter((pattern) => tables[pattern]?.epoch !== undefined) : ['*'];
 }

@@ -21,14 +21,12 @@ export interface WrittenObject {
  */
 export async function writeLog(store: ObjectStore, table: ResolvedTable, rows: Lines): Promise<WrittenObject> {
   const written = await writeLines(store, logPrefix(table.name), rows, table.flags.compression === 'gzip');
-  // Also when the object was there: its writer may have died before leaving a marker.
-  if (table.flags.tableFormats.length > 0) await writeMarker(store, written.key);
+  // Also when the object was there: its writer may have died before leaving a marker. The suffix is random so that a
+  // compactor which is about to delete an earlier marker cannot take this one with it.
+  if (table.flags.tableFormats.length > 0) {
+    await store.putIfAbsent(markerKey(written.key, randomBytes(8).toString('hex')), Buffer.alloc(0));
+  }
   return written;
-}
-
-/** The suffix is random so that a compactor which is about to delete an earlier marker cannot take this one with it. */
-export async function writeMarker(store: ObjectStore, logKey: string): Promise<void> {
-  await store.putIfAbsent(markerKey(logKey, randomBytes(8).toString('hex')), Buffer.alloc(0));
 }
 
 export function writeQuarantine(store: ObjectStore, lines: Lines): Promise<WrittenObject> {

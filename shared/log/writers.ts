@@ -14,8 +14,8 @@ const FILE = new RegExp(`^${LAKE.writers}(\\d{${DIGITS}})\\.json$`);
 
 const term = z.object({
   table: z.string(),
-  /** What its events called it, since rules under those names may set its epoch. */
-  sourceNames: z.array(z.string()),
+  /** What its events called it. A resync names none, and holds for all. */
+  source: z.string().optional(),
   epoch: z.number(),
   /** The fingerprint of the secret, if columns were hashed. */
   secret: z.string().optional(),
@@ -54,9 +54,9 @@ export class WriterTerms {
     }
   }
 
-  /** These flags, with no table in a lower epoch than the lake has for it. */
-  raise(flags: Flags): Flags {
-    return inEpochsOfAtLeast(flags, this.#all);
+  /** These flags, with no table in a lower epoch than the lake has for it, but for those that match `exempt`. */
+  raise(flags: Flags, exempt: readonly string[] = []): Flags {
+    return inEpochsOfAtLeast(flags, this.#all, exempt);
   }
 
   /** Stores those that say something new. */
@@ -80,11 +80,11 @@ export class WriterTerms {
     return new Set(own.flatMap((each) => (each.epoch >= from && each.secret) || [])).size > 1;
   }
 
-  #isNews({ table, epoch, secret }: WriterTerm): boolean {
+  #isNews({ table, source, epoch, secret }: WriterTerm): boolean {
     if (epoch === 0 && secret === undefined) return false;
-    const covers = (each: WriterTerm): boolean =>
-      secret === undefined ? each.epoch >= epoch : each.epoch === epoch && each.secret === secret;
-    return !this.#all.some((each) => each.table === table && covers(each));
+    const own = this.#all.filter((each) => each.table === table);
+    const hasEpoch = epoch === 0 || own.some((each) => each.epoch >= epoch && (each.source ?? source) === source);
+    return !hasEpoch || (secret !== undefined && !own.some((each) => each.epoch === epoch && each.secret === secret));
   }
 
   /** Two readings may be under way at once. */

@@ -1,4 +1,5 @@
 // The two ways of making later rows beat earlier ones: a new epoch for what is yet to come, and a note for what has.
+import { forgetLastTick } from '../compaction/dispatch.ts';
 import { parseFlags } from '../flags/parse.ts';
 import { DEFAULT_FLAGS, type Flags } from '../flags/schema.ts';
 import { setAt } from '../flags/settings.ts';
@@ -13,12 +14,11 @@ import { NO_REPAIRS } from '../json/repairs.ts';
 import { type Resync, writeNote } from '../log/notes.ts';
 import { firstRows } from '../log/read.ts';
 import { raiseFormat } from '../log/version.ts';
-import { writeMarker } from '../log/write.ts';
 import { WriterTerms } from '../log/writers.ts';
 import { mapConcurrently } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
-import { FORMAT_VERSION, TABLE_FORMATS, tableOfKey, tablePrefix } from '../model/paths.ts';
+import { FORMAT_VERSION } from '../model/paths.ts';
 import { epochOf } from '../model/position.ts';
 import { metaOf } from '../state/keys.ts';
 import { isSince } from '../state/stamp.ts';
@@ -36,9 +36,10 @@ export async function raiseEpoch(log: TableLog, source: FlagsSource, since: numb
   // Read only now, since reading the log takes long enough for someone else to have changed a flag.
   const stored = await source.read();
   const terms = await new WriterTerms(log.store).refresh();
+  const inLake = terms.all.filter(({ table }) => table === name).map(({ epoch }) => epoch);
   const inForce = flagsOfTable(terms.raise(parseFlags(stored)), name, sourceNames);
-  const epoch = 1 + Math.max(logged, flags.epoch, inForce.epoch);
-  await terms.add([{ table: name, sourceNames: [...sourceNames], epoch, since, reload: reload || undefined }]);
+  const epoch = 1 + Math.max(logged, flags.epoch, inForce.epoch, ...inLake);
+  await terms.add([{ table: name, epoch, since, reload: reload || undefined }]);
   await source.write(setAt(stored, ['tables', name, 'epoch'], epoch));
   return epoch;
 }
@@ -75,17 +76,9 @@ export async function resyncSince(log: TableLog, resync: Resync, reload: boolean
   // Rounded up, so that the truncate is itself on the later side.
   const time = Date.parse(resync.since) + Number(!resync.since.endsWith('0000Z'));
   if (reload) await writeTruncate(store, { ...table, flags: { ...table.flags, epoch } }, time);
-  await callCompaction(log);
+  // A note leaves no marker. If this is not allowed, current tables follow within the hour.
+  await forgetLastTick(store).catch(() => {});
   return { before, after, hasRaisedFormat };
-}
-
-/** A note alone does not bring a current table to the next tick. The lake is asked, since the flags may not be given. */
-async function callCompaction({ store, table, objects }: TableLog): Promise<void> {
-  const own = objects.findLast(({ key }) => tableOfKey(key) === table.name);
-  const folders = await Promise.all(
-    TABLE_FORMATS.map((format) => store.folders(tablePrefix(format, table.name, 'current'))),
-  );
-  if (own && folders.flat().length > 0) await writeMarker(store, own.key);
 }
 
 /**
@@ -98,7 +91,9 @@ export async function writeTruncate(
   { name: table, flags }: ResolvedTable,
   time: number,
 ): Promise<void> {
-  const own: Flags = { ...DEFAULT_FLAGS, ...flags, skip: false, routeTo: undefined, defaultTable: table, tables: {} };
+  // It has no value to hash, and must not pass for a writer without the secret.
+  const asItIs = { skip: false, routeTo: undefined, hashColumns: [] };
+  const own: Flags = { ...DEFAULT_FLAGS, ...flags, ...asItIs, defaultTable: table, tables: {} };
   const origin: Origin = { transport: 'object', id: `resync\n${table}\n${own.epoch}`, label: 'resync', table };
   const change = { ...truncateOf(JsonObject.EMPTY), snapshot: true, position: '+' };
 

@@ -445,7 +445,7 @@ describe('a transform', () => {
     };
     for (const name of ['Kinesis', 'S3'])
       expect(has(name)).toEqual([['index.mjs', 'transform.mjs'], 'https://crm', 'transform.mjs', true]);
-    expect(has('Compact')).toEqual([['index.mjs'], undefined, undefined, false]);
+    expect(has('Compact')).toEqual([['index.mjs', 'thread.mjs'], undefined, undefined, false]);
   });
 
   test.each([

@@ -8,7 +8,7 @@ import { objectOf } from '../../shared/json/object.ts';
 import { WriterTerms } from '../../shared/log/writers.ts';
 import { epochOf } from '../../shared/model/position.ts';
 import { replayDeadLetters, replayFailures } from '../../shared/operations/replay/failures.ts';
-import { raiseEpoch } from '../../shared/operations/resync.ts';
+import { raiseEpoch, writeTruncate } from '../../shared/operations/resync.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { openLog } from '../../shared/state/table-log.ts';
 import { FolderStore } from '../../shared/store/folder.ts';
@@ -35,11 +35,16 @@ function running(flags = {}, options = {}) {
     async resync(table, reload = false) {
       clock.time += MINUTE;
       const source = { read: async () => lakemark.flags, write: async (flags) => Object.assign(lakemark, { flags }) };
-      return raiseEpoch(await openLog(lakemark.lake, parseFlags(lakemark.flags), table), source, clock.time, reload);
+      const log = await openLog(lakemark.lake, parseFlags(lakemark.flags), table);
+      const epoch = await raiseEpoch(log, source, clock.time, reload);
+      if (reload) await writeTruncate(log.store, { ...log.table, flags: { ...log.table.flags, epoch } }, clock.time);
+      return epoch;
     },
     warnings: async () => (await lakeStatus(lakemark.lake, parseFlags(lakemark.flags), { ofWriters: true })).warnings,
   });
 }
+
+const of = (table, id) => ({ id, _meta: { op: 'c', source: { table } } });
 
 /** By the rows' ids. */
 async function epochs({ lake }) {
@@ -62,6 +67,18 @@ describe('a deploy that lowers an epoch', () => {
     await running(after, { lake: warm.lake, clock: warm.clock }).write({ id: 3 });
     expect(await epochs(warm)).toEqual({ 1: 2, 2: 2, 3: 2 });
     expect(await warm.warnings()).toEqual([]);
+  });
+
+  test.each([
+    [0, 0],
+    [1, 1],
+  ])('keeps each merged table in its own: %i stays %i', async (epoch, kept) => {
+    const lakemark = running({ tables: { a: { name: 't', epoch: 1 }, b: { name: 't', epoch } } });
+    await lakemark.write(of('a', 1));
+    await lakemark.write(of('b', 2));
+    lakemark.flags = { tables: { a: { name: 't' }, b: { name: 't' } } };
+    await lakemark.write(of('a', 3), of('b', 4));
+    expect(await epochs(lakemark)).toEqual({ 1: 1, 2: kept, 3: 1, 4: kept });
   });
 
   test('does not undo a resync that no row has followed yet, and the next resync goes above it', async () => {
@@ -106,7 +123,7 @@ test('commands and the library keep to the lake, unless that very call sets an e
     return cli(['run', join(folder, 't.json'), '--lake', lake.uri, '--set', 'defaultTable=t', ...more]);
   };
   await run(1, '--set', 'epoch=3');
-  await run(2);
+  await run(2, '--set', 'tables.other.epoch=0');
   await run(3, '--set', 'tables.t.epoch=1');
   await ingest('{"id":4}', { lake, name: 't' });
   await ingest('{"id":5}', { lake, name: 't', flags: { epoch: 0 } });
@@ -118,7 +135,7 @@ test('writers that race lose no term, and a lake without epochs or hashes has no
   await lakemark.write({ id: 1 });
   expect(await lakemark.keys('writers/')).toEqual([]);
   const tables = [...'abcdefghijkl'];
-  const add = (table) => new WriterTerms(lakemark.lake).add([{ table, sourceNames: [], epoch: 1, since: 0 }]);
+  const add = (table) => new WriterTerms(lakemark.lake).add([{ table, epoch: 1, since: 0 }]);
   await Promise.all([...tables, ...tables].map(add));
   expect((await new WriterTerms(lakemark.lake).refresh()).all.map(({ table }) => table).sort()).toEqual(tables);
 });
@@ -127,15 +144,17 @@ test('damaged terms stop a writer, which would else fall back to a lower epoch',
   const lakemark = running();
   await lakemark.lake.put('writers/0000000001.json', Buffer.from('[{"tab'));
   await expect(lakemark.write({ id: 1 })).rejects.toThrow('writers/0000000001.json is damaged');
+  await lakemark.lake.put('lakemark.json', Buffer.from('{"formatVersion":1}'));
+  expect(await lakemark.warnings()).toEqual([expect.stringContaining('writers/0000000001.json is damaged')]);
 });
 
 describe('what failed is replayed in the epoch of its time', () => {
-  async function replayBatch(lakemark, times) {
-    const records = times.map((time, at) => ({ data: `{"id":${100 + at}}`, time }));
+  async function replayBatch(lakemark, times, table = 'changes', more = {}) {
+    const records = times.map((time, at) => ({ data: JSON.stringify(of(table, 100 + at)), time }));
     const payload = JSON.stringify(kinesisEvent(records, { name: 'changes', time: 0, first: 100 }));
     const failures = new MemoryStore();
     await failures.put('batch', Buffer.from(JSON.stringify({ KinesisBatchInfo: {}, payload })));
-    await replayFailures(replayOf(lakemark), failures);
+    await replayFailures({ ...replayOf(lakemark), ...more }, failures);
   }
 
   test('each record of a failed batch, by the time of the resync', async () => {
@@ -151,14 +170,53 @@ describe('what failed is replayed in the epoch of its time', () => {
   test('in a lake of release 1, by what the log was written in', async () => {
     const lakemark = running();
     const times = [];
-    for (const [id, epoch] of [1, 1, 1, 2, 2, 4, 4].entries()) {
-      lakemark.flags = { epoch };
-      await lakemark.write({ id });
+    for (const [id, epoch] of [1, 1, 1, 2, 2, 4, 4, 0].entries()) {
+      // Each by a writer that knows of no earlier one, and the last as from the quarantine.
+      await lakemark.lake.delete(await lakemark.keys('writers/'));
+      const writer = running({ epoch }, { lake: lakemark.lake, clock: lakemark.clock });
+      await writer.write({ id });
       times.push(lakemark.clock.time + 1);
     }
-    await lakemark.lake.delete(await lakemark.keys('writers/'));
+    lakemark.flags = { epoch: 4 };
     await replayBatch(lakemark, [0, times[2], times[3], times[6]]);
-    expect(await epochs(lakemark)).toMatchObject({ 100: 1, 101: 1, 102: 2, 103: 4 });
+    expect(await epochs(lakemark)).toMatchObject({ 100: 0, 101: 1, 102: 2, 103: 4 });
+  });
+
+  test('for a table that was renamed since, and for one whose first batch it was', async () => {
+    const lakemark = running();
+    await lakemark.write(of('old', 1));
+    const at = lakemark.clock.time;
+    await lakemark.resync('old');
+    lakemark.flags = { epoch: 1, tables: { ...lakemark.flags.tables, new: { renamedFrom: ['old'] } } };
+    await lakemark.write(of('new', 2), of('other', 3));
+    await replayBatch(lakemark, [at, at + MINUTE], 'old');
+    expect(await epochs(lakemark)).toEqual({ 1: 0, 2: 1, 3: 1, 100: 0, 101: 1 });
+    await replayBatch(lakemark, [at, at, at - 1], 'other');
+    expect((await epochs(lakemark))[102]).toBe(0);
+  });
+
+  test('for each of the tables that are merged into one', async () => {
+    const lakemark = running({ tables: { a: { name: 't', epoch: 1 }, b: { name: 't' } } });
+    await lakemark.write(of('a', 1), of('b', 2));
+    await replayBatch(lakemark, [lakemark.clock.time], 'b');
+    expect(await epochs(lakemark)).toEqual({ 1: 1, 2: 0, 100: 0 });
+  });
+
+  test('for a table that is routed from one that was resynced', async () => {
+    const lakemark = running({ tables: { a: { routeTo: 'row.id > 1 ? "t" : "a"' } } });
+    await lakemark.write(of('a', 1), of('a', 2));
+    await lakemark.resync('a');
+    await replayBatch(lakemark, [lakemark.clock.time], 'a');
+    expect(await epochs(lakemark)).toEqual({ 1: 0, 2: 0, 100: 1 });
+  });
+
+  test('even if another table is given its epoch', async () => {
+    const lakemark = running();
+    await lakemark.write({ id: 1 });
+    const at = lakemark.clock.time;
+    await lakemark.resync('changes');
+    await replayBatch(lakemark, [at], 'changes', { withOwnEpoch: ['other'] });
+    expect(await epochs(lakemark)).toEqual({ 1: 0, 100: 0 });
   });
 
   test('a dead letter', async () => {
@@ -188,4 +246,15 @@ test.each(['other', undefined])('a hash secret that becomes %s is warned of unti
   expect((await second.write(row('users'))).warnings).toBeUndefined();
   expect(await second.warnings()).toEqual([]);
   expect(String(await first.lake.get((await first.keys('writers/')).at(-1)))).not.toContain('first');
+});
+
+test('a replay of the quarantine with another hash secret is warned of', async () => {
+  const flags = { hashColumns: ['mail'] };
+  const lakemark = running(flags, { hashSecret: 'first' });
+  await lakemark.write({ id: 1, mail: 'a@b' });
+  lakemark.flags = { ...flags, inputFormat: 'canal' };
+  await lakemark.write({ id: 2, mail: 'a@b' });
+  lakemark.flags = flags;
+  await replayed(lakemark);
+  expect(await lakemark.warnings()).toEqual([expect.stringContaining('more than one secret')]);
 });

@@ -57,7 +57,7 @@ async function play(sim: Sim, lake: Bucket, lakeFor: (process: Process) => Objec
   const queue = new Queue(sim);
   const tables = new TableQueue(sim);
   const parameter = new Parameter(sim);
-  const terms = TABLES.map((table) => ({ table, sourceNames: [], epoch: parameter.epoch, since: 0 }));
+  const terms = TABLES.map((table) => ({ table, epoch: parameter.epoch, since: 0 }));
   await new WriterTerms(lake.view()).add(terms);
   const parts = { lakeFor, landing, failures, queue, parameter };
 

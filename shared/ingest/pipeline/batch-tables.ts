@@ -70,9 +70,8 @@ export class BatchTables {
   }
 }
 
-function termOf({ table, sourceName }: TableBatch, { flags, hashSecret, now }: Pipeline): WriterTerm {
+function termOf({ table, sourceName }: TableBatch, { hashSecret, now }: Pipeline): WriterTerm {
   const { epoch, hashColumns } = table.flags;
-  const sourceNames = [...new Set([sourceName, resolveTable(flags, sourceName).name])];
   const secret = hashColumns.length > 0 ? fingerprintOf(hashSecret) : undefined;
-  return { table: table.name, sourceNames, epoch, secret, since: now() };
+  return { table: table.name, source: sourceName, epoch, secret, since: now() };
 }

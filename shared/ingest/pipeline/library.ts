@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
+import { tablesWithEpoch } from '../../flags/epochs.ts';
 import { parseFlags } from '../../flags/parse.ts';
 import type { Flags, FlagsInput } from '../../flags/schema.ts';
 import { prepareLake } from '../../log/version.ts';
@@ -63,10 +64,9 @@ export async function enrich<R = Row>(input: string | Uint8Array, options: Enric
 export async function ingest<R = Row>(input: string | Uint8Array, options: IngestOptions<R>): Promise<Summary> {
   await prepareLake(options.lake);
   const terms = await new WriterTerms(options.lake).refresh();
-  const flags = parseFlags(options.flags);
   // As with `--set`, an epoch that this very call names may be lower than the lake's.
-  const namesEpoch = [options.flags, ...Object.values(flags.tables)].some((each) => each?.epoch !== undefined);
-  return run(input, options, namesEpoch ? flags : terms.raise(flags), lakeOutputs(options.lake, terms));
+  const flags = terms.raise(parseFlags(options.flags), tablesWithEpoch(options.flags ?? {}));
+  return run(input, options, flags, lakeOutputs(options.lake, terms));
 }
 
 async function run<R>(

@@ -12,11 +12,12 @@ import { type Left, type Replay, type Replayed, replayPipeline } from './replay.
 /** Stores the batches that Lambda gave up on, and deletes each from its bucket. Anything else there stays. */
 export async function replayFailures(replay: Replay, failures: ObjectStore): Promise<Replayed> {
   const pipeline = replayPipeline(replay);
-  const flagsAt = await flagsFor(replay);
+  const byTime = epochsOnDemand(replay);
   const result = { cleared: 0, left: [] as Left[] };
   for (const { key } of await collect(failures.list(''))) {
     const bytes = await failures.get(key);
     if (!bytes) continue;
+    const flagsAt = await byTime();
     try {
       for (const [flags, messages] of groupBy(failedMessages(bytes.toString()), (each) => flagsAt(each.publishTime))) {
         for await (const _ of ingestRecords({ ...pipeline, flags }, messages));
@@ -45,9 +46,10 @@ export async function replayDeadLetters(
   open: (bucket: string) => ObjectStore,
 ): Promise<Replayed> {
   const pipeline = replayPipeline(replay);
-  const flagsAt = await flagsFor(replay);
+  const byTime = epochsOnDemand(replay);
   const result = { cleared: 0, left: [] as Left[] };
   for await (const letter of letters) {
+    const flagsAt = await byTime();
     try {
       for (const notification of notificationsInText(letter.body)) {
         const flags = notification.kind === 'skip' ? pipeline.flags : flagsAt(notification.time);
@@ -63,6 +65,11 @@ export async function replayDeadLetters(
   return result;
 }
 
-async function flagsFor({ lake, pipeline: { flags }, hasOwnEpochs }: Replay): Promise<(time: number) => Flags> {
-  return hasOwnEpochs ? () => flags : flagsByTime(lake, flags);
+/** It reads the log only once there is something to replay. */
+function epochsOnDemand({ lake, pipeline, withOwnEpoch = [] }: Replay): () => Promise<(time: number) => Flags> {
+  let reading: Promise<(time: number) => Flags> | undefined;
+  return () => {
+    reading ??= flagsByTime(lake, pipeline.flags, withOwnEpoch);
+    return reading;
+  };
 }

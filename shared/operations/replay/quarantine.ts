@@ -124,6 +124,7 @@ function withRejectionsTo(keep: (rejections: readonly Rejection[]) => Promise<vo
     linesFor: (table, publishTime) => rows.linesFor(table, publishTime),
     needsFormat: (version) => rows.needsFormat?.(version),
     note: (table, note) => rows.note?.(table, note),
+    keepsTo: (term) => rows.keepsTo?.(term),
     reject: (rejection) => void rejections.push(rejection),
     async store(report) {
       await rows.store(report);

@@ -11,8 +11,8 @@ export interface Replay {
   readonly lake: ObjectStore;
   /** Counts what would happen, and neither writes nor clears. */
   readonly dryRun: boolean;
-  /** Failed batches and dead letters take the epochs in these flags, and not those of their time. */
-  readonly hasOwnEpochs?: boolean;
+  /** Failed batches and dead letters of tables that match these take the flags' epoch, and not that of their time. */
+  readonly withOwnEpoch?: readonly string[];
 }
 
 /** Something that could not even be tried, and stays where it was. */

@@ -1,8 +1,8 @@
 import type { Flags } from '../../flags/schema.ts';
-import { flagsOfTable } from '../../flags/tables.ts';
 import { listTables } from '../../log/read.ts';
 import { WriterTerms } from '../../log/writers.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
+import { messageOf } from '../../model/errors.ts';
 import { checkLog, doubtsAbout } from '../../state/doubts.ts';
 import { openLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -29,6 +29,8 @@ export interface LakeStatus {
   readonly tables: readonly WholeStatus[];
   /** Whole sentences, each with its cure. */
   readonly warnings: readonly string[];
+  /** Those of them that hold whatever the flags are. */
+  readonly underAnyFlags: readonly string[];
 }
 
 export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspection): Promise<LakeStatus> {
@@ -59,22 +61,21 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
     const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
     ofState.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
   }
-  const terms = await new WriterTerms(lake).refresh();
-  const inForce = terms.raise(flags);
-  const behind = tables.filter(
-    ({ table, status }) =>
-      options.ofWriters && flagsOfTable(inForce, table.name, table.sourceNames).epoch < status.epoch,
+  const terms = new WriterTerms(lake);
+  const ofTerms = await terms.refresh().then(
+    () => tables.flatMap(({ table: { name } }) => (terms.hasSeveralSecrets(name) ? rehashed(name) : [])),
+    (error: unknown) => [`The lake's epochs cannot be read, and no writer works without them: ${messageOf(error)}.`],
   );
-  const rehashed = tables.map(({ table }) => table.name).filter((name) => terms.hasSeveralSecrets(name));
+  const behind = tables.filter(
+    ({ table: { name, flags: own }, status: { epoch } }) =>
+      options.ofWriters && own.epoch < epoch && !terms.all.some((each) => each.table === name && each.epoch >= epoch),
+  );
   const warnings = [
     ...behind.map(
       ({ status: { name, epoch } }) =>
         `${name} has rows of epoch ${epoch}, which beat all that these flags write. Run "lakemark resync".`,
     ),
-    ...rehashed.map(
-      (name) =>
-        `${name} has been hashed with more than one secret, so equal values have unlike hashes, and a hashed key has two rows. Settle on one secret, run "lakemark resync ${name} --reload" and have the table sent again.`,
-    ),
+    ...ofTerms,
     ...ofState,
     ...tables.flatMap(({ columns, kept, status }) => [
       ...columns.warnings,
@@ -92,5 +93,10 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
       status.objects > 0 ? { ...status, rescued, current } : [],
     ),
     warnings,
+    underAnyFlags: ofTerms,
   };
+}
+
+function rehashed(table: string): string {
+  return `${table} has been hashed with more than one secret, so equal values have unlike hashes, and a hashed key has two rows. Settle on one secret, run "lakemark resync ${table} --reload" and have the table sent again.`;
 }
