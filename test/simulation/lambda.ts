@@ -25,7 +25,7 @@ export function lambda(sim: Sim, start: (process: Process) => (event, context) =
     const cutOff = sim.strikes('crash', 0.08) ? sim.random.int(1, 600) : timeout;
     const outcome = await Promise.race([running, sim.clock.sleep(Math.min(cutOff, timeout))]);
 
-    if (outcome && (outcome.ok || isInjected(outcome.error))) {
+    if (outcome && (outcome.ok || isInjected(outcome.error) || isOutraced(sim, outcome.error))) {
       // An environment may be frozen for ever the moment that it answers.
       if (sim.strikes('retired at once', 0.3)) environment.process.stopped = true;
       else idle.push(environment);
@@ -41,4 +41,9 @@ export function lambda(sim: Sim, start: (process: Process) => (event, context) =
 export function isInjected(error): boolean {
   if (error instanceof AggregateError) return error.errors.every(isInjected);
   return Boolean(error.$metadata || error.name === 'FlagsError' || (error.cause && isInjected(error.cause)));
+}
+
+/** Two compactors under unlike flags may each start a current table again, until one of them gives up and says so. */
+function isOutraced(sim: Sim, error): boolean {
+  return sim.seen.has('racing compactors') && /^Lost \d+ races in a row/.test(error.message);
 }

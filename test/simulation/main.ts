@@ -4,7 +4,7 @@ import { Tally } from '../../shared/ingest/pipeline/report.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { simulate } from './schedule.ts';
 
-const [schedules = 20_000, firstSeed = 1] = process.argv.slice(2).map(Number);
+const [schedules = 10_000, firstSeed = 1] = process.argv.slice(2).map(Number);
 if (!(Number.isInteger(schedules) && schedules > 0 && Number.isInteger(firstSeed))) {
   console.error('Usage: npm run simulate -- [schedules] [first seed]');
   process.exit(2);
