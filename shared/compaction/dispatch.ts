@@ -7,6 +7,7 @@ import { collect, mapConcurrently } from '../model/collections.ts';
 import { LAKE } from '../model/paths.ts';
 import { earliest } from '../schema/times.ts';
 import type { ObjectStore } from '../store/store.ts';
+import { readHint } from './hints.ts';
 import { listMarkers, untakenMarkers } from './markers.ts';
 import type { Compaction } from './task.ts';
 
@@ -36,7 +37,7 @@ export async function dispatch(
   const [markers, inLog, last] = await Promise.all([
     listMarkers(store),
     listTables(store),
-    store.get(LAST_TICK).then(parsed),
+    readHint(store, LAST_TICK, tick),
   ]);
   const digest = digestOf(JSON.stringify(flags)).toString('hex');
   const flagsSince = last?.flags === digest ? last.flagsSince : at;
@@ -70,12 +71,4 @@ function hourOf(table: string, time: number): number {
 
 function digestOf(text: string): Buffer {
   return createHash('sha256').update(text).digest();
-}
-
-function parsed(bytes: Buffer | undefined): z.output<typeof tick> | undefined {
-  try {
-    return tick.parse(JSON.parse(String(bytes)));
-  } catch {
-    return undefined;
-  }
 }

@@ -7,6 +7,7 @@ import type { Chunk } from '../tables/parquet/chunk.ts';
 import { openFile } from '../tables/parquet/reader.ts';
 import { textsIn } from '../tables/parquet/widening.ts';
 import { parsing, type StoredFile } from '../tables/table.ts';
+import { readHint } from './hints.ts';
 import type { Job } from './job.ts';
 
 const findings = z.array(z.tuple([z.string(), z.object({ extent, files: z.array(z.string()) })]));
@@ -19,7 +20,7 @@ export async function* survey(
 ): AsyncGenerator<void, Map<string, Extent>> {
   if (columns.length === 0) return new Map();
   const key = `${job.prefix}${scope}survey`;
-  const found = new Map(parsed(await job.store.get(key)));
+  const found = new Map(await readHint(job.store, key, findings));
   const names = new Set(files.map(({ name }) => name));
   for (const column of columns) {
     const { extent = NO_EXTENT, files: read = [] } = found.get(column) ?? {};
@@ -33,14 +34,6 @@ export async function* survey(
     }
   }
   return new Map(columns.map((column) => [column, found.get(column)?.extent ?? NO_EXTENT]));
-}
-
-function parsed(bytes: Buffer | undefined): z.output<typeof findings> {
-  try {
-    return bytes ? findings.parse(JSON.parse(bytes.toString())) : [];
-  } catch {
-    return [];
-  }
 }
 
 async function extentIn(job: Job, file: StoredFile, column: string): Promise<Extent> {
