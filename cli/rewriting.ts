@@ -2,7 +2,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
-import { isEarlierName, resolveLakeTable } from '../shared/log/tables.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { counted } from '../shared/model/wording.ts';
@@ -35,23 +34,12 @@ export function rewriting(command: Command): Command {
     .option('--json', 'prints the receipt as JSON');
 }
 
-/** For each table whose rows `renamedFrom` gives to another, that one's name. */
-export async function presentNames({ lake, flags, tables }: OpenLake): Promise<Map<string, string>> {
-  if (!Object.values(flags.tables).some(({ renamedFrom }) => renamedFrom?.length)) return new Map();
-  const resolved = await Promise.all(tables.map((name) => resolveLakeTable(lake, flags, name)));
-  return new Map(
-    resolved.flatMap((table) => {
-      const present = resolved.find((other) => isEarlierName(table, other));
-      return present ? [[table.name, present.name]] : [];
-    }),
-  );
-}
-
 /** Under an earlier name, a command would see only a part of the table. */
-export async function openWholeLog(opened: OpenLake, table: string): Promise<TableLog> {
-  const present = (await presentNames(opened)).get(table);
-  if (present) throw new UsageError(`${table} is an earlier name of ${present}. Give that name, which covers both`);
-  return openLog(opened.lake, opened.flags, table);
+export async function openWholeLog({ lake, flags }: OpenLake, name: string): Promise<TableLog> {
+  const log = await openLog(lake, flags, name);
+  const present = log.table.presentName;
+  if (present) throw new UsageError(`${name} is an earlier name of ${present}. Give that name, which covers both`);
+  return log;
 }
 
 export async function operate<T>(

@@ -107,7 +107,7 @@ test('the flags and their defaults', () => {
   expect(
     FLAG_NAMES.map((name) => `${name}=${JSON.stringify(DEFAULT_FLAGS[name]) ?? ''}`).join(' '),
   ).toMatchInlineSnapshot(
-    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] currentTables=false keepDeletedRows=false notBefore= notAfter= sourceTypes=false columnTypes={} sourceTag= sourceDatabase= primaryKey= epoch=0 skip=false renameColumns={} deleteWhen= orderBy= where= routeTo= computedColumns={} renamedFrom=[] includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= csvHeader= csvNull= encoding= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tableFolders= tables={}"`,
+    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] currentTables=false keepDeletedRows=false notBefore= notAfter= sourceTypes=false columnTypes={} sourceTag= sourceDatabase= primaryKey= allowRepeatedKeys=false epoch=0 skip=false renameColumns={} deleteWhen= orderBy= where= routeTo= computedColumns={} renamedFrom=[] includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= csvHeader= csvNull= encoding= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tableFolders= tables={}"`,
   );
 });
 

@@ -7,7 +7,7 @@ import { DAY_MS } from '../../shared/schema/times.ts';
 import { openLog, type TableLog } from '../../shared/state/table-log.ts';
 import { command, parseTime } from '../options.ts';
 import { type OpenLake, openLake } from '../reading.ts';
-import { openWholeLog, operate, presentNames, printReceipt, type RewriteOptions, rewriting } from '../rewriting.ts';
+import { openWholeLog, operate, printReceipt, type RewriteOptions, rewriting } from '../rewriting.ts';
 import { withScratch } from '../scratch.ts';
 import { EXIT, say } from '../terminal.ts';
 
@@ -35,11 +35,11 @@ export default rewriting(
     throw new UsageError('--before is in the future. To keep no history, give --before 0d');
   const opened = await openLake(options, table);
   if (table !== undefined) return expireTable(opened, await openWholeLog(opened, table), options);
-  const earlier = await presentNames(opened);
   // On a schedule, one table that needs a look must not keep all others from expiring.
-  for (const name of opened.tables.filter((each) => !earlier.has(each))) {
+  for (const name of opened.tables) {
     try {
-      await expireTable(opened, await openLog(opened.lake, opened.flags, name), options);
+      const log = await openLog(opened.lake, opened.flags, name);
+      if (!log.table.presentName) await expireTable(opened, log, options);
     } catch (error) {
       say(`lakemark: ${name}: ${messageOf(error)}`);
       process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failure;

@@ -53,7 +53,7 @@ export interface CommitLimits {
 }
 
 /** The work on one table in one format. */
-export interface Job extends TableLocation, Pick<LakeTable, 'logs' | 'related'> {
+export interface Job extends TableLocation, Pick<LakeTable, 'logs' | 'related' | 'presentName'> {
   readonly flags: TableFlags;
   /** Of the Parquet files that it writes. */
   readonly codec: Codec;
@@ -86,6 +86,7 @@ export function jobOf(options: JobOptions, table: LakeTable, format: TableFormat
     codec: table.flags.compression === 'zstd' ? 'ZSTD' : 'GZIP',
     logs: table.logs,
     related: table.related,
+    presentName: table.presentName,
     readAgreement: () => readAgreement(store, table),
     batch,
     threads: options.threads,

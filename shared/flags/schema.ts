@@ -114,6 +114,9 @@ const tableFlags = z.strictObject({
   primaryKey: someNames
     .optional()
     .describe('The key columns. `_meta.source.tag` may be one, for shards that share ids.'),
+  allowRepeatedKeys: onOff.describe(
+    'Several rows of the source share a `primaryKey` on purpose, and the last change wins.',
+  ),
   epoch: z
     .int({ error: 'must be a whole number, 0 or more' })
     .min(0, 'must be a whole number, 0 or more')
@@ -212,6 +215,7 @@ export const DEFAULT_FLAGS: Flags = {
   keepDeletedRows: false,
   sourceTypes: false,
   columnTypes: {},
+  allowRepeatedKeys: false,
   epoch: 0,
   skip: false,
   renameColumns: {},

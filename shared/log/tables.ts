@@ -45,6 +45,8 @@ export interface LakeTable extends ResolvedTable {
   readonly sourceNames: readonly string[];
   /** The tables whose logs hold its rows: itself, and with `renamedFrom` its other names. */
   readonly logs: readonly string[];
+  /** The table that has taken over its rows and its changes, if `renamedFrom` makes this an earlier name. */
+  readonly presentName: string | undefined;
   /** The tables whose notes concern it: those, and any that `routeTo` has sent it rows from. */
   readonly related: readonly string[];
   /** A sentence for each way in which these flags may not be the ones that some of its rows were written under. */
@@ -82,12 +84,21 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
   }
   const logs = await logsOf(lake, flags, name);
   const related = [...new Set([...logs, ...routedFrom])];
-  return { name, flags: { ...own, tableFormats: formatsOf(own, ingested) }, sourceNames, logs, related, doubts };
+  const presentName = await presentNameOf(lake, flags, name, logs);
+  const tableFormats = formatsOf(own, ingested);
+  return { name, flags: { ...own, tableFormats }, sourceNames, logs, presentName, related, doubts };
 }
 
-/** Whether `renamedFrom` gives the rows of the one table to the other, and not the other way too. */
-export function isEarlierName(table: LakeTable, other: LakeTable): boolean {
-  return other.logs.includes(table.name) && !table.logs.includes(other.name);
+/** Two names that take in each other's logs are both whole, and a name without a log has taken over nothing yet. */
+async function presentNameOf(
+  lake: ObjectStore,
+  flags: Flags,
+  name: string,
+  logs: readonly string[],
+): Promise<string | undefined> {
+  const today = resolveTable(flags, name).name;
+  if (today === name || !(await logsOf(lake, flags, today)).includes(name)) return undefined;
+  return (await listTables(lake)).find((table) => matchesTable(today, table) && !logs.includes(table));
 }
 
 /** Rules ignore case, and folders do not. */

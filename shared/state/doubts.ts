@@ -10,16 +10,15 @@ import { counted, flagCommand, listed } from '../model/wording.ts';
 import { cureFor } from './cure.ts';
 import { deleteWhenFor } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
-import { Fold } from './fold.ts';
+import type { Fold } from './fold.ts';
 import { inputDoubts } from './input-doubts.ts';
-import { isSourceKey } from './keys.ts';
-import type { StateRules } from './rules.ts';
+import type { TableKey } from './keys.ts';
 import { SEVERAL_TABLES, soleTable } from './scope.ts';
 import { classOfRank, positionOf } from './stamp.ts';
-import { eachRow, type TableLog } from './table-log.ts';
+import type { TableLog } from './table-log.ts';
 import { concerns, DoubtTally } from './tally.ts';
 
-const CHECKED_BYTES = 200 * 1024 * 1024;
+const SEND_AGAIN = 'Have those rows sent again, as by an incremental snapshot.';
 
 const DDL: Readonly<Record<DdlEffect, (note: DdlNote) => string>> = {
   columns: (note) =>
@@ -41,150 +40,136 @@ export interface Findings {
   readonly isSample?: boolean;
 }
 
-/** For readers that need no fold of their own. It reads the log again only if the facts give cause, and in bounded memory. */
-export async function checkLog(
-  log: TableLog,
-  facts: LogFacts,
-  rules: StateRules | undefined,
-  maxBytes = CHECKED_BYTES,
-): Promise<Fold | undefined> {
-  if (!rules) return undefined;
-  const own = rules.key.columns.filter((column) => !isSourceKey(column));
-  const mayLackKey =
-    facts.hasKeylessRows || facts.loggedKeys.some((logged) => !own.every((column) => includesColumn(logged, column)));
-  const hasDdl = log.ddl.some((note) => [...facts.scopes].some((scope) => concerns(note, scope)));
-  const { mayHaveLosses, mayRestartRowNumbers, mayLackValues, hasDeleteMarks, hasSinkTombstones } = facts;
-  const mayBeMisordered = mayHaveLosses || mayRestartRowNumbers || hasSinkTombstones;
-  if (!(mayBeMisordered || mayLackValues || hasDeleteMarks || mayLackKey || hasDdl)) return undefined;
-  return foldNewest(log, rules, maxBytes);
-}
-
-/** Newest first, so that the keys which are checked are those that changed last. */
-export async function foldNewest(log: TableLog, rules: StateRules, maxBytes = CHECKED_BYTES): Promise<Fold> {
-  const fold = new Fold(rules, { maxBytes });
-  await eachRow({ ...log, objects: log.objects.toReversed() }, (row) => fold.add(row));
-  return fold;
+/** One table's findings, with the words that its sentences share. */
+interface Case extends Required<Findings> {
+  readonly log: TableLog;
+  readonly name: string;
+  /** Every row has been counted. */
+  readonly isWhole: boolean;
+  /** `3 rows`, or `at least 3 rows`. */
+  readonly rows: (count: number, noun?: string) => string;
+  /** The sentence that says how to have the table read again. */
+  readonly reload: string;
 }
 
 export async function doubtsAbout(log: TableLog, findings: Findings): Promise<string[]> {
   const { facts, fold, isSample = false } = findings;
-  const { name } = log.table;
+  const { name, presentName } = log.table;
+  if (presentName) return [`${name} is an earlier name of ${presentName}, and lacks the later changes. Read that one.`];
   const tally = findings.tally ?? new DoubtTally(log, facts, fold?.rules);
   for (const row of fold?.rows({ sorted: false }) ?? []) tally.add(row);
   const isWhole = !isSample && fold?.isWhole !== false;
   const rows = (count: number, noun = 'row'): string => `${isWhole ? '' : 'at least '}${counted(count, noun)}`;
-  const sendAgain = 'Have those rows sent again, as by an incremental snapshot.';
   const reload = `Run "lakemark resync ${name} --reload", and then have the table sent again.`;
-  const doubts: string[] = [];
+  const found: Case = { log, name, facts, fold, tally, isSample, isWhole, rows, reload };
+  const others = [ofOrder, ofMissingKeys, ofKeys, ofValues, ofFiles, ofFlags, ofDdl].flatMap((of) => [...of(found)]);
+  return [...new Set([...(await ofLosses(found)), ...others])];
+}
 
+async function ofLosses({ log, name, facts, tally, isSample, rows }: Case): Promise<string[]> {
   const loss = tally.firstLoss ?? facts.reset;
-  if (loss && isSample) {
-    doubts.push(
+  if (!loss) return [];
+  if (isSample) {
+    return [
       `In ${name}, changes sort before clearly older ones, as after a failover or a second snapshot. "lakemark status --exact" gives the command that cures it.`,
-    );
-  } else if (loss) {
-    const { since, clock } = await cureFor(log, loss);
-    const isSnapshot = classOfRank(loss.loser.rank) === POSITION_CLASS.snapshot;
-    const found = tally.firstLoss
-      ? `the last change to ${rows(tally.losses)} lost to a clearly older one`
-      : 'changes sort before clearly older ones';
-    doubts.push(
-      `In ${name}, ${found}, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
-    );
+    ];
   }
+  const { since, clock } = await cureFor(log, loss);
+  const isSnapshot = classOfRank(loss.loser.rank) === POSITION_CLASS.snapshot;
+  const found = tally.firstLoss
+    ? `the last change to ${rows(tally.losses)} lost to a clearly older one`
+    : 'changes sort before clearly older ones';
+  return [
+    `In ${name}, ${found}, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
+  ];
+}
+
+function* ofOrder({ log, name, facts, tally, rows, reload }: Case): Iterable<string> {
   if (tally.unsure > 0) {
-    doubts.push(
-      `In ${name}, the last change to ${rows(tally.unsure)} lost by its row number alone, which starts again with each statement of a compressed MySQL transaction. Set provide.transaction.metadata in Debezium. ${reload}`,
-    );
+    yield `In ${name}, the last change to ${rows(tally.unsure)} lost by its row number alone, which starts again with each statement of a compressed MySQL transaction. Set provide.transaction.metadata in Debezium. ${reload}`;
   }
   const assumed = soleTable(facts.scopes);
   const isGuessed = assumed === SEVERAL_TABLES || (assumed === undefined && log.table.sourceNames.length > 0);
   if (isGuessed && facts.truncatesNameless) {
-    doubts.push(
-      `In ${name}, one of the merged tables was truncated or dropped, and earlier rows that name no table may have been its own or not. They ${assumed === undefined ? 'are gone' : 'stay'}. ${reload}`,
-    );
+    yield `In ${name}, one of the merged tables was truncated or dropped, and earlier rows that name no table may have been its own or not. They ${assumed === undefined ? 'are gone' : 'stay'}. ${reload}`;
   }
+}
 
-  const key = fold?.rules.key.columns.filter((column) => column !== ID_TYPE_KEY).join(', ');
+/** When the source has renamed a key column, the key is right under either name. */
+function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<string> {
+  const key = (fold?.rules ?? facts.rules())?.key;
+  const isOfKey = (rename: readonly string[] | undefined): boolean =>
+    !!rename?.some((column) => includesColumn(key?.columns ?? [], column));
+  // The warning about that DDL has the cure.
+  if (!key || log.ddl.some((note) => isOfKey(renamedColumn(note)))) return;
+
   const { deletes = 0, others = 0, example } = fold?.keyless ?? {};
-  // When the source has renamed a key column, the key is right, and the warning about the rename has the cure.
-  const isKeyRenamed = log.ddl.some((note) =>
-    renamedColumn(note)?.some((column) => includesColumn(fold?.rules.key.columns ?? [], column)),
-  );
-  if (example && !isKeyRenamed) {
-    const left = [deletes && counted(deletes, 'delete'), others && counted(others, 'row')]
-      .filter(Boolean)
-      .join(' and ');
-    doubts.push(
-      `In ${name}, ${left} without the key ${key} could not be applied. One has the _meta.uuid ${example.uuid}, and the columns ${listed(example.columns)}. If the key is wrong, run ${flagCommand(name, 'primaryKey=COLUMNS')}. If it changed at the source, run "lakemark resync ${name} --reload" and have the table sent again.`,
-    );
+  const left = [deletes && counted(deletes, 'delete'), others && counted(others, 'row')].filter(Boolean).join(' and ');
+  const reload = `run "lakemark resync ${name} --reload" and have the table sent again`;
+  const [old, column] = facts.layouts.renames(log.ddl, log.table.sourceNames).find(isOfKey) ?? [];
+  // The rows from before a rename are just those that a sample of the newest lacks.
+  if (column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
+    yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If not, set primaryKey to today's key, ${reload}.`;
+  } else if (example) {
+    yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One has the _meta.uuid ${example.uuid}, and the columns ${listed(example.columns)}. If the key is wrong, run ${flagCommand(name, 'primaryKey=COLUMNS')}. If it changed at the source, ${reload}.`;
   }
+}
+
+function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<string> {
   if (tally.fillerDeletes > 0) {
-    doubts.push(
-      `In ${name}, deletes name a row that never was, with an empty value in the key ${key}. The source may not log that column for a delete: check primaryKey against the table's replica identity.`,
-    );
+    yield `In ${name}, deletes name a row that never was, with an empty value in the key ${namesOf(fold?.rules.key)}. The source may not log that column for a delete: check primaryKey against the table's replica identity.`;
   }
   for (const [column, count] of tally.underFormerName) {
     const old = fold?.rules.key.formerNames.get(column);
-    doubts.push(
-      `In ${name}, the key column ${column} took the place of ${old}, which ${rows(count)} still ${count === 1 ? 'has' : 'have'}. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If its values changed too, they are stale copies: run "lakemark resync ${name} --reload" and have the table sent again.`,
-    );
+    yield `In ${name}, the key column ${column} took the place of ${old}, which ${rows(count)} still ${count === 1 ? 'has' : 'have'}. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If its values changed too, they are stale copies: run "lakemark resync ${name} --reload" and have the table sent again.`;
   }
   if (facts.mayMergeIds) {
-    doubts.push(
-      `In ${name}, _id has several types that read alike, and some rows do not say which, so documents may be merged. ${reload}`,
-    );
+    yield `In ${name}, _id has several types that read alike, and some rows do not say which, so documents may be merged. ${reload}`;
   }
+}
+
+function* ofValues({ name, tally, rows }: Case): Iterable<string> {
   if (tally.lackingValues > 0) {
-    doubts.push(
-      `In ${name}, ${rows(tally.lackingValues)} got a key without all values, since the source does not send unchanged ones. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
-    );
+    yield `In ${name}, ${rows(tally.lackingValues)} got a key without all values, since the source does not send unchanged ones. ${SEND_AGAIN} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`;
   }
   if (tally.enteredPartly > 0) {
-    doubts.push(
-      `In ${name}, ${rows(tally.enteredPartly)} came in by an update that may have left out unchanged values, after a filter or a route had kept the earlier ones out. ${sendAgain} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`,
-    );
+    yield `In ${name}, ${rows(tally.enteredPartly)} came in by an update that may have left out unchanged values, after a filter or a route had kept the earlier ones out. ${SEND_AGAIN} REPLICA IDENTITY FULL or binlog_row_image=FULL avoids it.`;
   }
-  const isInState = (epoch: number): boolean => !facts.isReloadedAfter(`${sortable(String(epoch))}-~`);
-  const inputs = log.inputs.filter(({ epoch }) => isInState(epoch));
-  doubts.push(...inputDoubts(name, inputs, reload));
+  if (tally.outdated > 0) {
+    yield `In ${name}, ${rows(tally.outdated, 'document')} missed an update inside a field, which came without the document. Set capture.mode to change_streams_update_full. ${SEND_AGAIN}`;
+  }
+}
+
+function* ofFiles({ log, name, facts, tally, rows, reload }: Case): Iterable<string> {
+  const inputs = log.inputs.filter(({ epoch }) => isInState(facts, epoch));
+  yield* inputDoubts(name, inputs, reload);
   if (facts.lateFiles.ranks.some((rank) => !facts.isReloadedAfter(positionOf(rank)))) {
-    doubts.push(`In ${name}, a file was read after release 1 had read later ones, and its rows beat theirs. ${reload}`);
+    yield `In ${name}, a file was read after release 1 had read later ones, and its rows beat theirs. ${reload}`;
   }
   const resyncFrom = (time: number): string => `lakemark resync ${name} --since ${new Date(time).toISOString()}`;
   const [loadedAgain, madeAgain] = [facts.secondStarts.since('load'), facts.secondStarts.since('topic')];
-  if (loadedAgain !== undefined && !loss) {
-    doubts.push(
-      `In ${name}, DMS's full load came again. It loses to older changes, and rows that it no longer has stay. Run "${resyncFrom(loadedAgain)} --reload". If its files were only copied again, the state is right.`,
-    );
+  if (loadedAgain !== undefined && !(tally.firstLoss ?? facts.reset)) {
+    yield `In ${name}, DMS's full load came again. It loses to older changes, and rows that it no longer has stay. Run "${resyncFrom(loadedAgain)} --reload". If its files were only copied again, the state is right.`;
   }
   if (madeAgain !== undefined) {
-    doubts.push(
-      `In ${name}, a sink's offsets started again at 0, as when a topic is made again, so later rows lose to earlier ones. Run "${resyncFrom(madeAgain)}". If older files were only copied late, the state is right.`,
-    );
+    yield `In ${name}, a sink's offsets started again at 0, as when a topic is made again, so later rows lose to earlier ones. Run "${resyncFrom(madeAgain)}". If older files were only copied late, the state is right.`;
   }
   if (tally.perhapsMadeAgain > 0) {
-    doubts.push(
-      `In ${name}, a tombstone deleted ${rows(tally.perhapsMadeAgain)} that the same flush of Confluent's sink may have made again, since its files do not say which came first. ${sendAgain} Deletes as rows, without tombstonesAsDeletes, avoid it.`,
-    );
+    yield `In ${name}, a tombstone deleted ${rows(tally.perhapsMadeAgain)} that the same flush of Confluent's sink may have made again, since its files do not say which came first. ${SEND_AGAIN} Deletes as rows, without tombstonesAsDeletes, avoid it.`;
   }
+}
+
+function* ofFlags({ log, name, facts, fold, tally, rows, reload }: Case): Iterable<string> {
   const { unkeyedEpoch } = log;
-  if (unkeyedEpoch !== undefined && (fold || facts.rules()) && isInState(unkeyedEpoch)) {
-    doubts.push(
-      `In ${name}, rows were filtered or routed while no key was known, so their earlier versions may have stayed. ${reload}`,
-    );
+  if (unkeyedEpoch !== undefined && (fold || facts.rules()) && isInState(facts, unkeyedEpoch)) {
+    yield `In ${name}, rows were filtered or routed while no key was known, so their earlier versions may have stayed. ${reload}`;
   }
   for (const [mark, count] of log.marksAreData ? [] : tally.markedDeleted) {
-    doubts.push(
-      `In ${name}, ${mark} says that ${rows(count)} ${count === 1 ? 'was' : 'were'} deleted, but plain rows are never deletes. Set deleteWhen to "${deleteWhenFor(mark)}", or to "false" to keep them. ${reload}`,
-    );
+    yield `In ${name}, ${mark} says that ${rows(count)} ${count === 1 ? 'was' : 'were'} deleted, but plain rows are never deletes. Set deleteWhen to "${deleteWhenFor(mark)}", or to "false" to keep them. ${reload}`;
   }
-  if (tally.outdated > 0) {
-    doubts.push(
-      `In ${name}, ${rows(tally.outdated, 'document')} missed an update inside a field, which came without the document. Set capture.mode to change_streams_update_full. ${sendAgain}`,
-    );
-  }
+}
 
+function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case): Iterable<string> {
   for (const note of log.ddl) {
     const count = tally.beforeDdl.get(note) ?? 0;
     // Rows that are missing cannot be counted, nor can those that were not read. Only a reload then settles the matter.
@@ -193,12 +178,19 @@ export async function doubtsAbout(log: TableLog, findings: Findings): Promise<st
       isUncounted && !facts.isReloadedAfter(note.position) && [...facts.scopes].some((scope) => concerns(note, scope));
     if (count === 0 && !(isOpen && note.effect !== 'emptied')) continue;
     const stale = count > 0 ? ` The state has ${rows(count)} from before then.` : '';
-    const resend = note.effect === 'columns' && count > 0 ? sendAgain : reload;
+    const resend = note.effect === 'columns' && count > 0 ? SEND_AGAIN : reload;
     const rename = renameFor(name, note);
     const cure = rename ? `To read both names as one, run ${rename}. Otherwise: ${resend}` : resend;
-    doubts.push(`At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note)}.${stale} ${cure}`);
+    yield `At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note)}.${stale} ${cure}`;
   }
-  return [...new Set(doubts)];
+}
+
+function namesOf(key: TableKey | undefined): string | undefined {
+  return key?.columns.filter((column) => column !== ID_TYPE_KEY).join(', ');
+}
+
+function isInState(facts: LogFacts, epoch: number): boolean {
+  return !facts.isReloadedAfter(`${sortable(String(epoch))}-~`);
 }
 
 /** The command that follows a rename. */

@@ -11,6 +11,7 @@ import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import { isSinkTombstone, LateFiles, SecondStarts } from './file-order.ts';
 import { hasOwnValues, metaOf } from './keys.ts';
+import { Layouts } from './layouts.ts';
 import { earlierLoss, isReset, type Loss, losesWrongly } from './losses.ts';
 import { Evidence, TRANSACTION_FIELDS } from './rules.ts';
 import type { Scope } from './scope.ts';
@@ -52,6 +53,7 @@ export class LogFacts extends Evidence {
   hasSinkTombstones = false;
   readonly lateFiles = new LateFiles();
   readonly secondStarts = new SecondStarts();
+  readonly layouts: Layouts;
   readonly #flags: TableFlags;
   readonly #resyncs: readonly Resync[];
   /** By era: of all its rows, and of each scope's. */
@@ -70,6 +72,7 @@ export class LogFacts extends Evidence {
 
   constructor(flags: TableFlags, resyncs: readonly Resync[]) {
     super(flags, resyncs);
+    this.layouts = new Layouts(flags);
     this.#flags = flags;
     this.#resyncs = resyncs;
   }
@@ -122,6 +125,7 @@ export class LogFacts extends Evidence {
       return;
     }
     if (scope.table === undefined) this.#noteNameless(stamp);
+    this.layouts.add(row, stamp);
     this.hasKeylessRows ||= !meta.object('key');
 
     const op = meta.string('op');

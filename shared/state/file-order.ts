@@ -36,6 +36,12 @@ const placeInFile = memoizeLast((rank: Rank): PlaceInFile | undefined => {
   };
 });
 
+/** Whether the row is a file's, with neither a position nor a time, as those of a backfill are. */
+export function isLoaded({ rank, changedAt }: Stamp): boolean {
+  const place = changedAt === undefined ? placeInFile(rank) : undefined;
+  return place !== undefined && !place.hasSourceTime && place.offset === undefined;
+}
+
 function partitionOf(key: string): string | undefined {
   const file = confluentFileOf(key) ?? aivenFileOf(key);
   return file && `${file.topic} ${file.partition}`;

@@ -52,6 +52,6 @@ export function earlierLoss(a: Loss | undefined, b: Loss): Loss {
   return a && (a.loser.changedAt ?? 0) <= (b.loser.changedAt ?? 0) ? a : b;
 }
 
-function isClearlyAfter(time: number | undefined, other: number | undefined): boolean {
+export function isClearlyAfter(time: number | undefined, other: number | undefined): boolean {
   return time !== undefined && other !== undefined && time > other + CLEARLY_MS;
 }

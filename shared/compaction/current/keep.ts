@@ -15,6 +15,7 @@ export async function* keepCurrent(task: Task): AsyncGenerator<void> {
   // It waits for the types that the change tables' rebuild will choose.
   if (run.rebuild) yield;
   let table = await job.open();
+  if (job.presentName && !exists(table)) return task.release([...task.waiting.keys()]);
   let isAsked = run.rebuild === true && exists(table);
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     const root = isAsked ? undefined : await readRoot(job, table);

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { alreadyStored } from '../../compaction/changes/ledger.ts';
 import type { Job } from '../../compaction/job.ts';
 import type { JsonObject } from '../../json/object.ts';
-import { DamagedObjectError } from '../../log/read.ts';
+import { parseVital } from '../../log/vital.ts';
 import { collect } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { rewritesPrefix } from '../../model/paths.ts';
@@ -51,11 +51,7 @@ export async function listRemovals(store: ObjectStore, table: string): Promise<s
 /** Undefined if another command has finished it. */
 export async function readRemoval(store: ObjectStore, key: string): Promise<Removal | undefined> {
   const bytes = await store.get(key);
-  try {
-    return bytes && removal.parse(JSON.parse(gunzipSync(bytes).toString()));
-  } catch {
-    throw new DamagedObjectError(store, key, 'it is no list of rows');
-  }
+  return bytes && parseVital(store, key, () => removal.parse(JSON.parse(gunzipSync(bytes).toString())));
 }
 
 /** The ids in these lists that a file of a change table holds. */

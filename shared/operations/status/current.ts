@@ -25,7 +25,7 @@ export async function currentStatus(
   hasKey: boolean,
   ofWriters: boolean,
 ): Promise<{ current: CurrentStatus[]; warnings: string[] }> {
-  const { name, flags } = table;
+  const { name, flags, presentName } = table;
   const current: CurrentStatus[] = [];
   const warnings: string[] = [];
   const compact = commandLine('compact', '--table', name);
@@ -37,7 +37,7 @@ export async function currentStatus(
       const version = await job.open();
       const root = await readRoot(job, version);
       if (!root) {
-        if (isKept && hasKey)
+        if (isKept && hasKey && !presentName)
           warnings.push(`${subject} does not exist yet. The next compaction builds it, or run ${compact}.`);
         continue;
       }
@@ -50,7 +50,11 @@ export async function currentStatus(
         isRebuilding: !isReady(root),
       });
       const changed = isKept && (await readTerms(job, root))?.changed;
-      if (!isKept && ofWriters)
+      if (presentName)
+        warnings.push(
+          `${subject} stands still, since that is an earlier name of ${presentName}. Point its readers at that one's, and then delete ${job.prefix} and its entry in any catalog.`,
+        );
+      else if (!isKept && ofWriters)
         warnings.push(
           `${subject} is no longer kept up. Turn currentTables on for that format, or delete ${job.prefix}.`,
         );

@@ -32,7 +32,8 @@ export class KeyClashes {
   #lastTruncate: Rank = '';
 
   constructor(log: TableLog) {
-    const columns = log.table.flags.primaryKey;
+    const { primaryKey, allowRepeatedKeys } = log.table.flags;
+    const columns = allowRepeatedKeys ? undefined : primaryKey;
     this.#log = log;
     this.#keysOf = columns && rowKeysFinder({ columns, formerNames: new Map() });
   }
@@ -60,7 +61,7 @@ export class KeyClashes {
     ).length;
     if (clashes === 0) return [];
     return [
-      `In ${name}, the source made several rows under one ${flags.primaryKey?.join(', ')}, for at least ${counted(clashes, 'key')}, and only the last is kept. If that key is not unique, run ${flagCommand(name, 'primaryKey=COLUMNS')}. If it is, deletes or truncates did not arrive: run ${commandLine('resync', name, '--reload')} and have the table sent again.`,
+      `In ${name}, the source made several rows under one ${flags.primaryKey?.join(', ')}, for at least ${counted(clashes, 'key')}, and only the last is kept. If that is not the table's key, run ${flagCommand(name, 'primaryKey=COLUMNS')}, or set allowRepeatedKeys if you chose it for that. If it is, deletes or truncates did not arrive: run ${commandLine('resync', name, '--reload')} and have the table sent again.`,
     ];
   }
 

@@ -1,24 +1,28 @@
 import type { Flags } from '../../flags/schema.ts';
 import { listKnownTables } from '../../log/inventory.ts';
-import { listAllMarks } from '../../log/markers.ts';
+import { listAllMarks, type Mark } from '../../log/markers.ts';
 import { readNotes } from '../../log/notes.ts';
-import { isEarlierName, type LakeTable } from '../../log/tables.ts';
+import type { LakeTable } from '../../log/tables.ts';
 import { WriterTerms } from '../../log/writers.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { messageOf } from '../../model/errors.ts';
 import { commandLine, flagCommand, listed } from '../../model/wording.ts';
-import { checkLog, doubtsAbout } from '../../state/doubts.ts';
+import { checkLog } from '../../state/check.ts';
+import { doubtsAbout } from '../../state/doubts.ts';
+import type { LogFacts } from '../../state/facts.ts';
 import { gapsIn } from '../../state/gaps.ts';
-import { openLog } from '../../state/table-log.ts';
+import { openLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
+import { Backfills } from './backfills.ts';
 import { type ColumnsStatus, columnsStatus } from './columns.ts';
 import { type CurrentStatus, currentStatus } from './current.ts';
 import { ExposedColumns } from './exposed-columns.ts';
 import { idleRules } from './idle-rules.ts';
 import { KeyClashes } from './key-clashes.ts';
+import { unannouncedRenames } from './renamed-tables.ts';
 import { StaleRows } from './stale-rows.ts';
-import { type TableStatus, tableStatus } from './tables.ts';
+import { type RowObserver, type Sample, type TableStatus, tableStatus } from './tables.ts';
 import { Truncations } from './truncations.ts';
 
 /** Of each table, so that the answer comes in seconds however large the lake is. */
@@ -43,6 +47,19 @@ export interface LakeStatus {
   readonly underAnyFlags: readonly string[];
 }
 
+/** Sees the rows that `status` reads of one table, and then says what is wrong with them. */
+interface Check {
+  readonly add: RowObserver;
+  warnings(read: TableLog, facts: LogFacts, isSample: boolean): string[] | Promise<string[]>;
+}
+
+interface Inspected extends Sample {
+  readonly table: LakeTable;
+  readonly columns: ColumnsStatus;
+  readonly kept: Awaited<ReturnType<typeof currentStatus>>;
+  readonly checks: readonly Check[];
+}
+
 export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspection): Promise<LakeStatus> {
   const ofMarkers: string[] = [];
   // A reader's own policy may allow no more than to list them.
@@ -53,37 +70,13 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
   });
   const hasTransform = (await readNotes(lake, [], ['transform'])).length > 0;
   const tables = await collect(
-    mapConcurrently(await listKnownTables(lake), async (name) => {
-      const log = await openLog(lake, flags, name);
-      const columns = await columnsStatus(lake, log.table, options.exact);
-      const stale = new StaleRows(log, hasTransform);
-      const checks = [new ExposedColumns(flags, log.table), new KeyClashes(log), new Truncations(log)];
-      const sample = await tableStatus(log, marks?.get(name) ?? [], options.exact ? undefined : SAMPLE, (...seen) => {
-        for (const check of [stale, ...checks]) check.add(...seen);
-      });
-      const found = checks.flatMap((check) => check.warnings());
-      const kept = await currentStatus(lake, log.table, sample.facts.rules() !== undefined, options.ofWriters);
-      return { table: log.table, columns, kept, stale, found, ...sample };
-    }),
+    mapConcurrently(await listKnownTables(lake), async (name) =>
+      inspect(await openLog(lake, flags, name), marks?.get(name) ?? [], { ...options, hasTransform, flags }),
+    ),
   );
-  // One at a time, since each may take a fold's memory.
+  // One at a time, since each may take a fold's memory. An earlier name's rows are checked with its present table's.
   const ofState: string[] = [];
-  for (const { status, facts, read, stale, found } of tables) {
-    // A table that has this one's name in `renamedFrom` takes in its rows, and is checked with them.
-    if (tables.some(({ table }) => isEarlierName(read.table, table))) continue;
-    const rules = facts.rules();
-    if (!rules && (facts.hasUpdatesOrDeletes || (read.table.flags.currentTables && status.objects > 0)))
-      ofState.push(keyless(status, read.table, options.ofWriters));
-    const namesake = facts.scopes.size === 0 && tables.find((other) => status.name.endsWith(`.${other.status.name}`));
-    if (namesake && !status.sampled) {
-      ofState.push(
-        `${status.name} has DDL or truncates but no rows. If those of ${namesake.status.name} are its rows, rename one table to the other with a rule, and reload it.`,
-      );
-    }
-    const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
-    ofState.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
-    ofState.push(...found, ...(await stale.warnings(read, facts, status.sampled)));
-  }
+  for (const each of tables) if (!each.table.presentName) ofState.push(...(await stateWarnings(each, tables, options)));
   const terms = new WriterTerms(lake);
   const ofTerms = await terms.refresh().then(
     () => tables.flatMap(({ table: { name } }) => (terms.hasSeveralSecrets(name) ? rehashed(name) : [])),
@@ -119,6 +112,45 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
     warnings,
     underAnyFlags,
   };
+}
+
+async function inspect(
+  log: TableLog,
+  marks: readonly Mark[],
+  { exact, ofWriters, hasTransform, flags }: Inspection & { readonly hasTransform: boolean; readonly flags: Flags },
+): Promise<Inspected> {
+  const { store, table } = log;
+  const columns = await columnsStatus(store, table, exact);
+  const checks: Check[] = [
+    new ExposedColumns(flags, table),
+    new KeyClashes(log),
+    new Truncations(log),
+    new Backfills(log),
+    new StaleRows(log, hasTransform),
+  ];
+  const sample = await tableStatus(log, marks, exact ? undefined : SAMPLE, (...seen) => {
+    for (const check of checks) check.add(...seen);
+  });
+  const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
+  return { table, columns, kept, checks, ...sample };
+}
+
+async function stateWarnings(own: Inspected, all: readonly Inspected[], options: Inspection): Promise<string[]> {
+  const { table, status, facts, read, checks } = own;
+  const warnings: string[] = [];
+  const rules = facts.rules();
+  if (!rules && (facts.hasUpdatesOrDeletes || (table.flags.currentTables && status.objects > 0)))
+    warnings.push(keyless(status, table, options.ofWriters));
+  const namesake = facts.scopes.size === 0 && all.find((other) => status.name.endsWith(`.${other.status.name}`));
+  if (namesake && !status.sampled) {
+    warnings.push(
+      `${status.name} has DDL or truncates but no rows. If those of ${namesake.status.name} are its rows, rename one table to the other with a rule, and reload it.`,
+    );
+  }
+  const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
+  warnings.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
+  for (const check of checks) warnings.push(...(await check.warnings(read, facts, status.sampled)));
+  return status.sampled ? warnings : [...warnings, ...(await unannouncedRenames(own, all))];
 }
 
 function keyless({ name, columns }: TableStatus, { flags }: LakeTable, ofWriters: boolean): string {

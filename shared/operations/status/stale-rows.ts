@@ -5,12 +5,11 @@ import type { TableFlags } from '../../flags/schema.ts';
 import { Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
-import { foldNewest } from '../../state/doubts.ts';
+import { foldNewest } from '../../state/check.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { userColumnsOf } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
-import { SilentRenames } from './silent-renames.ts';
 
 interface Staleness {
   readonly isStale: (columns: JsonObject) => boolean;
@@ -19,14 +18,12 @@ interface Staleness {
 }
 
 export class StaleRows {
-  readonly #renames: SilentRenames;
   readonly #possible: readonly Staleness[];
   /** Those that some row of the log shows. Only the fold can tell whether that row still counts. */
   readonly #seen = new Set<Staleness>();
 
   constructor(log: TableLog, hasTransform: boolean) {
     const { name, flags, sourceNames } = log.table;
-    this.#renames = new SilentRenames(log);
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
     const filter = hasTransform ? [] : unfiltered(name, flags);
     this.#possible = sourceNames.length > 0 ? [] : [...filter, ...uncomputed(name, flags)];
@@ -35,16 +32,15 @@ export class StaleRows {
   add(row: JsonObject): void {
     const meta = metaOf(row);
     if (meta.string('op') === 'd' || meta.has('partial')) return;
-    this.#renames.add(row);
     for (const each of this.#possible) if (!this.#seen.has(each) && each.isStale(row)) this.#seen.add(each);
   }
 
   async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
     const rules = facts.rules();
     // The doubts about a state name a key column that took the place of another.
-    const renames = this.#renames
-      .found()
-      .filter(([, name]) => !rules?.key.formerNames.has(name))
+    const renames = facts.layouts
+      .renames(log.ddl, log.table.sourceNames)
+      .filter((names) => !names.some((name) => includesColumn(rules?.key.columns ?? [], name)))
       .map(([old, name]) => renamed(log.table.name, old, name));
     const counts = new Map([...this.#seen, ...renames].map((each) => [each, 0]));
     if (!rules || counts.size === 0) return [];

@@ -27,6 +27,13 @@ export interface TableStatus {
   readonly pendingSince: string | null;
 }
 
+export interface Sample {
+  readonly status: TableStatus;
+  readonly facts: LogFacts;
+  /** The log with only the objects that were read whole. */
+  readonly read: TableLog;
+}
+
 export interface SampledObjects {
   readonly bytes: number;
   readonly objects: number;
@@ -44,7 +51,7 @@ export async function tableStatus(
   marks: readonly Mark[],
   sample: SampledObjects = { bytes: Infinity, objects: Infinity },
   observe?: RowObserver,
-): Promise<{ status: TableStatus; facts: LogFacts; read: TableLog }> {
+): Promise<Sample> {
   const { store, objects, table } = log;
   const { name } = table;
   const bytes = objects.reduce((sum, { size }) => sum + size, 0);

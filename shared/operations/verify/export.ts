@@ -1,22 +1,20 @@
 // Holds a table's state to an export of its source. The export has been through ingest under the table's flags, into a log
 // of its own, so what those hide, rename or filter is the same on both sides.
 import { JsonObject } from '../../json/object.ts';
-import { arrayOf, type Json, kindOf, quote } from '../../json/text.ts';
+import { arrayOf, quote } from '../../json/text.ts';
 import { ID_TYPE_KEY, isMetadataColumn } from '../../model/columns.ts';
 import { UsageError } from '../../model/errors.ts';
 import { filterMarkOf } from '../../model/source.ts';
 import { counted } from '../../model/wording.ts';
 import { folded } from '../../schema/schema.ts';
-import { SchemaInference } from '../../schema/view-schema.ts';
 import { Erasures } from '../../state/erasures.ts';
 import { rowOf } from '../../state/fold.ts';
 import { requireKept } from '../../state/gaps.ts';
 import { idOf, keyFinder, memberOf, metaOf } from '../../state/keys.ts';
 import { eachRow, type FoldedLog, foldLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
-import { readAgreement } from '../../tables/agreement.ts';
 import { Join, type OnDifference } from './join.ts';
-import { Spellings } from './values.ts';
+import { Comparer } from './values.ts';
 
 export interface ExportOptions {
   readonly scratch: ObjectStore;
@@ -45,16 +43,11 @@ export async function verifyExport(
   const { table } = log;
   const { scratch } = options;
   requireKept(log, options);
-  const { typing } = await readAgreement(log.store, { ...table, flags: { ...table.flags, sourceTypes: true } });
-  const inference = new SchemaInference(typing);
-  const state = await foldLog(log, { ...options, onRow: (row) => inference.add(row) });
+  const comparer = await Comparer.of(log);
+  const state = await foldLog(log, { ...options, onRow: (row) => comparer.add(row) });
   const key = state.fold?.rules.key.columns.filter((column) => column !== ID_TYPE_KEY);
   if (!key) throw new UsageError(`No key is known for ${table.name}. Name its columns with --key, or set primaryKey`);
 
-  const { columns, names } = inference.schema();
-  const spellings = new Map(columns.map(({ name, conversion }) => [folded(name), new Spellings(conversion)]));
-  const untyped = new Spellings();
-  const spellingsOf = (column: string): Spellings => spellings.get(folded(column)) ?? untyped;
   const join = new Join<'state' | 'export'>(scratch);
   const seen = new Map<string, string>();
   async function add(side: 'state' | 'export', { settled, fold }: FoldedLog): Promise<number> {
@@ -65,7 +58,7 @@ export async function verifyExport(
       if (!own) continue;
       const values = row.columns();
       const id = own.members().map(([name, logged]) => {
-        const [column, value] = [spellingsOf(name), memberOf(values, name) ?? logged];
+        const [column, value] = [comparer.spellingsOf(name), memberOf(values, name) ?? logged];
         return quote(side === 'state' ? column.ofStored(value) : column.ofExported(value)[0]);
       });
       if (side === 'export') for (const name of values.names) seen.set(folded(name), name);
@@ -86,20 +79,20 @@ export async function verifyExport(
   const repeated = table.flags.orderBy ? 0 : Math.max(0, (await countCreated(exported)) - keys);
 
   const erasures = await (await new Erasures(log.store).refresh()).of(table.logs, table.flags);
-  const comparing = { spellingsOf, mayBeCsv: options.mayBeCsv };
   let erased = 0;
   for await (const linesOf of join.groups()) {
     const [ours, theirs] = [linesOf('state').map(rowOf), linesOf('export').map(rowOf)];
     for (const [at, other] of theirs.entries()) {
       const [own, stored] = [other.object('key') ?? JsonObject.EMPTY, ours[at]?.object('row')];
-      const columns = stored ? differing(stored, other.object('row'), [...seen.values()], comparing) : [];
+      const columns = stored ? comparer.differing(stored, other.object('row'), [...seen.values()], options) : [];
       if (columns.length > 0) await onDifference({ kind: 'differing', key: own.text, columns });
       if (!stored && erasures?.hasKey(idOf(own))) erased++;
       else if (!stored) await onDifference({ kind: 'missing', key: own.text });
     }
     for (const extra of ours.slice(theirs.length)) await onDifference({ kind: 'extra', key: extra.get('key') ?? '' });
   }
-  const uncompared = seen.size > 0 ? names.filter((name) => !isMetadataColumn(name) && !seen.has(folded(name))) : [];
+  const uncompared =
+    seen.size > 0 ? comparer.columns.filter((name) => !isMetadataColumn(name) && !seen.has(folded(name))) : [];
   return { rows, erased, repeated, uncompared };
 }
 
@@ -112,19 +105,4 @@ async function countCreated(log: TableLog): Promise<number> {
     else hasChanges ||= !filterMarkOf(meta.object('source'));
   });
   return hasChanges ? 0 : created;
-}
-
-function differing(
-  stored: JsonObject,
-  exported: JsonObject | undefined,
-  columns: readonly string[],
-  { spellingsOf, mayBeCsv }: { readonly spellingsOf: (column: string) => Spellings; readonly mayBeCsv: boolean },
-): string[] {
-  const isEmpty = (value: Json): boolean => value === 'null' || value === '""';
-  // CSV has only text, and one way to write both of those.
-  const isText = mayBeCsv && exported?.values.every((value) => value === 'null' || kindOf(value) === 'string');
-  return columns.filter((name) => {
-    const [ours, theirs] = [memberOf(stored, name) ?? 'null', memberOf(exported, name) ?? 'null'];
-    return !(isText && isEmpty(ours) && isEmpty(theirs)) && !spellingsOf(name).areSame(ours, theirs);
-  });
 }

@@ -1,13 +1,66 @@
 // When a value of the lake and one of an export are the same, although a producer and a database spell it differently.
-import { elementsOf, objectOf } from '../../json/object.ts';
+import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import { type Conversion, type Converter, converterOf, isNested } from '../../schema/conversion.ts';
 import { exactOf } from '../../schema/numbers.ts';
+import { folded } from '../../schema/schema.ts';
 import { microsOf } from '../../schema/times.ts';
+import { SchemaInference } from '../../schema/view-schema.ts';
+import { memberOf } from '../../state/keys.ts';
+import type { TableLog } from '../../state/table-log.ts';
+import { readAgreement } from '../../tables/agreement.ts';
 
 /** PostgreSQL's way of writing bytes. */
 const HEX_BYTES = /^"\\\\x((?:[0-9a-f]{2})*)"$/i;
+
+/** Compares rows of a table with those of an export, by the types of the table's rows. It is given those first. */
+export class Comparer {
+  readonly #inference: SchemaInference;
+  readonly #untyped = new Spellings();
+  #spellings: Map<string, Spellings> | undefined;
+
+  private constructor(inference: SchemaInference) {
+    this.#inference = inference;
+  }
+
+  static async of({ store, table }: TableLog): Promise<Comparer> {
+    const { typing } = await readAgreement(store, { ...table, flags: { ...table.flags, sourceTypes: true } });
+    return new Comparer(new SchemaInference(typing));
+  }
+
+  /** The table's. */
+  get columns(): readonly string[] {
+    return this.#inference.schema().names;
+  }
+
+  add(row: JsonObject): void {
+    this.#inference.add(row);
+  }
+
+  spellingsOf(column: string): Spellings {
+    this.#spellings ??= new Map(
+      this.#inference.schema().columns.map(({ name, conversion }) => [folded(name), new Spellings(conversion)]),
+    );
+    return this.#spellings.get(folded(column)) ?? this.#untyped;
+  }
+
+  /** Those of the columns in which the two rows differ. */
+  differing(
+    stored: JsonObject,
+    exported: JsonObject | undefined,
+    columns: readonly string[],
+    { mayBeCsv }: { readonly mayBeCsv: boolean },
+  ): string[] {
+    const isEmpty = (value: Json): boolean => value === 'null' || value === '""';
+    // CSV has only text, and one way to write both of those.
+    const isText = mayBeCsv && exported?.values.every((value) => value === 'null' || kindOf(value) === 'string');
+    return columns.filter((name) => {
+      const [ours, theirs] = [memberOf(stored, name) ?? 'null', memberOf(exported, name) ?? 'null'];
+      return !(isText && isEmpty(ours) && isEmpty(theirs)) && !this.spellingsOf(name).areSame(ours, theirs);
+    });
+  }
+}
 
 /** Gives the values of one column a form in which equal ones are equal text. Null is `null`. */
 export class Spellings {

@@ -1,0 +1,72 @@
+// PostgreSQL sends no DDL, and MySQL's may not be delivered. But Debezium sends a table's columns in their order, and
+// one that is renamed keeps its place.
+import { includesColumn, isExcluded } from '../flags/conflicts.ts';
+import type { TableFlags } from '../flags/schema.ts';
+import type { JsonObject } from '../json/object.ts';
+import { perShape } from '../json/shape.ts';
+import type { DdlNote } from '../log/notes.ts';
+import { isMetadataColumn } from '../model/columns.ts';
+import { metaOf } from './keys.ts';
+import type { Stamp } from './stamp.ts';
+
+/** A table with more has columns that come and go from row to row. */
+const MAX_LAYOUTS = 64;
+
+const idOf = perShape((names) => names.join('\0'));
+
+/** A list of columns, and from when to when rows had it, by the source's clock. */
+export interface Layout {
+  readonly names: readonly string[];
+  first: number;
+  last: number;
+}
+
+export type Rename = readonly [old: string, name: string];
+
+/** The columns that Debezium's whole rows have had. */
+export class Layouts {
+  readonly #flags: TableFlags;
+  readonly #layouts = new Map<string, Layout>();
+
+  constructor(flags: TableFlags) {
+    this.#flags = flags;
+  }
+
+  /** The oldest first, and with only the source's own columns. */
+  get all(): Layout[] {
+    const flags = this.#flags;
+    if (flags.partialUpdates || this.#layouts.size > MAX_LAYOUTS) return [];
+    const added = Object.keys({ ...flags.computedColumns, ...flags.staticColumns });
+    const isSources = (name: string): boolean =>
+      !isMetadataColumn(name) && !isExcluded(flags, name) && !includesColumn(added, name);
+    return [...this.#layouts.values()]
+      .map((layout) => ({ ...layout, names: layout.names.filter(isSources) }))
+      .sort((a, b) => a.first - b.first);
+  }
+
+  add(row: JsonObject, { changedAt }: Stamp): void {
+    const meta = metaOf(row);
+    if (changedAt === undefined || meta.get('op') === '"d"' || meta.has('partial')) return;
+    const connector = meta.object('source')?.get('connector');
+    if (!connector || connector === '"mongodb"' || this.#layouts.size > MAX_LAYOUTS) return;
+    const layout = this.#layouts.get(idOf(row)) ?? { names: row.names, first: changedAt, last: changedAt };
+    layout.first = Math.min(layout.first, changedAt);
+    layout.last = Math.max(layout.last, changedAt);
+    this.#layouts.set(idOf(row), layout);
+  }
+
+  /** Where DDL has come, its own warning says more. Tables that a rule merges may simply differ. */
+  renames(ddl: readonly DdlNote[], sourceNames: readonly string[]): Rename[] {
+    if (ddl.some(({ effect }) => effect === 'columns') || sourceNames.length > 0) return [];
+    const layouts = this.all;
+    return layouts.flatMap((later, at) => {
+      const earlier = layouts[at - 1];
+      return (earlier?.names ?? []).flatMap((old, place): Rename[] => {
+        const name = later.names[place];
+        const isGone = layouts.every(({ names, last }) => !names.includes(old) || last <= later.first);
+        const isNew = name !== undefined && !earlier?.names.includes(name);
+        return isGone && isNew && !later.names.includes(old) ? [[old, name]] : [];
+      });
+    });
+  }
+}
