@@ -17,6 +17,12 @@ const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
   '/': (a, b) => a / b,
 };
 
+/** The code of the error for `"3" == 3`. CEL says false, which would let a filter misjudge every row of a CSV file. */
+export const TEXT_AGAINST_VALUE = 'text_against_value';
+
+const NUMBER_TEXT = /^\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?\s*$/i;
+const BOOLEAN_TEXT = /^(?:t|f|true|false|0|1)$/i;
+
 const patterns = new Cache<string, RE2JS>(100_000);
 
 let shared: Environment | undefined;
@@ -43,6 +49,7 @@ function withFunctions(cel: Environment): Environment {
     const mixed = (a: number | bigint, b: number | bigint): number => apply(Number(a), Number(b));
     cel.registerOperator(`int ${operator} double: double`, mixed).registerOperator(`double ${operator} int`, mixed);
   }
+  const [isEqual, isIn] = ['==', 'in'].map((operator) => cel.parse(`before[0] ${operator} before[1]`));
   const [toInt, toTimestamp] = ['int', 'timestamp'].map((name) => cel.parse(`${name}(before)`));
   return cel
     .registerFunction('round(double, int): double', round)
@@ -50,6 +57,15 @@ function withFunctions(cel: Environment): Environment {
     .registerFunction(`string.${TWIN}matches(string): bool`, (text: string, pattern: string) =>
       patternOf(pattern).test(text),
     )
+    .registerFunction(`${TWIN}equals(dyn, dyn): bool`, (a: unknown, b: unknown) => {
+      if (typeof a === 'object' && typeof b === 'object') return isEqual?.({ before: [a, b] });
+      return typeof a === typeof b ? a === b : isEqual?.({ before: [a, b] }) || neverEqual(a, b);
+    })
+    .registerFunction(`${TWIN}in(dyn, dyn): bool`, (value: unknown, all: unknown) => {
+      if (isIn?.({ before: [value, all] })) return true;
+      for (const each of all instanceof Map ? all.keys() : Array.isArray(all) ? all : []) neverEqual(value, each);
+      return false;
+    })
     .registerFunction(`${TWIN}int(dyn): int`, (value: unknown) => {
       // The library reads empty text as 0, and lets a double overflow.
       const whole = value === '' ? undefined : (toInt?.({ before: value }) as bigint);
@@ -61,6 +77,13 @@ function withFunctions(cel: Environment): Environment {
         ? new Date(parseInstant(value) ?? fail('invalid_timestamp'))
         : toTimestamp?.({ before: value }),
     );
+}
+
+/** For values of different types. Text that reads as a value of the other's type was surely meant to be one. */
+function neverEqual(a: unknown, b: unknown): false {
+  const [text, other] = typeof a === 'string' ? [a, typeof b] : [b, typeof a];
+  const alike = other === 'boolean' ? BOOLEAN_TEXT : other === 'bigint' || other === 'number' ? NUMBER_TEXT : undefined;
+  return typeof text === 'string' && alike?.test(text) ? fail(TEXT_AGAINST_VALUE) : false;
 }
 
 /** Half away from zero. Digits past the fifteenth are the noise of floating point, and must not decide a half. */

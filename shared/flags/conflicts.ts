@@ -60,7 +60,10 @@ function conflictsInEnrichment(flags: TableFlags): string[] {
     isMetadataColumn(column) || includesColumn(Object.keys(flags.staticColumns), column);
   for (const [old, name] of Object.entries(renameColumns)) {
     const next = newNameOf(renameColumns, name);
-    if (next !== name) conflicts.push(`renameColumns renames "${name}" again: rename "${old}" straight to "${next}"`);
+    if (next !== name && next === old)
+      conflicts.push(`renameColumns renames "${old}" to "${name}" and back: remove one`);
+    else if (next !== name)
+      conflicts.push(`renameColumns renames "${name}" again: rename "${old}" straight to "${next}"`);
     const taken = [old, name].find(isTaken);
     if (taken) conflicts.push(`renameColumns names "${taken}", a metadata or static column: take it out`);
   }

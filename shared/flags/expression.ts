@@ -16,6 +16,13 @@ const LOOPS = ['all', 'exists', 'exists_one', 'map', 'filter', 'bind', 'join', '
 /** Any other part of `meta`, such as a database's name or a header, is taken to be the same for all events of one row. */
 const VARYING = /^meta\W+(?:op|publishTime|source\W+(?:snapshot|ts_\w+))\W*$/;
 
+/** The library lets no operator be replaced either, so the operands of these go to a function. */
+const TWINS: Readonly<Record<string, string>> = {
+  '==': `${TWIN}equals() == true`,
+  '!=': `${TWIN}equals() != true`,
+  in: `${TWIN}in() in [true]`,
+};
+
 const MAX_OUTCOMES = 100;
 
 export interface Expression {
@@ -24,6 +31,8 @@ export interface Expression {
   readonly type: string;
   /** The columns of `row` that it names. Undefined if it takes the row as a whole, and so may read any. */
   readonly columns: readonly string[] | undefined;
+  /** The columns that it tests for null, and not also for empty text. */
+  readonly nullable: readonly string[];
   /** Whether it reads `before` or `meta`, so that one row may give different results. */
   readonly readsEvent: boolean;
   /** Whether it reads what differs between the events of one row, such as their `op` or time. */
@@ -85,16 +94,36 @@ function analyse(source: string): Expression {
   const calls = nodes.flatMap((node) => (node.op === 'call' || node.op === 'rcall' ? [node.args] : []));
   const degree = 1 + calls.filter(([name]) => LOOPS.includes(name)).length;
   for (const call of calls) if (REPLACED_FUNCTIONS.includes(call[0])) call[0] = TWIN + call[0];
-  return {
+  const comparisons = nodes.filter((node) => node.op in TWINS && fieldOf(node, 'row') === undefined);
+  const expression = {
     source,
     type,
     columns:
       nodes.filter((node) => isVariable(node, 'row')).length > columns.length ? undefined : [...new Set(columns)],
     readsEvent: nodes.some((node) => isVariable(node, 'before') || isVariable(node, 'meta')),
     varies: nodes.some(varies),
+    nullable: comparedWith(nodes, null).filter((column) => !comparedWith(nodes, '').includes(column)),
     degree,
     evaluate,
   };
+  for (const node of comparisons) leadToTwin(node);
+  return expression;
+}
+
+/** The columns of `row` that stand on one side of `==` or `!=`, with this literal on the other. */
+function comparedWith(nodes: readonly ASTNode[], literal: string | null): string[] {
+  return nodes.flatMap((node) => {
+    const sides = node.op === '==' || node.op === '!=' ? node.args : [];
+    const hasLiteral = sides.some(({ op, args }) => op === 'value' && args === literal);
+    return hasLiteral ? sides.flatMap((side) => fieldOf(side, 'row') ?? []) : [];
+  });
+}
+
+function leadToTwin(node: ASTNode): void {
+  const operands = node.args as ASTNode[];
+  const [call, truth] = celEnvironment().parse(TWINS[node.op] as string).ast.args as [ASTNode, ASTNode];
+  Object.assign(call, { start: node.start, end: node.end, args: [(call.args as unknown[])[0], [...operands]] });
+  operands.splice(0, 2, call, truth);
 }
 
 function faultOf({ code, summary, message }: ParseError): string {

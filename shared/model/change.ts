@@ -31,6 +31,8 @@ export interface Change {
   readonly micros?: number | undefined;
   /** No producer's envelope came with it. */
   readonly plain?: boolean | undefined;
+  /** It is a line of CSV, where null is only what `csvNull` says. */
+  readonly lacksNull?: boolean | undefined;
   /** A create that may replace a row, as any plain row may. */
   readonly upsert?: boolean | undefined;
   /** The event is a flattened row, whose delete may come as an empty message. */

@@ -64,7 +64,17 @@ function wrongFormat(inputFormat: InputFormat, noun: string): Refusal {
 }
 
 /** Any object as a created row. */
-function readPlain({ object, message }: Document): Change[] {
+function readPlain({ object, message, csv }: Document): Change[] {
   const keyColumns = keyColumnsIn(object, message);
-  return [{ op: 'c', columns: object, source: JsonObject.EMPTY, snapshot: false, keyColumns, plain: true }];
+  return [
+    {
+      op: 'c',
+      columns: object,
+      source: JsonObject.EMPTY,
+      snapshot: false,
+      keyColumns,
+      plain: true,
+      lacksNull: csv !== undefined,
+    },
+  ];
 }

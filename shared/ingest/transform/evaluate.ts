@@ -1,4 +1,4 @@
-import { TWIN } from '../../flags/cel.ts';
+import { TEXT_AGAINST_VALUE, TWIN } from '../../flags/cel.ts';
 import type { Expression, MetaField } from '../../flags/expression.ts';
 import { celLibrary } from '../../flags/libraries.cjs';
 import { newNameOf } from '../../flags/renames.ts';
@@ -62,6 +62,15 @@ export class Evaluator {
     const { columns, degree, evaluate, source } = expression;
     const variables = this.#variables;
     if (!columns && image.mayHave) return new NoResult('needs the whole row', '*');
+    const empty =
+      subject.change.lacksNull &&
+      subject.flags.csvNull === undefined &&
+      emptyAmong(expression.nullable, subject, image);
+    if (empty) {
+      return new NoResult(
+        `it tests ${empty} for null, and CSV has an empty cell there. If that means null, set csvNull to "". If not, set it to the cell that does`,
+      );
+    }
     if (subject !== this.#subject) {
       this.#subject = subject;
       this.values = new Values('cel');
@@ -124,6 +133,10 @@ class LazyMap extends Map<string, unknown> {
 }
 LazyMap.prototype.constructor = Map;
 
+function emptyAmong(names: readonly string[], { flags }: Subject, { columns }: Image): string | undefined {
+  return names.find((name) => memberOf(columns, newNameOf(flags.renameColumns, name)) === '""');
+}
+
 function sizeOf({ columns }: Image, { data, properties }: Message): number {
   return Math.max(columns.text.length, data.length) + properties.text.length;
 }
@@ -135,6 +148,8 @@ function causeOf(error: unknown, source: string): string {
   const { code, node, summary } = error;
   const part = node ? source.slice(node.start, node.end) : source;
   if (code === 'no_such_key') return `this event has no ${part}. Check its spelling, or test it with has() first`;
+  if (code === TEXT_AGAINST_VALUE)
+    return `${part} compares text with a number or a boolean, and they are never equal. Convert with int(), double(), bool() or string()`;
   if (!OF_TYPES.test(code)) return `${code.replaceAll('_', ' ')} in ${part}`;
   const hint = summary.includes('null') ? 'Test for null first' : 'Convert with int(), double() or string()';
   return `${summary.replace(new RegExp(`(?<=['.])${TWIN}`), '')}, in ${part}. ${hint}`;

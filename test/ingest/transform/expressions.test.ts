@@ -25,6 +25,11 @@ test.each([
   ["row.name + ' ' + row['NAME']", '"Åsa Åsa"'],
   ["[has(row.none), has(row.absent), 'qty' in row, size(row)]", '[true,false,true,11]'],
   ['row.?absent', 'null'],
+  ["[row.Name == 3, row.qty != 'none', row.empty == true, row.qty == 3.0]", '[false,true,false,true]'],
+  [
+    "[row.qty in [1, 3], row.Name in [1], row.qty in ['3', 3], 'a' in row.tags, 'fee' in row.o]",
+    '[true,false,true,true,true]',
+  ],
   ["row.tags.filter(tag, tag != 'a')", '["b"]'],
   ["row.Name.matches('(?i)^å')", 'true'],
   ["timestamp(row.at) + duration('1h')", '"2026-02-01T00:30:00.000Z"'],
@@ -49,6 +54,30 @@ test.each([
   expect(message).not.toMatch(/Åsa|9007|8112/);
 });
 
+test.for([
+  'row.n != 3',
+  '3 == row.n',
+  'row.n == 3.5',
+  'row.n in [3, 5]',
+  'row.on == true',
+  "int(row.n) in ['4'].map(each, dyn(each))",
+  'row.n == dyn(int(row.n))',
+  "dyn(int(row.n)) == '4'",
+])('%s on the text of a CSV file is refused, since it would be wrong for every row', async (where) => {
+  const { rows, refused } = await enrich('id,n,on\n1,4,t\n', { flags: { where }, name: 'orders.csv' });
+  expect([rows, refused[0].message]).toEqual([[], expect.stringContaining(`${where} compares text with a number`)]);
+});
+
+test.for([
+  [{ where: 'row.gone == null' }, 0, [expect.stringContaining('set csvNull to ""')]],
+  [{ where: 'row.gone == null', csvNull: '' }, 1, []],
+  [{ where: 'row.gone == null', csvNull: 'NULL' }, 0, []],
+  [{ where: "row.gone == null || row.gone == ''" }, 1, []],
+])('an empty cell is tested for null only if the flags say what it means: %j', async ([flags, kept, messages]) => {
+  const { rows, refused } = await enrich('id,gone\n1,\n2,2026-01-01\n', { flags, name: 'orders.csv' });
+  expect([rows.length, refused.map(({ message }) => message)]).toEqual([kept, messages]);
+});
+
 test('columns that no step sets keep their bytes', async () => {
   const odd = String.raw`"a":1.10,"b":1E+2,"c":"\u00e5\/","d":-0,"e":{"n":12345678901234567890.10},"f":9007199254740993`;
   const flags = { where: 'row.a > 1 && row.e.n > 0', computedColumns: { x: 'row.b' }, renameColumns: { id: 'pk' } };
@@ -69,6 +98,7 @@ test.each([
   [{ deleteWhen: "'yes'" }, 'deleteWhen must give a bool, but gives string'],
   [{ where: true }, 'where must be a CEL expression as text'],
   [{ computedColumns: { _META: '1' } }, 'the computed column "_META" is a metadata or static one'],
+  [{ renameColumns: { a: 'b', b: 'a' } }, '"a" to "b" and back: remove one'],
   [{ renameColumns: { a: 'b', b: 'c' } }, 'rename "a" straight to "c"'],
   [{ renameColumns: { a: '__key' } }, 'renameColumns names "__key"'],
   [{ renameColumns: { id: 'pk' }, primaryKey: ['pk'], excludeColumns: ['id'] }, 'the key column "pk" is left out'],
