@@ -129,7 +129,9 @@ export function conclude(report: Report): void {
   const { warnings, unmatchedColumns, quarantined } = report.summary();
   for (const { table, rows, message } of warnings) say(`Warning: in ${table}, ${message} (${counted(rows, 'row')}).`);
   for (const column of unmatchedColumns) {
-    say(`Warning: a column rule names "${column}", which no row had. Check its spelling.`);
+    say(
+      `Warning: a column rule names "${column}", which no row had. Check its spelling, or whether the source has renamed it.`,
+    );
   }
   if (quarantined > 0) process.exitCode = EXIT.quarantined;
 }

@@ -138,9 +138,16 @@ interface Difference {
 /** The values in which two documents of flags differ. */
 function differences(before: unknown, after: unknown): Difference[] {
   const [old, current] = [new Map(leaves(before)), new Map(leaves(after))];
+  // A rule without flags has no leaf to show that it has gone.
+  for (const [name, rule] of Object.entries(rulesIn(before)))
+    if (leaves(rule).length === 0 && !Object.hasOwn(rulesIn(after), name)) old.set(`tables.${name}`, '{}');
   return [...new Set([...old.keys(), ...current.keys()])]
     .map((name) => ({ name, from: old.get(name) ?? 'unset', to: current.get(name) ?? 'unset' }))
     .filter(({ from, to }) => from !== to);
+}
+
+function rulesIn(flags: unknown): FlagsDocument {
+  return isDocument(flags) && isDocument(flags.tables) ? flags.tables : {};
 }
 
 function leaves(value: unknown, path: readonly string[] = []): [name: string, json: string][] {

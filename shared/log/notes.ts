@@ -44,6 +44,12 @@ const sourceNote = z.object({ kind: z.literal('source'), name: z.string() });
 /** Rows were filtered or routed while no key was known, so an earlier row of theirs may have stayed. */
 const unkeyedNote = z.object({ kind: z.literal('unkeyed'), epoch: z.int() });
 
+/** A `where` with this fingerprint has kept rows out in an epoch. Its text may name a person. */
+const filterNote = z.object({ kind: z.literal('filter'), where: z.string(), sourceName: z.string(), epoch: z.int() });
+
+/** The source's columns, in rows from which a column rule has left some out. */
+const layoutNote = z.object({ kind: z.literal('layout'), names: z.array(z.string()).readonly() });
+
 /** How some of a source's input was read in an epoch. Each folder has a note, though it takes two to merge. */
 const inputNote = z.object({
   kind: z.literal('input'),
@@ -73,6 +79,8 @@ const note = z.discriminatedUnion('kind', [
   sourceNote,
   typesNote,
   unkeyedNote,
+  filterNote,
+  layoutNote,
   inputNote,
   transformNote,
 ]);
@@ -85,7 +93,7 @@ export type Note = z.output<typeof note>;
 
 /** Its name comes from what it says, so writing it again adds nothing. Types that are declared again get the later time. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
-  const [key, body] = [keyOf(table, content), bodyOf(content)];
+  const [key, body] = [noteKey(table, content), bodyOf(content)];
   if ((await store.putIfAbsent(key, body)) || content.kind !== 'types') return;
   const [stored] = await readNote(store, key).catch((error) =>
     error instanceof DamagedObjectError ? [] : Promise.reject(error),
@@ -102,22 +110,25 @@ export async function editTypesNotes(
   for (const table of tables) {
     for (const old of await readNotes(store, [table], ['types'])) {
       const next = old.kind === 'types' ? edit(old) : old;
-      if (keyOf(table, next) !== keyOf(table, old)) {
+      if (noteKey(table, next) !== noteKey(table, old)) {
         await writeNote(store, table, next);
-        await store.delete([keyOf(table, old)]);
+        await store.delete([noteKey(table, old)]);
       } else if (!isDeepStrictEqual(next, old)) {
-        await store.put(keyOf(table, next), bodyOf(next));
+        await store.put(noteKey(table, next), bodyOf(next));
       }
     }
   }
 }
 
-function keyOf(table: string, content: Note): string {
+export function noteKey(table: string, content: Note): string {
   const said = content.kind === 'types' ? [content.sourceName, content.types] : content;
-  const hash = createHash('sha256').update(JSON.stringify(said)).digest('hex').slice(0, 32);
   const isOfAll = content.kind === 'transform' || (content.kind === 'ddl' && content.effect === 'database_dropped');
   const prefix = isOfAll ? OF_ALL_TABLES : notesPrefix(table);
-  return `${prefix}${content.kind}-${hash}.json`;
+  return `${prefix}${content.kind}-${digestOf(JSON.stringify(said))}.json`;
+}
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
 function bodyOf(content: Note): Buffer {

@@ -5,7 +5,7 @@ import { includesColumn } from '../flags/conflicts.ts';
 import { type DdlNote, renamedColumn } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
-import { POSITION_CLASS, sortable } from '../model/position.ts';
+import { POSITION_CLASS } from '../model/position.ts';
 import { counted, flagCommand, listed } from '../model/wording.ts';
 import { cureFor } from './cure.ts';
 import { deleteWhenFor } from './delete-marks.ts';
@@ -110,6 +110,10 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<st
   // The rows from before a rename are just those that a sample of the newest lacks.
   if (column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
     yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If not, set primaryKey to today's key, ${reload}.`;
+  } else if (example?.from === 'filter' && others === 0) {
+    yield `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. To cure that, ${reload}.`;
+  } else if (example?.from === 'file' && fold?.hasKeys) {
+    yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One is from a file with the columns ${listed(example.columns)}. If that calls the key otherwise, run ${flagCommand(name, `renameColumns.COLUMN=${key.columns[0]}`)}. If it was not this table's, ${reload}.`;
   } else if (example) {
     yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One has the _meta.uuid ${example.uuid}, and the columns ${listed(example.columns)}. If the key is wrong, run ${flagCommand(name, 'primaryKey=COLUMNS')}. If it changed at the source, ${reload}.`;
   }
@@ -141,7 +145,7 @@ function* ofValues({ name, tally, rows }: Case): Iterable<string> {
 }
 
 function* ofFiles({ log, name, facts, tally, rows, reload }: Case): Iterable<string> {
-  const inputs = log.inputs.filter(({ epoch }) => isInState(facts, epoch));
+  const inputs = log.inputs.filter(({ epoch }) => !facts.isReloadedSince(epoch));
   yield* inputDoubts(name, inputs, reload);
   if (facts.lateFiles.ranks.some((rank) => !facts.isReloadedAfter(positionOf(rank)))) {
     yield `In ${name}, a file was read after release 1 had read later ones, and its rows beat theirs. ${reload}`;
@@ -161,7 +165,7 @@ function* ofFiles({ log, name, facts, tally, rows, reload }: Case): Iterable<str
 
 function* ofFlags({ log, name, facts, fold, tally, rows, reload }: Case): Iterable<string> {
   const { unkeyedEpoch } = log;
-  if (unkeyedEpoch !== undefined && (fold || facts.rules()) && isInState(facts, unkeyedEpoch)) {
+  if (unkeyedEpoch !== undefined && (fold || facts.rules()) && !facts.isReloadedSince(unkeyedEpoch)) {
     yield `In ${name}, rows were filtered or routed while no key was known, so their earlier versions may have stayed. ${reload}`;
   }
   for (const [mark, count] of log.marksAreData ? [] : tally.markedDeleted) {
@@ -187,10 +191,6 @@ function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case):
 
 function namesOf(key: TableKey | undefined): string | undefined {
   return key?.columns.filter((column) => column !== ID_TYPE_KEY).join(', ');
-}
-
-function isInState(facts: LogFacts, epoch: number): boolean {
-  return !facts.isReloadedAfter(`${sortable(String(epoch))}-~`);
 }
 
 /** The command that follows a rename. */

@@ -6,7 +6,7 @@ import type { JsonObject } from '../json/object.ts';
 import type { Shape } from '../json/shape.ts';
 import type { Resync } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
-import { POSITION_CLASS } from '../model/position.ts';
+import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import { isSinkTombstone, LateFiles, SecondStarts } from './file-order.ts';
@@ -33,6 +33,8 @@ interface Extremes {
   highest: Stamp;
   /** By the source's clock. */
   latest: Stamp;
+  /** The last snapshot row that was read. Any streamed change hides it from the other two. */
+  snapshot?: Stamp;
 }
 
 export class LogFacts extends Evidence {
@@ -107,6 +109,10 @@ export class LogFacts extends Evidence {
   /** Whether an epoch began after this position. A sample may lack the truncate that a reload starts with. */
   isReloadedAfter(position: string): boolean {
     return eraOf(positionOf(this.#highest)) > eraOf(position) || positionOf(this.lastReload) > position;
+  }
+
+  isReloadedSince(epoch: number): boolean {
+    return this.isReloadedAfter(`${sortable(String(epoch))}-~`);
   }
 
   override add(row: JsonObject): void {
@@ -186,6 +192,12 @@ export class LogFacts extends Evidence {
       }
       this.#compare(stamp, known.highest, within);
       this.#compare(known.latest, stamp, within);
+      if (classOfRank(stamp.rank) === POSITION_CLASS.snapshot) {
+        const other = known.snapshot ?? stamp;
+        this.#compare(stamp, other, within);
+        this.#compare(other, stamp, within);
+        known.snapshot = stamp;
+      }
       known.highest = higher(known.highest, stamp);
       if (stamp.changedAt > (known.latest.changedAt ?? 0)) known.latest = stamp;
     }

@@ -5,6 +5,8 @@ import { scanOwn } from '../json/scan.ts';
 import { type Json, textOf } from '../json/text.ts';
 import { COLUMN } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
+import { filterMarkOf } from '../model/source.ts';
+import { isLoaded } from './file-order.ts';
 import type { StateRow } from './history.ts';
 import { metaOf } from './keys.ts';
 import type { StateRules } from './rules.ts';
@@ -37,11 +39,19 @@ export function isWithin(row: JsonObject, { notBefore, notAfter, asOf }: FoldOpt
   return asOf === undefined || timeOf(row) <= asOf;
 }
 
+export interface KeylessRow {
+  readonly uuid: string;
+  /** Those that it came with. */
+  readonly columns: readonly string[];
+  /** It is a backfill's, or the delete that a filter or a route wrote under the key of that time. */
+  readonly from: 'file' | 'filter' | undefined;
+}
+
 /** The rows that could not be applied because they lack the key. */
 export interface Keyless {
   deletes: number;
   others: number;
-  example?: { readonly uuid: string; readonly columns: readonly string[] } | undefined;
+  example?: KeylessRow | undefined;
 }
 
 /** Rows of the log that change one key. */
@@ -155,8 +165,19 @@ export class Fold {
     const meta = metaOf(row);
     keyless.last = higher<Stamp>(keyless.last, last);
     keyless[meta.string('op') === 'd' ? 'deletes' : 'others']++;
-    keyless.example ??= { uuid: meta.string('uuid') ?? '', columns: userColumnsOf(row).names };
+    keyless.example ??= keylessRow(row, last);
   }
+}
+
+function keylessRow(row: JsonObject, stamp: Stamp): KeylessRow {
+  const meta = metaOf(row);
+  const own = meta.has('inherited') ? (meta.object('before') ?? meta.object('key')) : undefined;
+  const isFilters = meta.string('op') === 'd' && filterMarkOf(meta.object('source')) !== undefined;
+  return {
+    uuid: meta.string('uuid') ?? '',
+    columns: (own ?? userColumnsOf(row)).names,
+    from: isFilters ? 'filter' : isLoaded(stamp) ? 'file' : undefined,
+  };
 }
 
 /** A line that has been read as a row of the log before. */

@@ -1,16 +1,17 @@
 // PostgreSQL sends no DDL, and MySQL's may not be delivered. But Debezium sends a table's columns in their order, and
 // one that is renamed keeps its place.
 import { includesColumn, isExcluded } from '../flags/conflicts.ts';
+import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
-import { perShape } from '../json/shape.ts';
+import { perShape, sameNames } from '../json/shape.ts';
 import type { DdlNote } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { metaOf } from './keys.ts';
 import type { Stamp } from './stamp.ts';
 
 /** A table with more has columns that come and go from row to row. */
-const MAX_LAYOUTS = 64;
+export const MAX_LAYOUTS = 64;
 
 const idOf = perShape((names) => names.join('\0'));
 
@@ -23,6 +24,12 @@ export interface Layout {
 
 export type Rename = readonly [old: string, name: string];
 
+/** Whether the rows with this source block have a table's columns, in their order. */
+export function showsLayout(source: JsonObject | undefined): boolean {
+  const connector = source?.get('connector');
+  return connector !== undefined && connector !== '"mongodb"';
+}
+
 /** The columns that Debezium's whole rows have had. */
 export class Layouts {
   readonly #flags: TableFlags;
@@ -32,23 +39,29 @@ export class Layouts {
     this.#flags = flags;
   }
 
-  /** The oldest first, and with only the source's own columns. */
-  get all(): Layout[] {
+  /** The oldest first, and with only the source's own columns. The `noted` lists fill in those that rules leave out. */
+  all(noted: readonly (readonly string[])[] = []): Layout[] {
     const flags = this.#flags;
     if (flags.partialUpdates || this.#layouts.size > MAX_LAYOUTS) return [];
     const added = Object.keys({ ...flags.computedColumns, ...flags.staticColumns });
-    const isSources = (name: string): boolean =>
-      !isMetadataColumn(name) && !isExcluded(flags, name) && !includesColumn(added, name);
+    const own = (names: readonly string[]): string[] =>
+      names
+        .map((name) => newNameOf(flags.renameColumns, name))
+        .filter((name) => !isMetadataColumn(name) && !includesColumn(added, name));
+    const kept = (names: readonly string[]): string[] => own(names).filter((name) => !isExcluded(flags, name));
     return [...this.#layouts.values()]
-      .map((layout) => ({ ...layout, names: layout.names.filter(isSources) }))
+      .map((layout) => {
+        const stored = kept(layout.names);
+        const whole = noted.find((names) => sameNames(kept(names), stored));
+        return { ...layout, names: whole ? own(whole) : stored };
+      })
       .sort((a, b) => a.first - b.first);
   }
 
   add(row: JsonObject, { changedAt }: Stamp): void {
     const meta = metaOf(row);
     if (changedAt === undefined || meta.get('op') === '"d"' || meta.has('partial')) return;
-    const connector = meta.object('source')?.get('connector');
-    if (!connector || connector === '"mongodb"' || this.#layouts.size > MAX_LAYOUTS) return;
+    if (!showsLayout(meta.object('source')) || this.#layouts.size > MAX_LAYOUTS) return;
     const layout = this.#layouts.get(idOf(row)) ?? { names: row.names, first: changedAt, last: changedAt };
     layout.first = Math.min(layout.first, changedAt);
     layout.last = Math.max(layout.last, changedAt);
@@ -56,9 +69,9 @@ export class Layouts {
   }
 
   /** Where DDL has come, its own warning says more. Tables that a rule merges may simply differ. */
-  renames(ddl: readonly DdlNote[], sourceNames: readonly string[]): Rename[] {
+  renames(ddl: readonly DdlNote[], sourceNames: readonly string[], noted?: readonly (readonly string[])[]): Rename[] {
     if (ddl.some(({ effect }) => effect === 'columns') || sourceNames.length > 0) return [];
-    const layouts = this.all;
+    const layouts = this.all(noted);
     return layouts.flatMap((later, at) => {
       const earlier = layouts[at - 1];
       return (earlier?.names ?? []).flatMap((old, place): Rename[] => {

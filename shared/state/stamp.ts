@@ -19,6 +19,8 @@ export interface Stamp {
   readonly publishedAt: number;
   /** The MySQL server that logged the change. */
   readonly server: number | undefined;
+  /** Its time is that of its commit, as PostgreSQL's is, so the changes to one row are in the order of their times. */
+  readonly isCommitTime?: boolean | undefined;
   /** Its position compares only with those of its own key. */
   readonly isPerKey?: boolean | undefined;
 }
@@ -59,6 +61,7 @@ function readStamp(row: JsonObject, resyncs: readonly Resync[]): Stamp {
     changedAt: source && changedAt(source),
     publishedAt: parseTime(row.string(COLUMN.publishedAt) ?? ''),
     server: source && serverOf(source),
+    isCommitTime: source?.get('connector') === '"postgresql"',
     isPerKey: source && isPlacedPerKey(source),
   };
 }

@@ -79,7 +79,7 @@ export class StepReader {
     image: JsonObject | undefined,
     lacksValues = false,
   ): Step {
-    const { rank, changedAt, publishedAt, server } = stampOf(row, this.#rules.resyncs);
+    const { rank, changedAt, publishedAt, server, isCommitTime } = stampOf(row, this.#rules.resyncs);
     const source = metaOf(row).object('source');
     const isWrite = effect !== 'delete';
     const id =
@@ -92,6 +92,7 @@ export class StepReader {
       changedAt,
       publishedAt,
       server,
+      isCommitTime,
       row,
       effect,
       scope: this.#scopeOf(source),

@@ -25,6 +25,12 @@ test('flags that need each other are set together, and alone are refused unwritt
   expect(together.stderr).toContain('historyMode: true -> unset\npersistExtraMetadata: unset -> true\n');
 });
 
+test('a rule that has no flags left can be removed', async () => {
+  const { flags, stored } = flagsFile({ tables: { 'public.users': {}, other: {} } });
+  expect((await flags('set', 'tables.public.users=')).stderr).toContain('tables.public.users: {} -> unset\nSaved');
+  expect(stored()).toEqual({ tables: { other: {} } });
+});
+
 test('a dry run warns of a one-way step and writes nothing', async () => {
   const { flags, stored } = flagsFile({});
   expect((await flags('set', 'allowIcebergV3=true', '--dry-run')).stderr).toMatch(/Warning: .* format 3 for good/);

@@ -34,13 +34,13 @@ const PLANTED = {
   },
   'naming objects by their range of offsets': {
     symptom: /^Lost: the event/,
-    from: 581,
+    from: 610,
     put(put, key, body, names) {
       if (key.endsWith('.list'))
         return put(key, Buffer.from(String(body).replace(/^\S+/gm, (own) => names.get(own) ?? own)));
       if (key.startsWith('pending/'))
         return put(markerKey(names.get(logKeyOfMarker(key)), key.split('.').at(-1)), body);
-      if (!key.startsWith('log/')) return put(key, body);
+      if (!key.includes('.jsonl') || !key.startsWith('log/')) return put(key, body);
       const lines = String(key.endsWith('.gz') ? gunzipSync(body) : body)
         .trim()
         .split('\n');

@@ -149,6 +149,7 @@ export class Batch {
         const refusal = step(draft);
         if (refusal) return refusal;
       }
+      from.watch.hasFiltered ||= draft.passes === false;
       drafted.push({ sourceName: from.sourceName, draft, index });
     }
     return drafted.length > 0 ? drafted : skip('table_skipped');

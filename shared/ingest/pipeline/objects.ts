@@ -47,7 +47,15 @@ export async function ingestObject(
     const event = mayLoseDeletes ? reject('object', message, MAY_BE_TOMBSTONES) : skip('sink_keys_or_headers');
     return void (await ingestEvents(pipeline, [event]));
   }
+  return ingestInBatches(pipeline, message, body, rest);
+}
 
+async function ingestInBatches(
+  pipeline: Pipeline,
+  message: Message,
+  body: Body,
+  rest: (Rest & { readonly reopen: Reopen }) | undefined,
+): Promise<Rest | undefined> {
   const isPlain = pipeline.flags.inputFormat === 'plain';
   let bookmark: Bookmark | undefined;
   const decoded = decodeObject(body, message, {

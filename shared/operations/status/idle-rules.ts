@@ -1,10 +1,10 @@
-import { includesColumn } from '../../flags/conflicts.ts';
+import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { newNameOf } from '../../flags/renames.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
-import { matchesTable, undecidedRules } from '../../flags/tables.ts';
+import { flagsOfTable, matchesTable, undecidedRules } from '../../flags/tables.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
-import { didYouMean } from '../../model/wording.ts';
+import { commandLine, didYouMean } from '../../model/wording.ts';
 import type { TableStatus } from './tables.ts';
 
 type Logged = Pick<TableStatus, 'name' | 'columns'> & Pick<LakeTable, 'sourceNames' | 'flags'>;
@@ -29,12 +29,21 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
       .map((old) => `tables.${pattern}.renamedFrom names "${old}", which is no table.${didYouMean(old, others)}`);
     if (matched.length > 0) return [...mistyped, ...idleColumns(`tables.${pattern}.`, rule, matched)];
     if (undecided.has(pattern) || rule.skip) return [];
-    return [`The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)}`];
+    return [
+      `The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)} To remove it, run ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
+    ];
   });
-  return [...idleColumns('', flags, tables), ...inTables];
+  // A key that every table overrides does no harm.
+  const hasOwnKey = ({ name }: Logged): boolean =>
+    flagsOfTable({ ...flags, primaryKey: undefined }, name, []).primaryKey !== undefined;
+  const global = tables.every(hasOwnKey) ? { ...flags, primaryKey: undefined } : flags;
+  return [...idleColumns('', global, tables), ...inTables];
 }
 
-function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: readonly Logged[]): string[] {
+function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, all: readonly Logged[]): string[] {
+  // A filter may have kept out all rows.
+  const tables = all.filter(({ columns }) => columns.length > 0);
+  if (tables.length === 0) return [];
   const logged = tables.flatMap(({ columns }) => columns);
   // A rule may give a column's old name, or a path within it.
   const isLogged = (named: string): boolean =>
@@ -49,7 +58,9 @@ function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, tables: read
     hashColumns: rule.hashColumns,
     nullMeansUnchanged: rule.nullMeansUnchanged?.filter((column) => column !== '*'),
     columnTypes: Object.keys(rule.columnTypes ?? {}),
-    renameColumns: Object.keys(rule.renameColumns ?? {}),
+    renameColumns: Object.entries(rule.renameColumns ?? {}).flatMap(([old, name]) =>
+      tables.some(({ flags }) => isExcluded(flags, name)) ? [] : old,
+    ),
   };
   const absent = (columns: readonly string[] = []) => columns.filter((column) => !isLogged(column));
   const hint = (column: string) =>

@@ -1,19 +1,20 @@
 // A `primaryKey` that is not unique loses rows, and leaves only this trace: the source makes a row under a key that is taken.
 import { createHash } from 'node:crypto';
+import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
-import { POSITION_CLASS } from '../../model/position.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
 import { metaOf, type RowKeys, rowKeysFinder } from '../../state/keys.ts';
-import { classOfRank, eraOf, type Rank, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
+import { eraOf, type Rank, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import { isTruncate, userColumnsOf } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
+import { type CreateKind, kindOfCreate } from './creates.ts';
 
 /** A key that is not unique shows among the first few. */
 const WATCHED = { keys: 20_000, rowsOfKey: 4 };
 
 interface Sighting {
-  readonly kind: 'insert' | 'snapshot';
+  readonly kind: CreateKind;
   readonly rank: Rank;
   /** Of the row's values. */
   readonly digest: string;
@@ -28,11 +29,16 @@ interface Watched {
 export class KeyClashes {
   readonly #log: TableLog;
   readonly #keysOf: ((row: JsonObject) => RowKeys | undefined) | undefined;
+  /** A row that is read again under other flags has other values in the rest. */
+  readonly #isAsSent: (column: string) => boolean;
   readonly #keys = new Map<string, Watched>();
   #lastTruncate: Rank = '';
 
   constructor(log: TableLog) {
-    const { primaryKey, allowRepeatedKeys } = log.table.flags;
+    const { flags } = log.table;
+    const { primaryKey, allowRepeatedKeys } = flags;
+    const changed = [...flags.hashColumns, ...Object.keys({ ...flags.computedColumns, ...flags.staticColumns })];
+    this.#isAsSent = (column) => !isExcluded(flags, column) && !includesColumn(changed, column);
     const columns = allowRepeatedKeys ? undefined : primaryKey;
     this.#log = log;
     this.#keysOf = columns && rowKeysFinder({ columns, formerNames: new Map() });
@@ -47,10 +53,10 @@ export class KeyClashes {
     if (!keys) return;
     if (keys.formerId !== undefined) this.#noteDelete(keys.formerId);
     if (metaOf(row).string('op') === 'd') this.#noteDelete(keys.id);
-    const kind = kindOf(row, stamp);
+    const kind = kindOfCreate(row, stamp);
     const known = kind && this.#watched(keys.id);
     if (!known || known.sightings.length === WATCHED.rowsOfKey) return;
-    const digest = createHash('sha256').update(userColumnsOf(row).text).digest('base64');
+    const digest = createHash('sha256').update(userColumnsOf(row).filter(this.#isAsSent).text).digest('base64');
     known.sightings.push({ kind, rank: detach(stamp.rank), digest });
   }
 
@@ -77,23 +83,12 @@ export class KeyClashes {
   }
 }
 
-function kindOf(row: JsonObject, { rank, server, isPerKey }: Stamp): Sighting['kind'] | undefined {
-  const meta = metaOf(row);
-  // DynamoDB's exports do not tell an insert from an update, and its keys are never in doubt.
-  if (meta.string('op') !== 'c' || meta.has('before') || isPerKey) return undefined;
-  const source = meta.object('source');
-  const connector = source?.string('connector');
-  if (classOfRank(rank) === POSITION_CLASS.snapshot) return connector && sharedPlaceOf(rank) ? 'snapshot' : undefined;
-  // The rows of Debezium's incremental snapshots look like inserts, but have no LSN and no server.
-  const isLogged = connector === undefined || server !== undefined || (source?.get('lsn') ?? 'null') !== 'null';
-  return classOfRank(rank) === POSITION_CLASS.streamed && isLogged ? 'insert' : undefined;
-}
-
 /** A change that is sent again has the same place, and one snapshot shows each row once. */
 function clash(sightings: readonly Sighting[]): boolean {
   return sightings.some((a) =>
     sightings.some((b) => {
-      if (a.kind !== b.kind || a.digest === b.digest || eraOf(a.rank) !== eraOf(b.rank)) return false;
+      if (a.kind !== b.kind || a.rank === b.rank || a.digest === b.digest || eraOf(a.rank) !== eraOf(b.rank))
+        return false;
       const isOnePlace = sharedPlaceOf(a.rank) === sharedPlaceOf(b.rank);
       return a.kind === 'snapshot' ? isOnePlace : !isOnePlace;
     }),

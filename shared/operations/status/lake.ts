@@ -17,10 +17,13 @@ import type { ObjectStore } from '../../store/store.ts';
 import { Backfills } from './backfills.ts';
 import { type ColumnsStatus, columnsStatus } from './columns.ts';
 import { type CurrentStatus, currentStatus } from './current.ts';
+import { filterWarnings } from './earlier-filters.ts';
 import { ExposedColumns } from './exposed-columns.ts';
 import { idleRules } from './idle-rules.ts';
 import { KeyClashes } from './key-clashes.ts';
+import { KeySpellings } from './key-spellings.ts';
 import { unannouncedRenames } from './renamed-tables.ts';
+import { SecondSnapshots } from './second-snapshots.ts';
 import { StaleRows } from './stale-rows.ts';
 import { type RowObserver, type Sample, type TableStatus, tableStatus } from './tables.ts';
 import { Truncations } from './truncations.ts';
@@ -76,7 +79,10 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
   );
   // One at a time, since each may take a fold's memory. An earlier name's rows are checked with its present table's.
   const ofState: string[] = [];
-  for (const each of tables) if (!each.table.presentName) ofState.push(...(await stateWarnings(each, tables, options)));
+  for (const each of tables.filter(({ table }) => !table.presentName)) {
+    ofState.push(...(await stateWarnings(each, tables, options)));
+    if (options.ofWriters) ofState.push(...(await filterWarnings(flags, each.read, each.facts)));
+  }
   const terms = new WriterTerms(lake);
   const ofTerms = await terms.refresh().then(
     () => tables.flatMap(({ table: { name } }) => (terms.hasSeveralSecrets(name) ? rehashed(name) : [])),
@@ -125,7 +131,9 @@ async function inspect(
     new ExposedColumns(flags, table),
     new KeyClashes(log),
     new Truncations(log),
+    new SecondSnapshots(log),
     new Backfills(log),
+    new KeySpellings(log),
     new StaleRows(log, hasTransform),
   ];
   const sample = await tableStatus(log, marks, exact ? undefined : SAMPLE, (...seen) => {
@@ -142,7 +150,7 @@ async function stateWarnings(own: Inspected, all: readonly Inspected[], options:
   if (!rules && (facts.hasUpdatesOrDeletes || (table.flags.currentTables && status.objects > 0)))
     warnings.push(keyless(status, table, options.ofWriters));
   const namesake = facts.scopes.size === 0 && all.find((other) => status.name.endsWith(`.${other.status.name}`));
-  if (namesake && !status.sampled) {
+  if (namesake && !status.sampled && status.objects + read.ddl.length > 0) {
     warnings.push(
       `${status.name} has DDL or truncates but no rows. If those of ${namesake.status.name} are its rows, rename one table to the other with a rule, and reload it.`,
     );

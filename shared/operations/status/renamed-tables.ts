@@ -15,9 +15,9 @@ interface Inspected {
 /** `later` must have been read whole. */
 export async function unannouncedRenames(later: Inspected, others: readonly Inspected[]): Promise<string[]> {
   const { name, logs } = later.read.table;
-  const [start] = later.facts.layouts.all;
+  const [start] = later.facts.layouts.all();
   const ended = others.filter(({ read, facts }) => {
-    const end = facts.layouts.all.at(-1);
+    const end = facts.layouts.all().at(-1);
     const isOwn = logs.includes(read.table.name) || read.table.presentName !== undefined;
     return start && end && !isOwn && end.last <= start.first && sameNames(end.names, start.names);
   });

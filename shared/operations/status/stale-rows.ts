@@ -1,14 +1,17 @@
 // Rows of the state that are older than a flag or than a rename at the source, and would not be written so today.
+import { isDeepStrictEqual } from 'node:util';
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
 import type { TableFlags } from '../../flags/schema.ts';
-import { Values } from '../../ingest/transform/values.ts';
+import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
+import type { Json } from '../../json/text.ts';
+import { readNotes } from '../../log/notes.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
 import { foldNewest } from '../../state/check.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
-import { userColumnsOf } from '../../state/steps.ts';
+import type { StateRules } from '../../state/rules.ts';
 import type { TableLog } from '../../state/table-log.ts';
 
 interface Staleness {
@@ -25,8 +28,8 @@ export class StaleRows {
   constructor(log: TableLog, hasTransform: boolean) {
     const { name, flags, sourceNames } = log.table;
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
-    const filter = hasTransform ? [] : unfiltered(name, flags);
-    this.#possible = sourceNames.length > 0 ? [] : [...filter, ...uncomputed(name, flags)];
+    const tried = hasTransform ? [] : [...unfiltered(name, flags), ...miscomputed(name, flags)];
+    this.#possible = sourceNames.length > 0 ? [] : [...tried, ...uncomputed(name, flags)];
   }
 
   add(row: JsonObject): void {
@@ -37,11 +40,33 @@ export class StaleRows {
 
   async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
     const rules = facts.rules();
+    const { name: table, flags, related, sourceNames } = log.table;
+    const noted = (await readNotes(log.store, related, ['layout'])).flatMap((note) =>
+      note.kind === 'layout' ? [note.names] : [],
+    );
+    const found = facts.layouts.renames(log.ddl, sourceNames, noted);
+    const uncovered = found.filter(
+      ([old, name]) => includesColumn(flags.excludeColumns, old) && !isExcluded(flags, name),
+    );
     // The doubts about a state name a key column that took the place of another.
-    const renames = facts.layouts
-      .renames(log.ddl, log.table.sourceNames)
-      .filter((names) => !names.some((name) => includesColumn(rules?.key.columns ?? [], name)))
-      .map(([old, name]) => renamed(log.table.name, old, name));
+    const renames = found
+      .filter(
+        (names) =>
+          !isExcluded(flags, names[0]) && !names.some((name) => includesColumn(rules?.key.columns ?? [], name)),
+      )
+      .map(([old, name]) => renamed(table, old, name));
+    return [
+      ...uncovered.map(([old, name]) => inTheClear(table, old, name)),
+      ...(await this.#inState(log, rules, renames, isSample)),
+    ];
+  }
+
+  async #inState(
+    log: TableLog,
+    rules: StateRules | undefined,
+    renames: readonly Staleness[],
+    isSample: boolean,
+  ): Promise<string[]> {
     const counts = new Map([...this.#seen, ...renames].map((each) => [each, 0]));
     if (!rules || counts.size === 0) return [];
     const fold = await foldNewest(log, rules);
@@ -65,32 +90,67 @@ function renamed(table: string, old: string, name: string): Staleness {
   };
 }
 
+function inTheClear(table: string, old: string, name: string): string {
+  return `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}. If not, take ${old} out of excludeColumns.`;
+}
+
 function uncomputed(table: string, flags: TableFlags): Staleness[] {
   return Object.keys(flags.computedColumns)
     .filter((name) => !isExcluded(flags, name) && !flags.partialUpdates)
     .map((name) => ({
       isStale: (columns) => memberOf(columns, name) === undefined,
       warning: (rows) =>
-        `In ${table}, the computed column ${name} is missing from ${rows} from before it was set. Have those rows sent again, as by an incremental snapshot. A file counts as new only after ${commandLine('resync', table, '--reload')}.`,
+        `In ${table}, the computed column ${name} is missing from ${rows} from before it was set. ${sendAgain(table)}`,
     }));
 }
 
-/** Only a filter that reads nothing but columns which are stored as they came can be tried again on a stored row. */
+function miscomputed(table: string, flags: TableFlags): Staleness[] {
+  return Object.entries(flags.computedColumns).flatMap(([name, source]) => {
+    const resultFor = !isHidden(flags, name) && onStoredRows(source, flags);
+    if (!resultFor) return [];
+    return {
+      isStale(row) {
+        const [stored, result] = [memberOf(row, name), resultFor(row)];
+        // How a number is spelled may depend on what other expressions have read.
+        return !!stored && !!result && stored !== result && !isDeepStrictEqual(JSON.parse(stored), JSON.parse(result));
+      },
+      warning: (rows) => `In ${table}, ${name} has the result of an earlier expression in ${rows}. ${sendAgain(table)}`,
+    };
+  });
+}
+
 function unfiltered(table: string, flags: TableFlags): Staleness[] {
-  if (flags.where === undefined) return [];
-  const { columns: read, readsEvent, degree, evaluate } = compile(flags.where);
-  const hidden = [...flags.excludeColumns, ...flags.hashColumns].map((path) => path.replace(/\..*/, ''));
-  const changed = [...hidden, ...Object.keys({ ...flags.computedColumns, ...flags.staticColumns })];
-  if (!read || readsEvent || degree > 1 || read.some((column) => includesColumn(changed, column))) return [];
-  function isStale(row: JsonObject): boolean {
-    if (!read?.every((column) => row.has(column))) return false;
-    try {
-      return evaluate({ row: new Values('cel').readObject(userColumnsOf(row)) }) === false;
-    } catch {
-      return false;
-    }
-  }
+  const resultFor = flags.where !== undefined && onStoredRows(flags.where, flags);
+  if (!resultFor) return [];
   const warning = (rows: string): string =>
     `In ${table}, where would keep out ${rows} from before it was set. Run ${commandLine('resync', table, '--reload')}, and then have the table sent again.`;
-  return [{ isStale, warning }];
+  return [{ isStale: (row) => resultFor(row) === 'false', warning }];
+}
+
+/** Only an expression that reads nothing but columns which are stored as they came can be tried again on a stored row. */
+function onStoredRows(source: string, flags: TableFlags): ((row: JsonObject) => Json | undefined) | undefined {
+  const { columns: read, readsEvent, degree, evaluate } = compile(source);
+  const added = Object.keys({ ...flags.computedColumns, ...flags.staticColumns });
+  const isChanged = (column: string): boolean => isHidden(flags, column) || includesColumn(added, column);
+  if (!read || readsEvent || degree > 1 || read.some(isChanged)) return undefined;
+  return (row) => {
+    if (!read.every((column) => row.has(column))) return undefined;
+    const values = new Values('cel');
+    try {
+      const inputs = new Map(read.map((column) => [column, values.read(row.get(column) as Json)]));
+      return values.write(evaluate({ row: inputs }), new OutputBudget());
+    } catch {
+      return undefined;
+    }
+  };
+}
+
+/** In whole or in part. */
+function isHidden(flags: TableFlags, column: string): boolean {
+  const named = [...flags.excludeColumns, ...flags.hashColumns].map((path) => path.replace(/\..*/, ''));
+  return isExcluded(flags, column) || includesColumn(named, column);
+}
+
+function sendAgain(table: string): string {
+  return `Have those rows sent again, as by an incremental snapshot. A file counts as new only after ${commandLine('resync', table, '--reload')}.`;
 }

@@ -6,6 +6,15 @@ import { classOfRank, eraOf, higher, type Stamp, stampOf } from '../../state/sta
 import { isTruncate } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { sourceOf } from '../redact.ts';
+import { isSnapshotRow } from './creates.ts';
+
+interface Era {
+  /** By the source's clock. */
+  firstChange: number;
+  lastChange: number;
+  /** It has rows that are no new changes: those of any snapshot, and plain ones. */
+  hasResent: boolean;
+}
 
 export class Truncations {
   readonly #log: TableLog;
@@ -16,32 +25,52 @@ export class Truncations {
   /** The row without a source position or time that was published last. */
   #lastLoaded: Stamp | undefined;
 
+  /** By era. */
+  readonly #eras = new Map<string, Era>();
+
   constructor(log: TableLog) {
     this.#log = log;
   }
 
-  add(row: JsonObject): void {
+  add(row: JsonObject, inSequence: boolean): void {
     const stamp = stampOf(row, this.#log.resyncs);
     const isStreamed = classOfRank(stamp.rank) === POSITION_CLASS.streamed;
     this.#highest = higher(this.#highest, stamp);
     if (isTruncate(row)) {
       if (isStreamed) this.#lastTruncate = higher(this.#lastTruncate, stamp);
-      else if (sourceOf(row) === undefined) this.#lastReload = higher(this.#lastReload, stamp);
-    } else if (
-      !isStreamed &&
-      stamp.changedAt === undefined &&
-      stamp.publishedAt >= (this.#lastLoaded?.publishedAt ?? 0)
-    ) {
-      this.#lastLoaded = stamp;
+      else if (sourceOf(row) === undefined && inSequence) this.#lastReload = higher(this.#lastReload, stamp);
+      return;
     }
+    const { changedAt, publishedAt, rank } = stamp;
+    if (!isStreamed && changedAt === undefined && publishedAt >= (this.#lastLoaded?.publishedAt ?? 0))
+      this.#lastLoaded = stamp;
+    const era = this.#eras.get(eraOf(rank)) ?? { firstChange: Infinity, lastChange: -Infinity, hasResent: false };
+    this.#eras.set(eraOf(rank), era);
+    era.firstChange = Math.min(era.firstChange, changedAt ?? Infinity);
+    era.lastChange = Math.max(era.lastChange, changedAt ?? -Infinity);
+    era.hasResent ||= changedAt === undefined || isSnapshotRow(row, stamp);
+  }
+
+  /** Whether all that has followed the last reload is newer than all before it. A log that is read again is not. */
+  get #awaitsRows(): boolean {
+    if (!this.#lastReload) return false;
+    const start = eraOf(this.#lastReload.rank);
+    const eras = [...this.#eras];
+    const lastBefore = Math.max(...eras.flatMap(([name, { lastChange }]) => (name < start ? lastChange : [])));
+    return eras.every(([name, { hasResent, firstChange }]) => name < start || (!hasResent && firstChange > lastBefore));
   }
 
   warnings(): string[] {
     const { name, sourceNames } = this.#log.table;
     const [highest, truncate, loaded] = [this.#highest, this.#lastTruncate, this.#lastLoaded];
     if (!highest) return [];
-    if (highest.rank === this.#lastReload?.rank)
-      return [`${name} was emptied for a reload, and no row has come since. Have the table sent again.`];
+    // After a truncate of the source's, new changes are all that there is to send.
+    if (this.#awaitsRows && (truncate?.rank ?? '') < (this.#lastReload?.rank ?? '')) {
+      const since = highest.rank === this.#lastReload?.rank ? 'no row has' : 'only new changes have';
+      return [
+        `${name} was emptied for a reload, and ${since} come since. Have the table sent again, by a snapshot or an export.`,
+      ];
+    }
     // A truncate of one of several merged tables may spare such rows.
     if (!truncate || !loaded || sourceNames.length > 0 || loaded.publishedAt <= truncate.publishedAt) return [];
     if (eraOf(loaded.rank) !== eraOf(truncate.rank) || eraOf(truncate.rank) !== eraOf(highest.rank)) return [];

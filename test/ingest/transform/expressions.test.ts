@@ -25,6 +25,7 @@ test.each([
   ["row.name + ' ' + row['NAME']", '"Åsa Åsa"'],
   ["[has(row.none), has(row.absent), 'qty' in row, size(row)]", '[true,false,true,11]'],
   ['row.?absent', 'null'],
+  ["[bool('t'), bool('f'), bool('1'), bool('FALSE')]", '[true,false,true,false]'],
   ["[row.Name == 3, row.qty != 'none', row.empty == true, row.qty == 3.0]", '[false,true,false,true]'],
   [
     "[row.qty in [1, 3], row.Name in [1], row.qty in ['3', 3], 'a' in row.tags, 'fee' in row.o]",

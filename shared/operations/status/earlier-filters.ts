@@ -1,0 +1,29 @@
+// The rows that a filter has kept out leave no trace in the log, and stay out when the filter changes.
+import type { Flags } from '../../flags/schema.ts';
+import { resolveTable } from '../../flags/tables.ts';
+import { digestOf, noteKey, readNotes } from '../../log/notes.ts';
+import { commandLine } from '../../model/wording.ts';
+import type { LogFacts } from '../../state/facts.ts';
+import type { TableLog } from '../../state/table-log.ts';
+
+export async function filterWarnings(flags: Flags, log: TableLog, facts: LogFacts): Promise<string[]> {
+  const { name, related, flags: own } = log.table;
+  const warnings: string[] = [];
+  for (const table of related) {
+    for (const note of await readNotes(log.store, [table], ['filter'])) {
+      if (note.kind !== 'filter' || facts.isReloadedSince(note.epoch)) continue;
+      const { where } = resolveTable(flags, note.sourceName).flags;
+      const isEmpty = log.objects.length === 0;
+      // A table that only feeds routes has no log of its own, and the tables that it feeds speak for it.
+      if (isEmpty && own.routeTo !== undefined) continue;
+      if (where === undefined || digestOf(where) !== note.where) {
+        warnings.push(
+          `${name} lacks the rows that an earlier where kept out. Run ${commandLine('resync', name, '--reload')}, and then have the table sent again. If today's where keeps them all out too, delete ${noteKey(table, note)}.`,
+        );
+      } else if (isEmpty) {
+        warnings.push(`In ${name}, where has kept out every row so far. Try it on some events with "lakemark enrich".`);
+      }
+    }
+  }
+  return warnings;
+}

@@ -1,0 +1,65 @@
+// A snapshot does not mention the rows that were deleted, or stopped matching a filter, while no connector ran.
+import type { JsonObject } from '../../json/object.ts';
+import { commandLine, counted } from '../../model/wording.ts';
+import { foldNewest } from '../../state/check.ts';
+import type { LogFacts } from '../../state/facts.ts';
+import { rowKeysFinder } from '../../state/keys.ts';
+import { isClearlyAfter } from '../../state/losses.ts';
+import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
+import { eachRow, type TableLog } from '../../state/table-log.ts';
+import { kindOfCreate } from './creates.ts';
+
+export class SecondSnapshots {
+  readonly #log: TableLog;
+  /** The first row of the latest snapshot. */
+  #start: Stamp | undefined;
+  #earliestChange = Infinity;
+
+  constructor(log: TableLog) {
+    this.#log = log;
+  }
+
+  add(row: JsonObject, inSequence: boolean): void {
+    const stamp = stampOf(row, this.#log.resyncs);
+    const [time, start] = [stamp.changedAt, this.#start];
+    if (time === undefined || !inSequence) return;
+    this.#earliestChange = Math.min(this.#earliestChange, time);
+    if (kindOfCreate(row, stamp) !== 'snapshot') return;
+    const isSame = start && sharedPlaceOf(start.rank) === sharedPlaceOf(stamp.rank);
+    if (!start || (isSame ? arrivedBefore(stamp, start) : time > (start.changedAt ?? 0))) this.#start = stamp;
+  }
+
+  async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
+    const [start, rules] = [this.#start, facts.rules()];
+    if (!start || !rules || start.rank < facts.lastReload) return [];
+    // Merged tables and shards each have snapshots of their own, and a reload would empty them all.
+    const sources = [...facts.scopes].filter(({ table }) => table !== undefined);
+    if (sources.length > 1) return [];
+    if (!isClearlyAfter(start.changedAt, this.#earliestChange)) return [];
+    // A change that is made while a snapshot runs may be the older by the clock, but it is sent afterwards.
+    const isEarlier = (stamp: Stamp): boolean =>
+      (stamp.changedAt ?? Infinity) < (start.changedAt ?? 0) &&
+      arrivedBefore(stamp, start) &&
+      (eraOf(stamp.rank) !== eraOf(start.rank) || sharedPlaceOf(stamp.rank) !== sharedPlaceOf(start.rank));
+
+    const keysOf = rowKeysFinder(rules.key);
+    const fold = await foldNewest(log, rules);
+    const left = new Set<string | undefined>();
+    for (const { deleted, last } of fold.rows({ sorted: false }))
+      if (!deleted && isEarlier(last)) left.add(keysOf(last.row)?.id);
+    let lastBefore = 0;
+    await eachRow(log, (row) => {
+      const stamp = stampOf(row, log.resyncs);
+      if (isEarlier(stamp)) lastBefore = Math.max(lastBefore, stamp.changedAt ?? 0);
+      else left.delete(keysOf(row)?.id);
+    });
+    if (left.size === 0) return [];
+
+    const { name } = log.table;
+    const [taken, since] = [start.changedAt ?? 0, lastBefore + 1].map((time) => new Date(time).toISOString());
+    const rows = `${isSample || !fold.isWhole ? 'at least ' : ''}${counted(left.size, 'row')}`;
+    return [
+      `In ${name}, the snapshot of ${taken} lacks ${rows} of the state, as after deletes that were never sent. If it has ended, and was of the whole table, run ${commandLine('resync', name, '--since', since as string, '--source-clock', '--reload')}.`,
+    ];
+  }
+}

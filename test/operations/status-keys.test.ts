@@ -1,0 +1,80 @@
+// A wrong key is named, and a right one is never blamed.
+import { expect, test } from 'vitest';
+import { ingest } from '../../shared/index.ts';
+import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
+
+test.for([
+  ['inserts', [change('c', 1, ANN), change('c', 2, BO)]],
+  ['a snapshot', [change('r', 1, ANN), change('r', 1, BO)]],
+])('a key that is not unique shows in %s, until it is mended', async ([, events]) => {
+  const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'] });
+  expect(await warnings()).toEqual(
+    only(/several rows under one shop.*"lakemark flags set tables.t.primaryKey=COLUMNS"/),
+  );
+  set('tables.t.primaryKey=id');
+  expect(await warnings()).toEqual([]);
+});
+
+test('a key that repeats on purpose is not blamed once the flags say so', async () => {
+  const { warnings, set } = await lakeWith([change('c', 1, ANN), change('c', 2, BO)], { primaryKey: ['shop'] });
+  expect(await warnings()).toEqual(only(/allowRepeatedKeys/));
+  set('tables.t.allowRepeatedKeys=true');
+  expect(await warnings()).toEqual([]);
+});
+
+test.for([
+  ['an insert that is sent twice', [change('c', 1, ANN), change('c', 1, ANN)]],
+  ['a delete between two inserts', [change('c', 1, ANN), change('c', 3, AGAIN), change('d', 2, { id: 1 })]],
+  ['a truncate between two inserts', [change('c', 1, ANN), change('t', 2, null), change('c', 3, AGAIN)]],
+  ['an insert during a snapshot', [change('r', 1, ANN), change('c', 2, AGAIN)]],
+  ['two snapshots', [change('r', 1, ANN), change('r', 2, AGAIN)]],
+  [
+    'an incremental snapshot',
+    [change('c', 1, ANN), change('r', null, AGAIN, { snapshot: 'incremental', sequence: '["5","5"]' })],
+  ],
+])('a right key is not blamed for %s', async ([, events]) => {
+  expect(await (await lakeWith(events)).warnings()).toEqual([]);
+});
+
+test("a missing key is not blamed on flags that status wasn't given", async () => {
+  const { warnings } = await lakeWith([change('u', 1, ANN)], { primaryKey: undefined });
+  expect(await warnings({ ofWriters: false })).toEqual(only(/no known key.*Give --flags/));
+  expect(await warnings()).toEqual(only(/tables.t.primaryKey=COLUMNS", with its key among id, shop, name\.$/));
+});
+
+test("another table's file is not blamed on the key", async () => {
+  const { lakemark, warnings } = await lakeWith([change('c', 1, ANN)]);
+  await ingest('no,city\n1,Oslo\n', { name: 't.csv', lake: lakemark.lake, flags: lakemark.flags });
+  expect(await warnings()).toEqual(only(/from a file with the columns no, city.*If it was not this table's/));
+});
+
+test("a filter's deletes under a wrong key are not blamed on the right one", async () => {
+  const events = [change('c', 1, ANN), change('u', 2, AGAIN)];
+  const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'], where: "row.name == 'Ann'" });
+  set('primaryKey=id');
+  expect(await warnings()).toEqual(
+    only(/wrote them under the earlier key shop\. To cure that, run "lakemark resync t --reload"/),
+  );
+});
+
+test('a snapshot that is read again with a computed column is not blamed on the key', async () => {
+  const { lakemark, warnings, set } = await lakeWith([change('r', 1, ANN)]);
+  set('computedColumns.twice=row.id * 2');
+  await lakemark.send([change('r', 1, ANN)]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('a filter that keeps out every row is named, and neither the rule nor the key is blamed', async () => {
+  const flags = { tables: { t: { primaryKey: ['id'], where: "row.name == 'ann'" } } };
+  const { lakemark, warnings, set } = await lakeWith([change('c', 1, ANN)], flags);
+  expect(await warnings()).toEqual(only(/where has kept out every row/));
+  set("tables.t.where=row.name in ['ann']");
+  await lakemark.lake.delete([/delete (log.*json)/.exec((await warnings())[0])[1]]);
+  await lakemark.send([change('c', 2, { ...BO, name: 'ann' })]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('a key that every table overrides is not blamed', async () => {
+  const flags = { primaryKey: ['no'], tables: { t: { primaryKey: ['id'] } } };
+  expect(await (await lakeWith([change('c', 1, ANN)], flags)).warnings()).toEqual([]);
+});
