@@ -4,6 +4,7 @@ import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import { hashSecretFromEnvironment, registryFromEnvironment } from '../functions/runtime/world.ts';
 import { tablesWithEpoch } from '../shared/flags/epochs.ts';
+import { inputFlagsIn } from '../shared/flags/of-input.ts';
 import type { Flags } from '../shared/flags/schema.ts';
 import { applySettings } from '../shared/flags/settings.ts';
 import { lakeOutputs } from '../shared/ingest/pipeline/lake-output.ts';
@@ -34,6 +35,7 @@ export async function openPipeline(options: FlagsOptions & TransformOptions, out
   const transformer = options.transform ? new Transformer(await openTransform(options.transform)) : undefined;
   return {
     flags,
+    inputFlags: inputFlagsIn(options.set ?? [], flags),
     hashSecret,
     transformer,
     registry: openRegistry(),

@@ -41,6 +41,10 @@ export default command(
     const database = options.apply ? databaseToApplyTo(options) : undefined;
     const { lake, flags } = await openLake(options, table);
     const log = await openLog(lake, flags, table);
+    if (log.objects.length === 0)
+      warn([
+        `${table} has no rows yet, so its views lack their columns, and DuckDB refuses them. Make them again later.`,
+      ]);
     const definition = await defineTable(log, { key: options.key, asOf: options.asOf });
     if (!definition.state) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
     warn([...gapsIn(log), ...misfitsIn(definition), ...(await definition.doubts())]);

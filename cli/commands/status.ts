@@ -78,7 +78,7 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
   if (warnings.length > 0)
     await print(lines('', ...warnings.map((warning) => `Warning: ${withOptions(warning, options)}`)));
   if (options.flags === undefined) say(DEFAULTS_ONLY);
-  else if (warnings.length === 0) await print(lines('No warnings.'));
+  else if (warnings.length === 0) await print(lines(quarantine?.length ? 'No other warnings.' : 'No warnings.'));
 }
 
 async function showQuarantine(lake: ObjectStore, { quarantine: code, json }: StatusOptions): Promise<void> {

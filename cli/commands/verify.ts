@@ -72,7 +72,8 @@ async function againstLog(log: TableLog, options: VerifyOptions, scratch: Folder
   for (const job of jobs) {
     const name = `${job.report.format} ${job.report.kind}`;
     const { onDifference, conclude } = listing(name, options);
-    const rows = await verifyTable(job, log, scratch, onDifference);
+    // A filter may have kept out all rows, and a table is made only for the first.
+    const rows = (await verifyTable(job, log, scratch, onDifference)) ?? (log.objects.length === 0 ? 0 : undefined);
     if (rows !== undefined) conclude(rows, 'the log', ' "lakemark compact --rebuild" writes it again.');
     else
       say(
@@ -103,7 +104,8 @@ async function againstExport(log: TableLog, names: readonly string[], options: V
   const { onDifference, conclude } = listing('state', options);
   const exported = await openLog(store, flags, name);
   const mayBeCsv = !inputs.every((input) => HAS_NULLS.test(input.name));
-  const compared = await verifyExport(log, exported, { ...options, scratch, mayBeCsv }, onDifference);
+  const isCsv = inputs.every((input) => /\.[ct]sv(?:\.gz)?$/i.test(input.name));
+  const compared = await verifyExport(log, exported, { ...options, scratch, mayBeCsv, isCsv }, onDifference);
   const { rows, erased, repeated: repeats, uncompared } = compared;
   if (repeats > 0) {
     say(

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { includesColumn, isExcluded } from '../../shared/flags/conflicts.ts';
+import { newPathOf, withRenames } from '../../shared/flags/renames.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { type ResolvedTable, resolveTable } from '../../shared/flags/tables.ts';
 import { shellWord } from '../../shared/model/wording.ts';
@@ -9,7 +10,7 @@ const ROW_FLAGS = ['where', 'routeTo', 'computedColumns', 'deleteWhen', 'orderBy
 
 /** What a change of flags does that changing them back will not undo. */
 export function oneWaySteps(before: Flags, after: Flags): string[] {
-  const global = stepsBetween({ name: '', flags: before }, { name: '', flags: after });
+  const global = stepsBetween({ name: '', flags: withRenames(before) }, { name: '', flags: withRenames(after) });
   const inTables = Object.keys({ ...before.tables, ...after.tables }).flatMap((pattern) =>
     stepsBetween(resolveTable(before, pattern), resolveTable(after, pattern))
       .filter((step) => !global.includes(step))
@@ -65,7 +66,8 @@ function forkOfKey({ primaryKey }: ResolvedTable['flags'], column: string, isHas
   ];
 }
 
-function treatment(flags: ResolvedTable['flags'], column: string): 'left out' | 'hashed' | 'in the clear' {
+function treatment(flags: ResolvedTable['flags'], named: string): 'left out' | 'hashed' | 'in the clear' {
+  const column = newPathOf(flags.renameColumns, named);
   if (isExcluded(flags, column)) return 'left out';
   return includesColumn(flags.hashColumns, column) ? 'hashed' : 'in the clear';
 }

@@ -20,7 +20,7 @@ const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
 /** The code of the error for `"3" == 3`. CEL says false, which would let a filter misjudge every row of a CSV file. */
 export const TEXT_AGAINST_VALUE = 'text_against_value';
 
-const NUMBER_TEXT = /^\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?\s*$/i;
+const NUMBER_TEXT = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?\s*$/i;
 const BOOLEAN_TEXT = /^(?:t|f|true|false|0|1)$/i;
 
 const patterns = new Cache<string, RE2JS>(100_000);
@@ -63,7 +63,11 @@ function withFunctions(cel: Environment): Environment {
     })
     .registerFunction(`${TWIN}in(dyn, dyn): bool`, (value: unknown, all: unknown) => {
       if (isIn?.({ before: [value, all] })) return true;
-      for (const each of all instanceof Map ? all.keys() : Array.isArray(all) ? all : []) neverEqual(value, each);
+      const others: unknown[] = all instanceof Map ? [...all.keys()] : Array.isArray(all) ? all : [];
+      // A list that has both `4` and `"4"` was written for either type.
+      const isText = (each: unknown): boolean => typeof each === 'string';
+      if (others.every((each) => each === null || isText(each) !== isText(value)))
+        for (const each of others) neverEqual(value, each);
       return false;
     })
     .registerFunction(`${TWIN}int(dyn): int`, (value: unknown) => {

@@ -115,8 +115,12 @@ function comparedWith(nodes: readonly ASTNode[], literal: string | null): string
   return nodes.flatMap((node) => {
     const sides = node.op === '==' || node.op === '!=' ? node.args : [];
     const hasLiteral = sides.some(({ op, args }) => op === 'value' && args === literal);
-    return hasLiteral ? sides.flatMap((side) => fieldOf(side, 'row') ?? []) : [];
+    return hasLiteral ? sides.flatMap((side) => fieldOf(withoutDefault(side), 'row') ?? []) : [];
   });
+}
+
+function withoutDefault(node: ASTNode): ASTNode {
+  return node.op === 'rcall' && node.args[0] === 'orValue' ? node.args[1] : node;
 }
 
 function leadToTwin(node: ASTNode): void {

@@ -44,7 +44,7 @@ const sourceNote = z.object({ kind: z.literal('source'), name: z.string() });
 /** Rows were filtered or routed while no key was known, so an earlier row of theirs may have stayed. */
 const unkeyedNote = z.object({ kind: z.literal('unkeyed'), epoch: z.int() });
 
-/** A `where` with this fingerprint has kept rows out in an epoch. Its text may name a person. */
+/** A `where` with this fingerprint has kept rows out in an epoch. */
 const filterNote = z.object({ kind: z.literal('filter'), where: z.string(), sourceName: z.string(), epoch: z.int() });
 
 /** The source's columns, in rows from which a column rule has left some out. */
@@ -164,6 +164,10 @@ export async function readDeclarations(store: ObjectStore, tables: readonly stri
     a < b ? -1 : 1,
   );
   return sources.map(([, ofSource]) => ofSource.map(({ types }) => types));
+}
+
+export async function readLayouts(store: ObjectStore, tables: readonly string[]): Promise<(readonly string[])[]> {
+  return (await readNotes(store, tables, ['layout'])).flatMap((each) => (each.kind === 'layout' ? [each.names] : []));
 }
 
 /** Those of these kinds: the tables' own, and those that may concern any table. */

@@ -12,6 +12,7 @@ interface Line
   readonly message: string;
   readonly scope: Rejection['scope'];
   readonly epochs?: Rejection['epochs'];
+  readonly inputFlags?: Rejection['inputFlags'];
   readonly origin: Origin;
   /** Base64. */
   readonly key?: string | undefined;
@@ -21,13 +22,14 @@ interface Line
   readonly data: string | { readonly uri: string };
 }
 
-export function quarantineLine({ code, reason, scope, epochs, message }: Rejection): string {
+export function quarantineLine({ code, reason, scope, epochs, inputFlags, message }: Rejection): string {
   const { key, keyAsJson: _, properties, data, ...rest } = message;
   const line: Line = {
     code,
     message: reason,
     scope,
     epochs,
+    inputFlags,
     ...rest,
     key: key === undefined ? undefined : bytesOf(key).toString('base64'),
     properties: properties.text,
@@ -59,5 +61,6 @@ export function rejectionOf(text: string): Rejection {
     properties: objectOf(line.properties) ?? JsonObject.EMPTY,
     data: typeof line.data === 'string' ? Buffer.from(line.data, 'base64') : '',
   };
-  return { kind: 'rejection', code: line.code, reason: line.message, scope: line.scope, epochs: line.epochs, message };
+  const { code, scope, epochs, inputFlags } = line;
+  return { kind: 'rejection', code, reason: line.message, scope, epochs, inputFlags, message };
 }

@@ -155,6 +155,8 @@ export interface Rejection {
   readonly scope: 'record' | 'event' | 'object';
   /** A replay keeps to them, or an event from before a resync would beat all that came after it. */
   readonly epochs?: Epochs | undefined;
+  /** What `--set` said of the input, which a replay keeps to as well. */
+  readonly inputFlags?: object | undefined;
 }
 
 /** The flags' epochs at one time: the global one, and those of the rules in `tables`. */

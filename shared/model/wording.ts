@@ -4,7 +4,8 @@ import leven from 'leven';
 export function didYouMean(typed: string, names: Iterable<string>): string {
   const wanted = typed.toLowerCase();
   let best: string | undefined;
-  let bestDistance = Math.max(2, Math.floor(wanted.length / 3)) + 1;
+  // The tables of one database share all but the last part of their names.
+  let bestDistance = Math.max(2, Math.floor(wanted.replace(/.*\./, '').length / 3)) + 1;
   for (const name of names) {
     const candidate = name.toLowerCase();
     const distance = candidate.endsWith(`.${wanted}`) ? 1 : leven(wanted, candidate);

@@ -33,8 +33,14 @@ export async function cureFor(log: TableLog, { loser, winner }: Loss): Promise<O
     if (time <= breakAt) lastBefore = Math.max(lastBefore, publishedAt);
     else if (rank < last.rank) firstAfter = Math.min(firstAfter, publishedAt);
   });
-  // One file may hold both sides of the break, and a slow shard may publish the old side late.
-  return lastBefore < firstAfter
+  // The source's clock also serves where one file holds both sides, or the old side is published late or again. But it
+  // would misplace an earlier row that has no time, or whose server's clock was ahead.
+  let misplaces = false;
+  await eachRow(log, (row) => {
+    const { changedAt, publishedAt } = stampOf(row, log.resyncs);
+    misplaces ||= (changedAt ?? publishedAt) > breakAt && publishedAt < firstAfter;
+  });
+  return misplaces && lastBefore < firstAfter
     ? { since: new Date(firstAfter).toISOString(), clock: 'publish' }
     : { since: new Date(breakAt + 1).toISOString(), clock: 'source' };
 }

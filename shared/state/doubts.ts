@@ -76,11 +76,13 @@ async function ofLosses({ log, name, facts, tally, isSample, rows }: Case): Prom
   }
   const { since, clock } = await cureFor(log, loss);
   const isSnapshot = classOfRank(loss.loser.rank) === POSITION_CLASS.snapshot;
+  // A reload would also empty the other tables that are merged into this one.
+  const mayReload = isSnapshot && soleTable(facts.scopes) !== SEVERAL_TABLES;
   const found = tally.firstLoss
     ? `the last change to ${rows(tally.losses)} lost to a clearly older one`
     : 'changes sort before clearly older ones';
   return [
-    `In ${name}, ${found}, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${isSnapshot ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
+    `In ${name}, ${found}, as after ${isSnapshot ? 'a second snapshot' : 'a failover'}. Run "lakemark resync ${name} --since ${since}${clock === 'source' ? ' --source-clock' : ''}".${mayReload ? ' If the snapshot was of the whole table, add --reload to remove the rows that it did not have.' : ''}`,
   ];
 }
 

@@ -18,6 +18,8 @@ const idOf = perShape((names) => names.join('\0'));
 /** A list of columns, and from when to when rows had it, by the source's clock. */
 export interface Layout {
   readonly names: readonly string[];
+  /** With those that a rule has left out, if they are known. */
+  readonly whole?: readonly string[] | undefined;
   first: number;
   last: number;
 }
@@ -53,7 +55,7 @@ export class Layouts {
       .map((layout) => {
         const stored = kept(layout.names);
         const whole = noted.find((names) => sameNames(kept(names), stored));
-        return { ...layout, names: whole ? own(whole) : stored };
+        return { ...layout, names: stored, whole: whole && own(whole) };
       })
       .sort((a, b) => a.first - b.first);
   }
@@ -74,11 +76,14 @@ export class Layouts {
     const layouts = this.all(noted);
     return layouts.flatMap((later, at) => {
       const earlier = layouts[at - 1];
-      return (earlier?.names ?? []).flatMap((old, place): Rename[] => {
-        const name = later.names[place];
-        const isGone = layouts.every(({ names, last }) => !names.includes(old) || last <= later.first);
-        const isNew = name !== undefined && !earlier?.names.includes(name);
-        return isGone && isNew && !later.names.includes(old) ? [[old, name]] : [];
+      // Ingest has not always left notes, so a row without one may have had more columns only if it is the older.
+      const namesOf = ({ names, whole }: Layout): readonly string[] => (earlier?.whole && whole) || names;
+      const [before, after] = [earlier ? namesOf(earlier) : [], namesOf(later)];
+      return before.flatMap((old, place): Rename[] => {
+        const name = after[place];
+        const isGone = layouts.every((each) => !namesOf(each).includes(old) || each.last <= later.first);
+        const isNew = name !== undefined && !before.includes(name) && !includesColumn(this.#flags.excludeColumns, name);
+        return isGone && isNew && !after.includes(old) ? [[old, name]] : [];
       });
     });
   }

@@ -74,6 +74,11 @@ test.each([
   [{ tables: { users: { includeColumns: ['id'] } } }, {}, [/for the table "users", every column/]],
   [{}, { tables: { users: { excludeColumns: ['ssn'] } } }, [/until "lakemark redact users"/]],
   [{ primaryKey: ['id'] }, { primaryKey: ['sku'] }, [/reads them under the new primaryKey/]],
+  [
+    { excludeColumns: ['ssn'] },
+    { excludeColumns: ['ssn'], renameColumns: { ssn: 'tax' } },
+    [/^"tax" will be left out/],
+  ],
   [{}, { tables: { a: { name: 'b', epoch: 1 } } }, [/epoch 1 will always sort after/, /stay in "a"/]],
 ])('from %j to %j, the one-way steps are named', (before, after, steps) => {
   expect(oneWaySteps(parseFlags(before), parseFlags(after))).toEqual(steps.map((step) => expect.stringMatching(step)));

@@ -115,3 +115,25 @@ test('a run to S3 warns when it has no flags, and hashes without a secret only w
   });
   expect(await logLines(store())).toHaveLength(2);
 });
+
+test('a backfill is replayed to the table that its run named, however many tries that takes', async () => {
+  const cwd = scratch();
+  const run = (...args) =>
+    lakemark([...args, '--lake', 'lake', '--set', 'tables.shop.cards.excludeColumns=card'], { cwd });
+  writeFileSync(join(cwd, 'cards.csv'), 'id,card,note\n1,4111,\n');
+  const given = ['defaultTable=shop.cards', 'asSnapshot=true', 'csvNull=""'].flatMap((setting) => ['--set', setting]);
+  await run('run', 'cards.csv', ...given, '--set', 'where=row.id > 0');
+  expect((await run('replay', '--set', 'where=row.id >= 1')).code).toBe(1);
+  expect((await run('replay')).stderr).toContain('shop.cards: 1 row');
+  const rows = (await logLines(new FolderStore(join(cwd, 'lake')))).map((line) => JSON.parse(line));
+  expect(rows).toEqual([expect.objectContaining({ id: '1', note: null })]);
+  expect([rows[0].card, rows[0]._meta.source.snapshot]).toEqual([undefined, true]);
+});
+
+test('a replay does not keep to the encoding that made a file unreadable', async () => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'cards.csv'), Buffer.from('id,name\n1,Zoë\n2,Åsa\n', 'latin1'));
+  const run = await lakemark(['run', 'cards.csv', '--lake', 'lake', '--set', 'encoding=utf-8'], { cwd });
+  expect(run.stderr).toContain('invalid_encoding');
+  expect((await lakemark(['replay', '--lake', 'lake'], { cwd })).stderr).toContain('cards: 2 rows');
+});

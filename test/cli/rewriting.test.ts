@@ -167,3 +167,17 @@ test('log objects that something else has removed are told of by state, query an
   rmSync(join(cwd, 'lake/log'), { recursive: true });
   for (const { stdout, stderr } of await readers()) expect(stdout + stderr).toContain('people has lost 2 log objects');
 });
+
+test('an empty cell equals null beside a computed column, and a table that a filter has left empty equals its log', async () => {
+  const cwd = scratch();
+  const flags = { primaryKey: ['id'], tableFormats: ['delta'], computedColumns: { n: 'int(row.id) * 2' } };
+  writeFileSync(join(cwd, 'flags.json'), JSON.stringify({ ...flags, tables: { none: { where: 'false' } } }));
+  for (const name of ['rooms.jsonl', 'none.jsonl']) writeFileSync(join(cwd, name), '{"id":1,"room":null}\n');
+  for (const name of ['export.csv', 'export.txt']) writeFileSync(join(cwd, name), 'id,room\n1,\n');
+  const run = (...args) => lakemark([...args, '--lake', 'lake', '--flags', 'flags.json'], { cwd });
+  await run('run', 'rooms.jsonl');
+  await run('run', 'none.jsonl', '--set', 'primaryKey=');
+  for (const name of ['export.csv', 'export.txt'])
+    expect(await run('verify', 'rooms', '--against', name)).toMatchObject({ code: 0, stdout: '' });
+  expect(await run('verify', 'none')).toMatchObject({ code: 0, stderr: 'delta changes: 0 rows, equal to the log.\n' });
+});

@@ -64,10 +64,10 @@ test('a snapshot that is read again with a computed column is not blamed on the 
   expect(await warnings()).toEqual([]);
 });
 
-test('a filter that keeps out every row is named, and neither the rule nor the key is blamed', async () => {
+test('a filter that keeps out every row puts no blame on the rule or the key', async () => {
   const flags = { tables: { t: { primaryKey: ['id'], where: "row.name == 'ann'" } } };
   const { lakemark, warnings, set } = await lakeWith([change('c', 1, ANN)], flags);
-  expect(await warnings()).toEqual(only(/where has kept out every row/));
+  expect(await warnings()).toEqual([]);
   set("tables.t.where=row.name in ['ann']");
   await lakemark.lake.delete([/delete (log.*json)/.exec((await warnings())[0])[1]]);
   await lakemark.send([change('c', 2, { ...BO, name: 'ann' })]);

@@ -1,8 +1,14 @@
 // Backfills, snapshots and reloads that leave a state unlike its source.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { parseFlags } from '../../shared/flags/parse.ts';
 import { ingest } from '../../shared/index.ts';
+import { takeInventory } from '../../shared/log/inventory.ts';
+import { lakeStatus } from '../../shared/operations/status/lake.ts';
+import { MemoryStore } from '../../shared/store/memory.ts';
+import { lakeWith as compactedLake } from '../compaction/lake.ts';
 import { CHANGED } from '../support/events.ts';
 import { NOW } from '../support/lake.ts';
+import { commands, holders } from './commands.ts';
 import { AGAIN, ANN, ago, BO, backfill, CY, change, HOUR, lakeWith, only } from './warned.ts';
 
 test('a backfill that an earlier truncate removes is warned of', async () => {
@@ -124,4 +130,91 @@ test("a failover of PostgreSQL's that takes half a minute is found", async () =>
   const { warnings, follow, state } = await lakeWith(events);
   await follow((await warnings())[0]);
   expect([await warnings(), await state()]).toEqual([[], [AGAIN]]);
+});
+
+test.for([
+  ['an earlier version', change('u', 2, AGAIN)],
+  ['a deleted row', change('d', 2, { id: 1 })],
+])('a reload from a fresh copy of an old export is known by %s in it', async ([, last]) => {
+  const { lakemark, warnings, reload } = await lakeWith([change('c', 1, ANN), last]);
+  await reload();
+  await backfill(lakemark, '1,7,Ann', { asSnapshot: true });
+  expect(await warnings()).toEqual(only(/has put back an earlier version of 1 row/));
+});
+
+test('a reload from an old export is whole once the stream has been read again', async () => {
+  const { lakemark, warnings, reload } = await lakeWith([change('u', 1, AGAIN)]);
+  await reload();
+  await backfill(lakemark, '1,7,Ann', { publishTime: NOW - HOUR, asSnapshot: true });
+  await lakemark.send([change('u', 1, AGAIN)]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('a reload whose snapshot has expired is not taken for an unfinished one', async () => {
+  const { lakemark, warnings, reload } = await lakeWith([change('c', 1, ANN)]);
+  await reload();
+  await lakemark.send([change('r', 2, ANN), change('u', 3, AGAIN)]);
+  await commands(lakemark, 't').expire(NOW + HOUR);
+  expect([(await lakemark.rows()).map(({ _meta }) => _meta.op).sort(), await warnings()]).toEqual([['d', 'u'], []]);
+});
+
+test('no time is given for a reload if a change after the snapshot is older than one before it', async () => {
+  const before = [change('c', 1, ANN, ago(9)), change('c', 2, BO, ago(3))];
+  const { warnings } = await lakeWith([...before, change('r', 3, BO, ago(1)), change('c', 4, CY, ago(4))]);
+  expect((await warnings()).at(-1)).toMatch(
+    /lacks 1 row.*run "lakemark resync t --reload" and have the table sent again/,
+  );
+});
+
+test("one server's snapshot does not lack the rows of another", async () => {
+  const { warnings } = await lakeWith([
+    change('r', 1, ANN, { ...ago(9), name: 'eu' }),
+    change('r', 9, BO, { name: 'us' }),
+  ]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('a backfill that brings an erased key back is warned of, until that is erased again', async () => {
+  const { lakemark, warnings } = await lakeWith([change('c', 1, ANN), change('c', 2, BO), change('d', 3, { id: 2 })]);
+  const erase = () => commands(lakemark, 't').erase({ keys: [{ id: 2 }] });
+  await erase();
+  await backfill(lakemark, '1,7,Ann\n2,7,Bo', { publishTime: NOW + HOUR, asSnapshot: true });
+  expect(await warnings()).toEqual(only(/brought back 1 erased key. Run "lakemark erase t --key id=2"/));
+  const denied = vi.spyOn(lakemark.lake, 'list');
+  const list = MemoryStore.prototype.list.bind(lakemark.lake);
+  denied.mockImplementation((prefix, ...rest) =>
+    prefix === 'erased/' ? expect.fail('denied') : list(prefix, ...rest),
+  );
+  expect(await warnings()).toEqual(only(/has erased keys is not known \(denied\)/));
+  denied.mockRestore();
+  await erase();
+  expect(await warnings()).toEqual([]);
+});
+
+test('empty cells in a column of text whose source sends null are warned of, until csvNull is given', async () => {
+  const { lakemark, warnings, reload } = await lakeWith([
+    change('c', 1, ANN),
+    change('c', 2, { id: 2, shop: null, name: null }),
+  ]);
+  await backfill(lakemark, '3,,');
+  expect(await warnings()).toEqual(only(/has empty text in name, where the source sends null/));
+  await reload();
+  await backfill(lakemark, '3,,', { csvNull: '' });
+  expect(await warnings()).toEqual([]);
+});
+
+test('a backfill that went to a table of its own is warned of, until that is deleted or meant', async () => {
+  const lakemark = compactedLake('iceberg', { primaryKey: ['id'], currentTables: true });
+  const warnings = async (more) =>
+    (await lakeStatus(lakemark.lake, parseFlags({ ...lakemark.flags, ...more }), { ofWriters: true })).warnings;
+  await lakemark.send([change('c', 1, ANN, { db: 'shop' })]);
+  await backfill(lakemark, '2,7,Bo');
+  await lakemark.compact();
+  await takeInventory(lakemark.lake, 't');
+  const [warning] = await warnings();
+  expect(warning).toMatch(/^t has only plain rows, and may be a backfill of shop.t/);
+  expect(await warnings({ tables: { t: {} } })).toEqual([]);
+  for (const folder of /delete (.*) and load/.exec(warning)[1].split(' '))
+    await lakemark.lake.delete(await lakemark.keys(folder));
+  expect([await warnings(), await holders(lakemark.lake, ['"Bo"'])]).toEqual([[], []]);
 });

@@ -4,6 +4,7 @@ import { parseFlags } from '../../shared/flags/parse.ts';
 import { applySettings } from '../../shared/flags/settings.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { lakeWith as compactedLake } from '../compaction/lake.ts';
+import { NOW } from '../support/lake.ts';
 import { commands, holders } from './commands.ts';
 import { AGAIN, ANN, BO, change, inU, lakeWith, only } from './warned.ts';
 
@@ -85,4 +86,32 @@ test('an excluded column that the source renames is warned of, until it is hidde
 test('a column that is added after an excluded one is no rename', async () => {
   const events = [change('c', 1, ANN), change('c', 2, { ...BO, city: 'Oslo' })];
   expect(await (await lakeWith(events, { excludeColumns: ['name'] })).warnings()).toEqual([]);
+});
+
+test.for([
+  ['has a snapshot of its own', [inU('r', 2, BO), inU('u', 3, ANN)], {}],
+  ['is filtered', [inU('c', 2, ANN), inU('u', 3, AGAIN)], { tables: { u: { where: "row.name != 'Ann'" } } }],
+  ['is a route', [change('u', 2, AGAIN)], { routeTo: "row.name == 'Ann' ? 'a' : 'b'" }],
+])('a table that lacks a create is not taken for a new name if it %s', async ([, events, flags]) => {
+  expect(await (await lakeWith([change('c', 1, ANN), ...events], flags)).warnings()).toEqual([]);
+});
+
+test('a table whose creates have expired is not taken for a new name', async () => {
+  const { lakemark, warnings } = await lakeWith([change('c', 1, ANN), inU('c', 2, ANN), inU('u', 3, AGAIN)]);
+  expect((await commands(lakemark, 'u').expire(NOW)).rows).toBe(1);
+  expect(await warnings()).toEqual([]);
+});
+
+test('rows that have no note of their excluded column are compared without it', async () => {
+  const { lakemark, warnings } = await lakeWith([change('c', 1, ANN)], { excludeColumns: ['shop'] });
+  await lakemark.lake.delete(await lakemark.keys('log/t/_notes/'));
+  await lakemark.send([change('c', 2, { id: 2, shop: 7, nick: 'Bo' })]);
+  expect(await warnings()).toEqual(only(/renameColumns.name=nick"/));
+});
+
+test('an excluded column that was dropped is settled by deleting the notes that the warning names', async () => {
+  const events = [change('c', 1, ANN), change('c', 2, { id: 2, shop: 7, city: 'Oslo' })];
+  const { lakemark, warnings } = await lakeWith(events, { excludeColumns: ['name'] });
+  await lakemark.lake.delete(await lakemark.keys(/delete (\S+)\*/.exec((await warnings())[0])[1]));
+  expect(await warnings()).toEqual([]);
 });

@@ -1,6 +1,8 @@
 // Rows from before a change of flags, and that the command which `status` names ends the warning.
 import { expect, test, vi } from 'vitest';
 import { nextStep, withOptions } from '../../cli/status-report.ts';
+import { ingest } from '../../shared/index.ts';
+import { MemoryStore } from '../../shared/store/memory.ts';
 import { commands } from './commands.ts';
 import { ANN, BO, change, lakeWith, only } from './warned.ts';
 
@@ -71,4 +73,21 @@ test('a command that status quotes has the options that status was given, but fo
   const step = nextStep('invalid_json', { lake: 'lake', flags: 'f.json' });
   vi.unstubAllEnvs();
   expect(step).toContain('"lakemark replay --code invalid_json --discard --flags f.json"');
+});
+
+test.for([
+  ['snn', 1],
+  ['sns', 1],
+  ['ssn_', 1],
+  ['isn', 0],
+])('excludeColumns=%s beside a stored ssn gives %i warnings', async ([column, count]) => {
+  const { warnings } = await lakeWith([change('c', 1, { id: 1, ssn: '1', isn: '2' })], { excludeColumns: [column] });
+  expect(await warnings()).toEqual(Array(count).fill(expect.stringContaining('Did you mean "ssn"?')));
+});
+
+test("a batch of deletes says nothing of a column rule's spelling", async () => {
+  const unmatched = async (event) =>
+    (await ingest(JSON.stringify(event), { lake: new MemoryStore(), flags: { excludeColumns: ['ssn'] } }))
+      .unmatchedColumns;
+  expect([await unmatched(change('d', 1, { id: 1 })), await unmatched(change('c', 1, ANN))]).toEqual([[], ['ssn']]);
 });

@@ -34,7 +34,7 @@ test('rules that match, exclusions that work and rules for a renamed table are n
 test('a rule that may match a source of a renamed table is not said to match nothing', () => {
   const tables = { 'shard_*.orders': { name: 'orders' }, 'shard_7.*': { epoch: 1 }, 'crm.*': { epoch: 1 } };
   expect(idleRules(parseFlags({ tables }), TABLES)).toEqual([
-    `The rule for the table "crm.*" matches no table. To remove it, run "lakemark flags set 'tables.crm.*='".`,
+    `The rule for the table "crm.*" matches no table. If it is not just waiting for its first event, mend it, or run "lakemark flags set 'tables.crm.*='".`,
   ]);
 });
 

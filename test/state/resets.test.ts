@@ -8,7 +8,6 @@ import { openLog } from '../../shared/state/table-log.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
 import { agreedState } from './agreed.ts';
 
-const HOUR = 3_600_000;
 const TABLE = 'shop.t';
 
 /** A change at `minute` by the source's clock, published a second later unless `published` gives another minute. */
@@ -46,7 +45,7 @@ async function cure({ lake }, doubt, reload = false) {
 
 const BEFORE = [1, 2, 3].map((id) => mysql('c', id, [420, id], { id, v: 'old' }));
 
-test('a failover raises the alarm once, and its cure changes no stored row and holds for later changes', async () => {
+test('a failover raises the alarm once, and its cure changes no stored row and holds for later changes and old ones that come again', async () => {
   const lakemark = await delivered([
     ...BEFORE,
     mysql('c', 60, [3, 1], { id: 4, v: 'new' }),
@@ -56,14 +55,15 @@ test('a failover raises the alarm once, and its cure changes no stored row and h
   expect(alarms(lakemark)).toBe(1);
   const { doubts } = await agreedState(lakemark.lake, TABLE);
   expect(doubts).toEqual([
-    expect.stringMatching(/2 rows lost to a clearly older one.*--since 2026-03-01T13:00:01.250Z"/),
+    expect.stringMatching(/2 rows lost to a clearly older one.*--since 2026-03-01T12:03:00.251Z --source-clock"/),
   ]);
 
   const stored = await lakemark.lines();
-  expect(await cure(lakemark, doubts[0])).toBe('publish');
+  await cure(lakemark, doubts[0]);
   expect(await lakemark.lines()).toEqual(stored);
   expect(String(await lakemark.lake.get('lakemark.json'))).toBe('{"formatVersion":2}\n');
-  await lakemark.send([mysql('u', 90, [3, 4], { id: 3, v: 'new' })]);
+  const deliveredAgain = mysql('c', 2, [420, 2], { id: 2, v: 'old' }, 95);
+  await lakemark.send([mysql('u', 90, [3, 4], { id: 3, v: 'new' }), deliveredAgain]);
   expect(await agreedState(lakemark.lake, TABLE)).toEqual({
     rows: [1, 3, 4].map((id) => ({ id, v: 'new' })),
     doubts: [],
@@ -79,6 +79,17 @@ test('when a slow shard publishes the old server after the new one, the cure goe
   const { doubts } = await agreedState(lakemark.lake, TABLE);
   expect(await cure(lakemark, doubts[0])).toBe('source');
   expect(await agreedState(lakemark.lake, TABLE)).toMatchObject({ rows: [{ id: 1, v: 'new' }, {}, {}], doubts: [] });
+});
+
+test("when the old server's clock was ahead, the cure goes by the publish time", async () => {
+  const lakemark = await delivered([
+    ...BEFORE,
+    mysql('u', 65, [420, 9], { id: 2, v: 'ahead' }, 4),
+    mysql('u', 60, [3, 2], { id: 1, v: 'new' }),
+    mysql('u', 70, [3, 3], { id: 2, v: 'new' }),
+  ]);
+  expect(await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0])).toBe('publish');
+  expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'new', 'old']);
 });
 
 test('two failovers take two cures, the earlier first', async () => {
@@ -223,9 +234,7 @@ test('status sees a failover that lies before the objects that it samples, and -
   const { lake } = await delivered([...BEFORE, ...later]);
   const warnings = async (exact) => (await lakeStatus(lake, parseFlags(), { exact, ofWriters: false })).warnings;
   expect(await warnings(false)).toEqual([expect.stringContaining('"lakemark status --exact" gives the command')]);
-  expect(await warnings(true)).toEqual([
-    expect.stringContaining(`--since ${new Date(PUBLISHED + HOUR + 1000).toISOString()}"`),
-  ]);
+  expect(await warnings(true)).toEqual([expect.stringContaining('--since 2026-03-01T12:03:00.251Z --source-clock"')]);
 });
 
 test('a dropped database is warned of in each of its tables, and in no other', async () => {

@@ -267,7 +267,8 @@ export class Batch {
     quarantined.add(rejection.code);
     if (!reasons.has(rejection.code)) reasons.set(rejection.code, rejection.reason);
     if (!this.#waiting) this.#outputSize += likelyLength(rejection.message, []);
-    this.#output.reject({ ...rejection, epochs: epochsOf(this.#pipeline.flags) });
+    const { flags, inputFlags } = this.#pipeline;
+    this.#output.reject({ ...rejection, epochs: epochsOf(flags), inputFlags });
   }
 }
 

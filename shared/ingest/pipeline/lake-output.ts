@@ -148,7 +148,13 @@ export function storeRejections(lake: ObjectStore, rejections: readonly Rejectio
   return writeQuarantine(lake, lines);
 }
 
-/** The same for each delivery of an event, for as long as it is refused for the same cause in the same epochs. */
-function rejectionId({ code, message, epochs }: Rejection): string {
-  return JSON.stringify([message.origin.id, message.sequence, message.path, code, ...(epochs ? [epochs] : [])]);
+/** The same for each delivery of an event, for as long as it is refused for the same cause in the same epochs and run. */
+function rejectionId({ code, message, epochs, inputFlags }: Rejection): string {
+  return JSON.stringify([
+    message.origin.id,
+    message.sequence,
+    message.path,
+    code,
+    ...[epochs, inputFlags].filter(Boolean),
+  ]);
 }

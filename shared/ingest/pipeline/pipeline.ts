@@ -1,3 +1,4 @@
+import type { InputFlags } from '../../flags/of-input.ts';
 import type { Flags } from '../../flags/schema.ts';
 import type { ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
@@ -12,6 +13,8 @@ import type { Transformer } from './transformer.ts';
 /** All that an ingest needs from the world, and where it counts what it did. */
 export interface Pipeline {
   readonly flags: Flags;
+  /** Those of them that only this run was given. */
+  readonly inputFlags?: InputFlags | undefined;
   /** Makes the hashes of `hashColumns` HMACs. */
   readonly hashSecret?: string | undefined;
   readonly transformer?: Transformer | undefined;

@@ -37,6 +37,8 @@ export class TableBatch {
   readonly #declarations = new Map<Declaration, readonly [Change, Identity]>();
   /** The source's types no longer hold for these. In lower case. */
   readonly #setByTransform = new Set<string>();
+  /** A delete or a partial update may lack a column that a rule rightly names. */
+  #hasWholeRow = false;
   #lines: Lines | undefined;
 
   constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
@@ -99,6 +101,7 @@ export class TableBatch {
       const publishedAt = change.uuid === undefined ? row.message.publishTime : Date.parse(row.identity.publishedAt);
       this.#lines.earliest = Math.min(this.#lines.earliest, publishedAt, row.changedAt ?? Infinity);
       if (this.table.flags.softDelete) this.#inheritance.add(line, row);
+      this.#hasWholeRow ||= row.op !== 'd' && !row.partial;
       if (row.repairs.length > 0) this.#report.repaired++;
       if (this.steps.length > 0 && isBeyondFormat1(row)) this.#output.needsFormat?.(FORMAT_VERSION.second);
     }
@@ -123,7 +126,7 @@ export class TableBatch {
     for (const [line, row] of this.#inheritance.settle((line) => lines.get(line))) lines.set(line, this.#write(row));
     const { ruleColumns } = this.#report;
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {
-      ruleColumns.set(column, seen || ruleColumns.get(column) === true);
+      if (seen || this.#hasWholeRow) ruleColumns.set(column, seen || ruleColumns.get(column) === true);
     }
   }
 

@@ -147,7 +147,8 @@ function causeOf(error: unknown, source: string): string {
   }
   const { code, node, summary } = error;
   const part = node ? source.slice(node.start, node.end) : source;
-  if (code === 'no_such_key') return `this event has no ${part}. Check its spelling, or test it with has() first`;
+  if (code === 'no_such_key')
+    return `this event has no ${part}. Check its spelling, test it with has() first, or set renameColumns if the source has renamed it`;
   if (code === TEXT_AGAINST_VALUE)
     return `${part} compares text with a number or a boolean, and they are never equal. Convert with int(), double(), bool() or string()`;
   if (!OF_TYPES.test(code)) return `${code.replaceAll('_', ' ')} in ${part}`;

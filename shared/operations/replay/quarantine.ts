@@ -1,4 +1,5 @@
 import { inEpochs } from '../../flags/epochs.ts';
+import { trustedAfter } from '../../flags/of-input.ts';
 import { decodeEvent } from '../../ingest/decode/event.ts';
 import { ingestEvents } from '../../ingest/pipeline/batch.ts';
 import { storeRejections } from '../../ingest/pipeline/lake-output.ts';
@@ -71,8 +72,14 @@ export async function replayQuarantine(replay: Replay, options: QuarantineOption
     result.retried += chosen.length;
     if (chosen.length === 0 || rewritten.has(key)) continue;
 
-    // The lines of one object come from one batch, and so share their epochs.
-    const pipeline: Pipeline = { ...rows, output, flags: inEpochs(rows.flags, lines[0]?.epochs) };
+    // The lines of one object come from one batch, and so share their epochs and their run's flags.
+    const kept = trustedAfter(
+      chosen.map((line) => line.code),
+      lines[0]?.inputFlags,
+    );
+    const inputFlags = lines[0]?.inputFlags && { ...kept, ...rows.inputFlags };
+    const flags = inEpochs({ ...rows.flags, ...inputFlags }, lines[0]?.epochs);
+    const pipeline: Pipeline = { ...rows, output, flags, inputFlags };
     for (const line of chosen) {
       if (line.scope !== 'object' || reread.has(readingOf(line))) continue;
       const why = await readAgain(pipeline, line, options.open);
@@ -88,8 +95,8 @@ export async function replayQuarantine(replay: Replay, options: QuarantineOption
   return result;
 }
 
-function readingOf({ message, epochs }: Rejection): string {
-  return JSON.stringify([message.origin.id, epochs]);
+function readingOf({ message, epochs, inputFlags }: Rejection): string {
+  return JSON.stringify([message.origin.id, epochs, inputFlags]);
 }
 
 async function* decodeAgain(lines: readonly Rejection[], decoder: RecordDecoder): AsyncIterable<Decoded> {

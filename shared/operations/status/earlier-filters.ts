@@ -13,16 +13,12 @@ export async function filterWarnings(flags: Flags, log: TableLog, facts: LogFact
     for (const note of await readNotes(log.store, [table], ['filter'])) {
       if (note.kind !== 'filter' || facts.isReloadedSince(note.epoch)) continue;
       const { where } = resolveTable(flags, note.sourceName).flags;
-      const isEmpty = log.objects.length === 0;
       // A table that only feeds routes has no log of its own, and the tables that it feeds speak for it.
-      if (isEmpty && own.routeTo !== undefined) continue;
-      if (where === undefined || digestOf(where) !== note.where) {
-        warnings.push(
-          `${name} lacks the rows that an earlier where kept out. Run ${commandLine('resync', name, '--reload')}, and then have the table sent again. If today's where keeps them all out too, delete ${noteKey(table, note)}.`,
-        );
-      } else if (isEmpty) {
-        warnings.push(`In ${name}, where has kept out every row so far. Try it on some events with "lakemark enrich".`);
-      }
+      const onlyFeeds = log.objects.length === 0 && own.routeTo !== undefined;
+      if (onlyFeeds || (where !== undefined && digestOf(where) === note.where)) continue;
+      warnings.push(
+        `${name} lacks the rows that an earlier where kept out. Run ${commandLine('resync', name, '--reload')}, and then have the table sent again. If they have come since, or today's where keeps them out too, delete ${noteKey(table, note)}.`,
+      );
     }
   }
   return warnings;

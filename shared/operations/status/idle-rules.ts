@@ -1,3 +1,4 @@
+import leven from 'leven';
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { newNameOf } from '../../flags/renames.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
@@ -7,7 +8,11 @@ import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
 import { commandLine, didYouMean } from '../../model/wording.ts';
 import type { TableStatus } from './tables.ts';
 
-type Logged = Pick<TableStatus, 'name' | 'columns'> & Pick<LakeTable, 'sourceNames' | 'flags'>;
+type Logged = Pick<TableStatus, 'name' | 'columns'> &
+  Pick<LakeTable, 'sourceNames' | 'flags'> & {
+    /** Of Debezium's tables: the columns of the rows from which a rule has left some out. */
+    readonly sourceColumns?: readonly string[] | undefined;
+  };
 
 /** Shorter names lie within two letters of too many others for that to suggest a typo. */
 const SHORTEST_SUSPECT = 5;
@@ -30,7 +35,7 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
     if (matched.length > 0) return [...mistyped, ...idleColumns(`tables.${pattern}.`, rule, matched)];
     if (undecided.has(pattern) || rule.skip) return [];
     return [
-      `The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)} To remove it, run ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
+      `The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)} If it is not just waiting for its first event, mend it, or run ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
     ];
   });
   // A key that every table overrides does no harm.
@@ -71,11 +76,24 @@ function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, all: readonl
   const unmatched = Object.entries(named).flatMap(([flag, columns]) =>
     absent(columns).map((column) => `${prefix}${flag} names "${column}", which no row has.${hint(column)}`),
   );
-  // An exclusion that works leaves no trace, so only a near miss can be told from one.
-  const nearMisses = absent(rule.excludeColumns)
-    .filter((column) => column.length >= SHORTEST_SUSPECT && hint(column))
-    .map(
-      (column) => `${prefix}excludeColumns names "${column}", and a column like it is being written.${hint(column)}`,
-    );
+  // An exclusion that works leaves no trace in the rows, so only a near miss can be told from one.
+  const noted = tables.flatMap(({ sourceColumns = [] }) => sourceColumns);
+  const isNoted = tables.every(({ sourceColumns }) => sourceColumns !== undefined);
+  const nearMisses = absent(rule.excludeColumns).flatMap((column) => {
+    const alike = column.length >= SHORTEST_SUSPECT ? logged : logged.filter((name) => isNoted && isSlip(column, name));
+    const found =
+      !includesColumn(noted, column) &&
+      didYouMean(
+        column,
+        alike.filter((name) => !isMetadataColumn(name)),
+      );
+    return found ? `${prefix}excludeColumns names "${column}", and a column like it is being written.${found}` : [];
+  });
   return [...unmatched, ...nearMisses];
+}
+
+/** One letter differs, or the same ones are in another order. */
+function isSlip(typed: string, name: string): boolean {
+  const [a = '', b = ''] = [typed, name].map((each) => each.toLowerCase());
+  return a.length > 2 && (leven(a, b) === 1 || [...a].sort().join() === [...b].sort().join());
 }

@@ -1,7 +1,7 @@
 import type { Flags } from '../../flags/schema.ts';
 import { listKnownTables } from '../../log/inventory.ts';
 import { listAllMarks, type Mark } from '../../log/markers.ts';
-import { readNotes } from '../../log/notes.ts';
+import { readLayouts, readNotes } from '../../log/notes.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { WriterTerms } from '../../log/writers.ts';
 import { collect, mapConcurrently } from '../../model/collections.ts';
@@ -18,6 +18,7 @@ import { Backfills } from './backfills.ts';
 import { type ColumnsStatus, columnsStatus } from './columns.ts';
 import { type CurrentStatus, currentStatus } from './current.ts';
 import { filterWarnings } from './earlier-filters.ts';
+import { EmptyCells } from './empty-cells.ts';
 import { ExposedColumns } from './exposed-columns.ts';
 import { idleRules } from './idle-rules.ts';
 import { KeyClashes } from './key-clashes.ts';
@@ -25,6 +26,7 @@ import { KeySpellings } from './key-spellings.ts';
 import { unannouncedRenames } from './renamed-tables.ts';
 import { SecondSnapshots } from './second-snapshots.ts';
 import { StaleRows } from './stale-rows.ts';
+import { strayTable } from './stray-tables.ts';
 import { type RowObserver, type Sample, type TableStatus, tableStatus } from './tables.ts';
 import { Truncations } from './truncations.ts';
 
@@ -61,6 +63,7 @@ interface Inspected extends Sample {
   readonly columns: ColumnsStatus;
   readonly kept: Awaited<ReturnType<typeof currentStatus>>;
   readonly checks: readonly Check[];
+  readonly sourceColumns: readonly string[] | undefined;
 }
 
 export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspection): Promise<LakeStatus> {
@@ -81,7 +84,8 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
   const ofState: string[] = [];
   for (const each of tables.filter(({ table }) => !table.presentName)) {
     ofState.push(...(await stateWarnings(each, tables, options)));
-    if (options.ofWriters) ofState.push(...(await filterWarnings(flags, each.read, each.facts)));
+    if (options.ofWriters)
+      ofState.push(...(await filterWarnings(flags, each.read, each.facts)), ...strayTable(flags, each, tables));
   }
   const terms = new WriterTerms(lake);
   const ofTerms = await terms.refresh().then(
@@ -107,7 +111,7 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
     ...tables.flatMap(({ table }) => table.doubts),
     ...idleRules(
       flags,
-      tables.map(({ table, status }) => ({ ...table, ...status })),
+      tables.map(({ table, status, sourceColumns }) => ({ ...table, ...status, sourceColumns })),
     ),
   ];
   // A producer may send the DDL of tables that it does not capture.
@@ -134,13 +138,15 @@ async function inspect(
     new SecondSnapshots(log),
     new Backfills(log),
     new KeySpellings(log),
+    new EmptyCells(log),
     new StaleRows(log, hasTransform),
   ];
   const sample = await tableStatus(log, marks, exact ? undefined : SAMPLE, (...seen) => {
     for (const check of checks) check.add(...seen);
   });
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
-  return { table, columns, kept, checks, ...sample };
+  const noted = sample.facts.layouts.all().length > 0 ? await readLayouts(store, table.related) : undefined;
+  return { table, columns, kept, checks, sourceColumns: noted?.flat(), ...sample };
 }
 
 async function stateWarnings(own: Inspected, all: readonly Inspected[], options: Inspection): Promise<string[]> {

@@ -3,34 +3,43 @@
 import { detach } from '../../json/cache.ts';
 import { sameNames } from '../../json/shape.ts';
 import { flagCommand } from '../../model/wording.ts';
-import type { LogFacts } from '../../state/facts.ts';
 import { metaOf, rowKeysFinder } from '../../state/keys.ts';
-import { eachRow, type TableLog } from '../../state/table-log.ts';
+import { stampOf } from '../../state/stamp.ts';
+import { eachRow } from '../../state/table-log.ts';
+import { isSnapshotRow } from './creates.ts';
+import type { Sample } from './tables.ts';
 
-interface Inspected {
-  readonly read: TableLog;
-  readonly facts: LogFacts;
-}
+/** Of the tables that might be the earlier name, so many are read: those that ended last. */
+const SUSPECTS = 3;
 
 /** `later` must have been read whole. */
-export async function unannouncedRenames(later: Inspected, others: readonly Inspected[]): Promise<string[]> {
-  const { name, logs } = later.read.table;
+export async function unannouncedRenames(later: Sample, others: readonly Sample[]): Promise<string[]> {
+  const { table, ddl, rewrites } = later.read;
+  const { name, logs, flags } = table;
   const [start] = later.facts.layouts.all();
-  const ended = others.filter(({ read, facts }) => {
-    const end = facts.layouts.all().at(-1);
-    const isOwn = logs.includes(read.table.name) || read.table.presentName !== undefined;
-    return start && end && !isOwn && end.last <= start.first && sameNames(end.names, start.names);
-  });
   const key = later.facts.rules()?.key;
-  if (!key || ended.length === 0 || later.read.ddl.length > 0) return [];
+  // A row's create may also have expired, been filtered out, or gone to another route.
+  const mayLackCreates = rewrites.expired || flags.where || flags.routeTo || table.sourceNames.length > 0;
+  if (!key || !start || ddl.length > 0 || mayLackCreates) return [];
+  const ended = others
+    .flatMap(({ read, facts }) => {
+      const end = facts.layouts.all().at(-1);
+      const isOwn = logs.includes(read.table.name) || read.table.presentName !== undefined;
+      return end && !isOwn && end.last <= start.first && sameNames(end.names, start.names) ? { read, end } : [];
+    })
+    .sort((a, b) => b.end.last - a.end.last)
+    .slice(0, SUSPECTS);
+  if (ended.length === 0) return [];
 
   const keysOf = rowKeysFinder(key);
   const isCreated = new Map<string, boolean>();
+  let hasSnapshot = false;
   await eachRow(later.read, (row) => {
     const id = keysOf(row)?.id;
     if (id !== undefined) isCreated.set(detach(id), isCreated.get(id) || metaOf(row).string('op') === 'c');
+    hasSnapshot ||= isSnapshotRow(row, stampOf(row, later.read.resyncs));
   });
-  if ([...isCreated.values()].every(Boolean)) return [];
+  if (hasSnapshot || [...isCreated.values()].every(Boolean)) return [];
 
   const warnings: string[] = [];
   for (const { read } of ended) {

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted } from '../../model/wording.ts';
 import { foldNewest } from '../../state/check.ts';
 import type { LogFacts } from '../../state/facts.ts';
-import { rowKeysFinder } from '../../state/keys.ts';
+import { metaOf, rowKeysFinder } from '../../state/keys.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
 import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
@@ -14,6 +14,8 @@ export class SecondSnapshots {
   /** The first row of the latest snapshot. */
   #start: Stamp | undefined;
   #earliestChange = Infinity;
+  /** Two, if there are more. */
+  readonly #connectors = new Set<string | undefined>();
 
   constructor(log: TableLog) {
     this.#log = log;
@@ -22,7 +24,9 @@ export class SecondSnapshots {
   add(row: JsonObject, inSequence: boolean): void {
     const stamp = stampOf(row, this.#log.resyncs);
     const [time, start] = [stamp.changedAt, this.#start];
-    if (time === undefined || !inSequence) return;
+    if (time === undefined) return;
+    if (this.#connectors.size < 2) this.#connectors.add(metaOf(row).object('source')?.get('name'));
+    if (!inSequence) return;
     this.#earliestChange = Math.min(this.#earliestChange, time);
     if (kindOfCreate(row, stamp) !== 'snapshot') return;
     const isSame = start && sharedPlaceOf(start.rank) === sharedPlaceOf(stamp.rank);
@@ -34,7 +38,7 @@ export class SecondSnapshots {
     if (!start || !rules || start.rank < facts.lastReload) return [];
     // Merged tables and shards each have snapshots of their own, and a reload would empty them all.
     const sources = [...facts.scopes].filter(({ table }) => table !== undefined);
-    if (sources.length > 1) return [];
+    if (sources.length > 1 || this.#connectors.size > 1) return [];
     if (!isClearlyAfter(start.changedAt, this.#earliestChange)) return [];
     // A change that is made while a snapshot runs may be the older by the clock, but it is sent afterwards.
     const isEarlier = (stamp: Stamp): boolean =>
@@ -47,19 +51,30 @@ export class SecondSnapshots {
     const left = new Set<string | undefined>();
     for (const { deleted, last } of fold.rows({ sorted: false }))
       if (!deleted && isEarlier(last)) left.add(keysOf(last.row)?.id);
-    let lastBefore = 0;
+    let [lastBefore, firstAfter] = [0, Infinity];
     await eachRow(log, (row) => {
       const stamp = stampOf(row, log.resyncs);
-      if (isEarlier(stamp)) lastBefore = Math.max(lastBefore, stamp.changedAt ?? 0);
-      else left.delete(keysOf(row)?.id);
+      const time = stamp.changedAt;
+      if (isEarlier(stamp)) {
+        lastBefore = Math.max(lastBefore, time ?? 0);
+      } else {
+        left.delete(keysOf(row)?.id);
+        firstAfter = Math.min(firstAfter, time ?? Infinity);
+      }
     });
     if (left.size === 0) return [];
 
     const { name } = log.table;
-    const [taken, since] = [start.changedAt ?? 0, lastBefore + 1].map((time) => new Date(time).toISOString());
-    const rows = `${isSample || !fold.isWhole ? 'at least ' : ''}${counted(left.size, 'row')}`;
+    const subject = `In ${name}, the snapshot of ${new Date(start.changedAt ?? 0).toISOString()}`;
+    // The rest of the log may have other sources, which a reload would empty.
+    if (isSample) return [`${subject} may lack rows of the state. "lakemark status --exact" compares them.`];
+    const since = new Date(lastBefore + 1).toISOString();
+    const cure =
+      lastBefore < firstAfter
+        ? commandLine('resync', name, '--since', since, '--source-clock', '--reload')
+        : `${commandLine('resync', name, '--reload')} and have the table sent again`;
     return [
-      `In ${name}, the snapshot of ${taken} lacks ${rows} of the state, as after deletes that were never sent. If it has ended, and was of the whole table, run ${commandLine('resync', name, '--since', since as string, '--source-clock', '--reload')}.`,
+      `${subject} lacks ${fold.isWhole ? '' : 'at least '}${counted(left.size, 'row')} of the state, as after deletes that were never sent. If it has ended, was of the whole table and has no row in the quarantine, run ${cure}.`,
     ];
   }
 }

@@ -6,7 +6,8 @@ import type { TableFlags } from '../../flags/schema.ts';
 import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
-import { readNotes } from '../../log/notes.ts';
+import { readLayouts } from '../../log/notes.ts';
+import { notesPrefix } from '../../model/paths.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
 import { foldNewest } from '../../state/check.ts';
 import type { LogFacts } from '../../state/facts.ts';
@@ -41,9 +42,7 @@ export class StaleRows {
   async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
     const rules = facts.rules();
     const { name: table, flags, related, sourceNames } = log.table;
-    const noted = (await readNotes(log.store, related, ['layout'])).flatMap((note) =>
-      note.kind === 'layout' ? [note.names] : [],
-    );
+    const noted = await readLayouts(log.store, related);
     const found = facts.layouts.renames(log.ddl, sourceNames, noted);
     const uncovered = found.filter(
       ([old, name]) => includesColumn(flags.excludeColumns, old) && !isExcluded(flags, name),
@@ -91,7 +90,7 @@ function renamed(table: string, old: string, name: string): Staleness {
 }
 
 function inTheClear(table: string, old: string, name: string): string {
-  return `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}. If not, take ${old} out of excludeColumns.`;
+  return `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}. If ${old} was dropped and ${name} is another, delete ${notesPrefix(table)}layout-*.`;
 }
 
 function uncomputed(table: string, flags: TableFlags): Staleness[] {

@@ -53,10 +53,13 @@ export class Truncations {
 
   /** Whether all that has followed the last reload is newer than all before it. A log that is read again is not. */
   get #awaitsRows(): boolean {
-    if (!this.#lastReload) return false;
-    const start = eraOf(this.#lastReload.rank);
+    const reload = this.#lastReload;
+    // The rows that were sent again may have expired since.
+    if (!reload || reload.publishedAt < Date.parse(this.#log.rewrites.expired?.before ?? '')) return false;
+    const start = eraOf(reload.rank);
     const eras = [...this.#eras];
-    const lastBefore = Math.max(...eras.flatMap(([name, { lastChange }]) => (name < start ? lastChange : [])));
+    const earlier = eras.flatMap(([name, { lastChange }]) => (name < start ? lastChange : []));
+    const lastBefore = earlier.length > 0 ? Math.max(...earlier) : reload.publishedAt;
     return eras.every(([name, { hasResent, firstChange }]) => name < start || (!hasResent && firstChange > lastBefore));
   }
 

@@ -14,13 +14,12 @@ import { idOf, keyFinder, memberOf, metaOf } from '../../state/keys.ts';
 import { eachRow, type FoldedLog, foldLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { Join, type OnDifference } from './join.ts';
-import { Comparer } from './values.ts';
+import { Comparer, type ExportFormat } from './values.ts';
 
-export interface ExportOptions {
+export interface ExportOptions extends ExportFormat {
   readonly scratch: ObjectStore;
   readonly key?: readonly string[] | undefined;
   readonly asOf?: number | undefined;
-  readonly mayBeCsv: boolean;
 }
 
 export interface Compared {

@@ -1,5 +1,6 @@
 // When a value of the lake and one of an export are the same, although a producer and a database spell it differently.
-import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
+import { includesColumn } from '../../flags/conflicts.ts';
+import { elementsOf, type JsonObject, type Member, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import { type Conversion, type Converter, converterOf, isNested } from '../../schema/conversion.ts';
@@ -14,19 +15,28 @@ import { readAgreement } from '../../tables/agreement.ts';
 /** PostgreSQL's way of writing bytes. */
 const HEX_BYTES = /^"\\\\x((?:[0-9a-f]{2})*)"$/i;
 
+/** As far as the names of its files tell. */
+export interface ExportFormat {
+  readonly mayBeCsv: boolean;
+  readonly isCsv?: boolean;
+}
+
 /** Compares rows of a table with those of an export, by the types of the table's rows. It is given those first. */
 export class Comparer {
   readonly #inference: SchemaInference;
+  readonly #added: readonly string[];
   readonly #untyped = new Spellings();
   #spellings: Map<string, Spellings> | undefined;
 
-  private constructor(inference: SchemaInference) {
+  private constructor(inference: SchemaInference, added: readonly string[]) {
+    this.#added = added;
     this.#inference = inference;
   }
 
   static async of({ store, table }: TableLog): Promise<Comparer> {
     const { typing } = await readAgreement(store, { ...table, flags: { ...table.flags, sourceTypes: true } });
-    return new Comparer(new SchemaInference(typing));
+    const { computedColumns, staticColumns } = table.flags;
+    return new Comparer(new SchemaInference(typing), Object.keys({ ...computedColumns, ...staticColumns }));
   }
 
   /** The table's. */
@@ -50,11 +60,13 @@ export class Comparer {
     stored: JsonObject,
     exported: JsonObject | undefined,
     columns: readonly string[],
-    { mayBeCsv }: { readonly mayBeCsv: boolean },
+    { mayBeCsv, isCsv }: ExportFormat,
   ): string[] {
     const isEmpty = (value: Json): boolean => value === 'null' || value === '""';
     // CSV has only text, and one way to write both of those.
-    const isText = mayBeCsv && exported?.values.every((value) => value === 'null' || kindOf(value) === 'string');
+    const isCell = ([name, value]: Member): boolean =>
+      value === 'null' || kindOf(value) === 'string' || includesColumn(this.#added, name);
+    const isText = isCsv || (mayBeCsv && exported?.members().every(isCell));
     return columns.filter((name) => {
       const [ours, theirs] = [memberOf(stored, name) ?? 'null', memberOf(exported, name) ?? 'null'];
       return !(isText && isEmpty(ours) && isEmpty(theirs)) && !this.spellingsOf(name).areSame(ours, theirs);

@@ -25,6 +25,7 @@ test.each([
   ["row.name + ' ' + row['NAME']", '"Åsa Åsa"'],
   ["[has(row.none), has(row.absent), 'qty' in row, size(row)]", '[true,false,true,11]'],
   ['row.?absent', 'null'],
+  ["[row.qty in [4, '4'], string(row.qty) in [4, '4']]", '[false,false]'],
   ["[bool('t'), bool('f'), bool('1'), bool('FALSE')]", '[true,false,true,false]'],
   ["[row.Name == 3, row.qty != 'none', row.empty == true, row.qty == 3.0]", '[false,true,false,true]'],
   [
@@ -71,6 +72,7 @@ test.for([
 
 test.for([
   [{ where: 'row.gone == null' }, 0, [expect.stringContaining('set csvNull to ""')]],
+  [{ where: 'row.?gone.orValue(null) == null' }, 0, [expect.stringContaining('set csvNull')]],
   [{ where: 'row.gone == null', csvNull: '' }, 1, []],
   [{ where: 'row.gone == null', csvNull: 'NULL' }, 0, []],
   [{ where: "row.gone == null || row.gone == ''" }, 1, []],
@@ -126,6 +128,11 @@ test('an expression on the command line is taken as it is written', () => {
     computedColumns: { a: '"x"' },
     tables: { 's.t': { computedColumns: { b: '1' }, routeTo: '{"a":"b"}[row.k]' } },
   });
+});
+
+test('long text that begins as a number is compared with one at once', async () => {
+  const { rows } = await enrich(`{"code":"${'1'.repeat(900_000)}x"}`, { flags: { where: 'row.code != 3' } });
+  expect(rows).toHaveLength(1);
 });
 
 test('a pattern that would backtrack for ever gives its answer', async () => {

@@ -1,0 +1,27 @@
+// A file that is loaded without `defaultTable` gets a table of its own name, which no rule of the real table reaches.
+import type { Flags } from '../../flags/schema.ts';
+import { inventoryPrefix, logPrefix, pendingPrefix, TABLE_FORMATS, tablePrefix } from '../../model/paths.ts';
+import { commandLine } from '../../model/wording.ts';
+import type { Sample } from './tables.ts';
+
+export function strayTable(flags: Flags, own: Sample, all: readonly Sample[]): string[] {
+  const { name, objects, columns } = own.status;
+  const namesSource = ({ facts }: Sample): boolean => [...facts.scopes].some(({ table }) => table !== undefined);
+  const isMeant = Object.keys(flags.tables).some((pattern) => pattern.toLowerCase() === name.toLowerCase());
+  if (objects === 0 || namesSource(own) || isMeant || own.read.table.sourceNames.length > 0) return [];
+  const real = all.find(
+    (other) => other.status.name.toLowerCase().endsWith(`.${name.toLowerCase()}`) && namesSource(other),
+  );
+  const key = real?.facts.rules()?.key.columns ?? [];
+  if (!real || !key.every((column) => columns.includes(column))) return [];
+
+  const { tableFormats, currentTables } = own.read.table.flags;
+  const kinds = currentTables ? (['changes', 'current'] as const) : (['changes'] as const);
+  const tables = TABLE_FORMATS.filter((format) => tableFormats.includes(format)).flatMap((format) =>
+    kinds.map((kind) => tablePrefix(format, name, kind)),
+  );
+  const folders = [logPrefix(name), inventoryPrefix(name), pendingPrefix(name), ...tables];
+  return [
+    `${name} has only plain rows, and may be a backfill of ${real.status.name} that lacked defaultTable, and so that table's column rules. If so, delete ${folders.join(' ')} and load it again. If not, run ${commandLine('flags', 'set', `tables.${name}={}`)}.`,
+  ];
+}
