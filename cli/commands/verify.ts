@@ -106,10 +106,15 @@ async function againstExport(log: TableLog, names: readonly string[], options: V
   const mayBeCsv = !inputs.every((input) => HAS_NULLS.test(input.name));
   const isCsv = inputs.every((input) => /\.[ct]sv(?:\.gz)?$/i.test(input.name));
   const compared = await verifyExport(log, exported, { ...options, scratch, mayBeCsv, isCsv }, onDifference);
-  const { rows, erased, repeated: repeats, uncompared } = compared;
+  const { rows, erased, repeated: repeats, loadedLater, uncompared } = compared;
   if (repeats > 0) {
     say(
       `Warning: the export has ${counted(repeats, 'row')} with the key of another, and only the last of each key was compared. If the source has them all, the key is not unique, and the state lacks them.`,
+    );
+  }
+  if (loadedLater !== undefined) {
+    say(
+      `Warning: --as-of leaves out a backfill or a reload of ${new Date(loadedLater).toISOString()}, since its rows have only their file's time. Differences may come of that alone, so compare with a later export.`,
     );
   }
   if (uncompared.length > 0) say(`Not compared, since the export lacks them: ${uncompared.join(', ')}.`);

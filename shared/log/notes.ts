@@ -36,6 +36,8 @@ const resyncNote = z.object({
   since: z.string(),
   /** A row without a source time goes by its publish time under either clock. */
   clock: z.enum(['publish', 'source']),
+  /** In place of `since` for backfills and reloads, so that those which came before the resync keep their places. */
+  backfillsSince: z.string().optional(),
 });
 
 /** What events called a renamed table, where the flags alone cannot tell which rules apply to it. */

@@ -20,8 +20,10 @@ import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
 import { FORMAT_VERSION } from '../model/paths.ts';
 import { epochOf } from '../model/position.ts';
+import { formatPublishedAt } from '../model/uuid.ts';
 import { metaOf } from '../state/keys.ts';
-import { isSince } from '../state/stamp.ts';
+import { isBackfill, isSince, stampOf } from '../state/stamp.ts';
+import { isTruncate } from '../state/steps.ts';
 import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
 
@@ -55,11 +57,16 @@ export interface Resynced {
  * Makes the rows from a time on beat all earlier ones of their epoch, and with `reload` removes those. Writing the note
  * is what makes it real. A crash before that leaves the state as it was; one after it leaves only the reload undone.
  */
-export async function resyncSince(log: TableLog, resync: Resync, reload: boolean): Promise<Resynced> {
+export async function resyncSince(log: TableLog, asked: Resync, reload: boolean): Promise<Resynced> {
   const { store, table } = log;
+  const resync = asked.clock === 'source' && !reload ? await sparingBackfills(log, asked) : asked;
   let [before, after, epoch] = [0, 0, 0];
+  let [highestBefore, firstReloadAfter] = ['', '~'];
   await eachRow(log, (row) => {
     const isAfter = isSince(row, resync);
+    const { rank } = stampOf(row, log.resyncs);
+    if (!isAfter && rank > highestBefore) highestBefore = rank;
+    if (isAfter && isTruncate(row) && isBackfill(row) && rank < firstReloadAfter) firstReloadAfter = rank;
     if (isAfter) after++;
     else before++;
     if (isAfter) epoch = Math.max(epoch, epochOf(metaOf(row)));
@@ -71,6 +78,11 @@ export async function resyncSince(log: TableLog, resync: Resync, reload: boolean
       `No row of ${table.name} ${clock} ${before === 0 ? 'before' : 'at or after'} that time, so nothing would change.${hint} "lakemark status" gives the time to use`,
     );
   }
+  if (!reload && highestBefore > firstReloadAfter) {
+    throw new UsageError(
+      `${table.name} was reloaded after that time, from files that are older, so the reload would now remove their rows. Give the source's time, with --source-clock`,
+    );
+  }
   const hasRaisedFormat = await raiseFormat(store, FORMAT_VERSION.second);
   await writeNote(store, table.name, resync);
   // Rounded up, so that the truncate is itself on the later side.
@@ -79,6 +91,15 @@ export async function resyncSince(log: TableLog, resync: Resync, reload: boolean
   // A note leaves no marker. If this is not allowed, current tables follow within the hour.
   await forgetLastTick(store).catch(() => {});
   return { before, after, hasRaisedFormat };
+}
+
+/** The source's clock says nothing of a backfill or a reload. On the later side, either would beat changes that it lost to. */
+async function sparingBackfills(log: TableLog, resync: Resync): Promise<Resync> {
+  let last: number | undefined;
+  await eachRow(log, (row) => {
+    if (isBackfill(row) && isSince(row, resync)) last = Math.max(last ?? 0, stampOf(row, log.resyncs).publishedAt);
+  });
+  return last === undefined ? resync : { ...resync, backfillsSince: formatPublishedAt(last + 1) };
 }
 
 /**

@@ -6,7 +6,7 @@ import { SOURCE_FIELD } from '../model/source.ts';
 import type { ViewSchema } from '../schema/view-schema.ts';
 import { isSourceKey } from '../state/keys.ts';
 import { type StateRules, TRANSACTION_FIELDS } from '../state/rules.ts';
-import { RANK_PATTERN } from '../state/stamp.ts';
+import { PRODUCERS_FIELDS, RANK_PATTERN } from '../state/stamp.ts';
 import { at, isIn, renamed, rowMembers } from './columns.ts';
 import type { Dialect } from './dialects.ts';
 import { type SqlKey, sqlKey } from './state-keys.ts';
@@ -89,8 +89,10 @@ function ranking(
   prefix: string,
 ): Stage[] {
   const position = at(d, 'meta', 'position');
-  const passed = rules.resyncs.map(({ since, clock }) => {
-    const published = `${at(d, 'f', COLUMN.publishedAt)} >= '${since}'`;
+  const isBackfill = PRODUCERS_FIELDS.map((name) => `${at(d, 'src', name)} IS NULL`).join(' AND ');
+  const passed = rules.resyncs.map(({ since, clock, backfillsSince }) => {
+    const from = backfillsSince ? `CASE WHEN ${isBackfill} THEN '${backfillsSince}' ELSE '${since}' END` : `'${since}'`;
+    const published = `${at(d, 'f', COLUMN.publishedAt)} >= ${from}`;
     return `CASE WHEN ${clock === 'source' ? `coalesce(ts >= ${Date.parse(since)}, ${published})` : published} THEN '1' ELSE '0' END`;
   });
   const withResyncs =

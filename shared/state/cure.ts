@@ -28,19 +28,15 @@ export async function cureFor(log: TableLog, { loser, winner }: Loss): Promise<O
     breakAt = Math.max(breakAt, time);
   });
 
-  let [lastBefore, firstAfter] = [-Infinity, Infinity];
+  let [lastBefore, firstAfter, firstByClock] = [-Infinity, Infinity, Infinity];
   await eachStamp(({ rank, publishedAt }, time) => {
     if (time <= breakAt) lastBefore = Math.max(lastBefore, publishedAt);
-    else if (rank < last.rank) firstAfter = Math.min(firstAfter, publishedAt);
+    else firstByClock = Math.min(firstByClock, publishedAt);
+    if (time > breakAt && rank < last.rank) firstAfter = Math.min(firstAfter, publishedAt);
   });
-  // The source's clock also serves where one file holds both sides, or the old side is published late or again. But it
-  // would misplace an earlier row that has no time, or whose server's clock was ahead.
-  let misplaces = false;
-  await eachRow(log, (row) => {
-    const { changedAt, publishedAt } = stampOf(row, log.resyncs);
-    misplaces ||= (changedAt ?? publishedAt) > breakAt && publishedAt < firstAfter;
-  });
-  return misplaces && lastBefore < firstAfter
+  // The source's clock also serves where one file holds both sides, or the old side is published late or again. It fails
+  // only if the old server's was ahead.
+  return firstByClock < firstAfter && lastBefore < firstAfter
     ? { since: new Date(firstAfter).toISOString(), clock: 'publish' }
     : { since: new Date(breakAt + 1).toISOString(), clock: 'source' };
 }

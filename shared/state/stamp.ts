@@ -81,9 +81,19 @@ export function isPlacedPerKey(source: JsonObject): boolean {
   return source.has('SequenceNumber');
 }
 
-export function isSince(row: JsonObject, { since, clock }: Resync): boolean {
+/** Some producers' snapshots have no time either, but one of these in their source. The views use them too. */
+export const PRODUCERS_FIELDS = ['table', 'collection', 'operation'];
+
+/** Whether no producer sent it: a plain row, or the truncate of a reload. */
+export function isBackfill(row: JsonObject): boolean {
+  const source = metaOf(row).object('source') ?? JsonObject.EMPTY;
+  return changedAt(source) === undefined && PRODUCERS_FIELDS.every((name) => (source.get(name) ?? 'null') === 'null');
+}
+
+export function isSince(row: JsonObject, { since, clock, backfillsSince }: Resync): boolean {
   const time = clock === 'source' ? changedAt(metaOf(row).object('source') ?? JsonObject.EMPTY) : undefined;
-  return time === undefined ? (row.string(COLUMN.publishedAt) ?? '') >= since : time >= Date.parse(since);
+  if (time !== undefined) return time >= Date.parse(since);
+  return (row.string(COLUMN.publishedAt) ?? '') >= (backfillsSince && isBackfill(row) ? backfillsSince : since);
 }
 
 /** The rank without its resyncs. */

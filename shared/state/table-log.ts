@@ -68,9 +68,8 @@ export async function openLog(store: ObjectStore, flags: Flags, name: string): P
 
 /** The latest first. */
 export function resyncsIn(notes: readonly Note[]): Resync[] {
-  return notes
-    .filter((note) => note.kind === 'resync')
-    .sort((a, b) => (a.since + a.clock < b.since + b.clock ? 1 : -1));
+  const order = ({ since, clock, backfillsSince = '' }: Resync): string => since + clock + backfillsSince;
+  return notes.filter((note) => note.kind === 'resync').sort((a, b) => (order(a) < order(b) ? 1 : -1));
 }
 
 /** Its rows, with the names that their columns have today. */

@@ -179,5 +179,8 @@ test('an empty cell equals null beside a computed column, and a table that a fil
   await run('run', 'none.jsonl', '--set', 'primaryKey=');
   for (const name of ['export.csv', 'export.txt'])
     expect(await run('verify', 'rooms', '--against', name)).toMatchObject({ code: 0, stdout: '' });
+  expect((await run('verify', 'rooms', '--against', 'export.csv', '--as-of', '2026-01-01')).stderr).toMatch(
+    /^Warning: --as-of leaves out a backfill/,
+  );
   expect(await run('verify', 'none')).toMatchObject({ code: 0, stderr: 'delta changes: 0 rows, equal to the log.\n' });
 });

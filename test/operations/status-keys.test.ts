@@ -1,10 +1,12 @@
 // A wrong key is named, and a right one is never blamed.
 import { expect, test } from 'vitest';
 import { ingest } from '../../shared/index.ts';
+import { CHANGED } from '../support/events.ts';
 import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
 
 test.for([
   ['inserts', [change('c', 1, ANN), change('c', 2, BO)]],
+  ['inserts before a delete', [change('c', 1, ANN), change('c', 2, BO), change('d', 3, ANN)]],
   ['a snapshot', [change('r', 1, ANN), change('r', 1, BO)]],
 ])('a key that is not unique shows in %s, until it is mended', async ([, events]) => {
   const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'] });
@@ -25,6 +27,10 @@ test('a key that repeats on purpose is not blamed once the flags say so', async 
 test.for([
   ['an insert that is sent twice', [change('c', 1, ANN), change('c', 1, ANN)]],
   ['a delete between two inserts', [change('c', 1, ANN), change('c', 3, AGAIN), change('d', 2, { id: 1 })]],
+  [
+    'an insert before the delete of its transaction',
+    [change('c', 1, ANN), change('c', 2, AGAIN), change('d', 3, ANN, { ts_ms: CHANGED + 2 })],
+  ],
   ['a truncate between two inserts', [change('c', 1, ANN), change('t', 2, null), change('c', 3, AGAIN)]],
   ['an insert during a snapshot', [change('r', 1, ANN), change('c', 2, AGAIN)]],
   ['two snapshots', [change('r', 1, ANN), change('r', 2, AGAIN)]],

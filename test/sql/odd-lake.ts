@@ -103,7 +103,12 @@ export async function writeOddLake(lake = undefined) {
   await lakemark.send([{ id: 9, v: 'both names', doc: 1, "it's": 2 }]);
   await send('null_key', {}, eventsOf('null-key-part'));
   for (const sourceTag of HAZARDS) await send('hazards', { sourceTag }, eventsOf(sourceTag));
-  await writeNote(lakemark.lake, 'hazards', { kind: 'resync', since: '2026-01-01T00:30:00.0000000Z', clock: 'source' });
+  await writeNote(lakemark.lake, 'hazards', {
+    kind: 'resync',
+    since: '2026-01-01T00:30:00.0000000Z',
+    clock: 'source',
+    backfillsSince: '2026-01-01T00:40:00.0000000Z',
+  });
   const { events } = play(PRODUCERS['Debezium Oracle, in one SCN'], histories[0]);
   const tied = events.map(({ data, key }, at) => record(data, { key, number: at, time: PUBLISHED + at }));
   lakemark.flags.sourceTag = 'upgraded';

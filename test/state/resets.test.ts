@@ -1,8 +1,9 @@
 // Failovers and second snapshots that nobody announced, and first snapshots, which must not pass for them.
 import { expect, test } from 'vitest';
 import { parseFlags } from '../../shared/flags/parse.ts';
+import { ingest } from '../../shared/index.ts';
 import { parsePublishedAt } from '../../shared/model/uuid.ts';
-import { resyncSince } from '../../shared/operations/resync.ts';
+import { resyncSince, writeTruncate } from '../../shared/operations/resync.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { openLog } from '../../shared/state/table-log.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
@@ -90,6 +91,49 @@ test("when the old server's clock was ahead, the cure goes by the publish time",
   ]);
   expect(await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0])).toBe('publish');
   expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'new', 'old']);
+});
+
+const csv = ({ lake }, rows, minute, flags = {}) =>
+  ingest(`id,v\n${rows}\n`, {
+    name: 'export.csv',
+    lake,
+    publishTime: PUBLISHED + minute * 60_000,
+    flags: { defaultTable: TABLE, primaryKey: ['id'], asSnapshot: true, ...flags },
+  });
+
+test('a backfill that lands between a failover and its cure still loses to the changes before both', async () => {
+  const lakemark = await delivered([
+    ...BEFORE,
+    mysql('d', 4, [420, 9], { id: 2 }),
+    mysql('u', 60, [3, 2], { id: 1, v: 'new' }),
+  ]);
+  await csv(lakemark, '2,exported\n5,exported', 70);
+  await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0]);
+  expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'old', 'exported']);
+});
+
+test("a producer's snapshot without a time counts as later, beside a backfill that does not", async () => {
+  const source = { schema: 'shop', table: 't', snapshot: true };
+  const backfilled = record(
+    { _meta: { op: 'c', source }, id: 3, v: 'new' },
+    { key: '{"id":3}', time: PUBLISHED + 65 * 60_000 },
+  );
+  const lakemark = await delivered([...BEFORE, mysql('u', 60, [3, 2], { id: 1, v: 'new' }), backfilled]);
+  await csv(lakemark, '2,exported', 70);
+  await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0]);
+  expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'old', 'new']);
+});
+
+test('a reload that was typed after a failover, of files from before it, keeps its rows through the cure', async () => {
+  const lakemark = await delivered([...BEFORE, mysql('u', 60, [3, 2], { id: 1, v: 'new' })], { epoch: 1 });
+  const log = () => openLog(lakemark.lake, parseFlags({ epoch: 1 }), TABLE);
+  await writeTruncate(lakemark.lake, (await log()).table, PUBLISHED + 90 * 60_000);
+  const byPublishTime = { kind: 'resync', since: parsePublishedAt('2026-03-01T12:30:00Z'), clock: 'publish' };
+  await expect(resyncSince(await log(), byPublishTime, false)).rejects.toThrow(
+    /the reload would now remove their rows/,
+  );
+  await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0]);
+  expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'old', 'old']);
 });
 
 test('two failovers take two cures, the earlier first', async () => {

@@ -8,9 +8,12 @@ import { filterMarkOf } from '../../model/source.ts';
 import { counted } from '../../model/wording.ts';
 import { folded } from '../../schema/schema.ts';
 import { Erasures } from '../../state/erasures.ts';
+import { isLoaded } from '../../state/file-order.ts';
 import { rowOf } from '../../state/fold.ts';
 import { requireKept } from '../../state/gaps.ts';
 import { idOf, keyFinder, memberOf, metaOf } from '../../state/keys.ts';
+import { isBackfill, stampOf } from '../../state/stamp.ts';
+import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type FoldedLog, foldLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { Join, type OnDifference } from './join.ts';
@@ -29,6 +32,8 @@ export interface Compared {
   readonly erased: number;
   /** Rows of the export that another with the same key has replaced. In an export of changes, none is counted. */
   readonly repeated: number;
+  /** Epoch milliseconds: when the last backfill or reload came that `asOf` has left out. */
+  readonly loadedLater: number | undefined;
   /** The state's columns that the export lacks. */
   readonly uncompared: readonly string[];
 }
@@ -43,7 +48,16 @@ export async function verifyExport(
   const { scratch } = options;
   requireKept(log, options);
   const comparer = await Comparer.of(log);
-  const state = await foldLog(log, { ...options, onRow: (row) => comparer.add(row) });
+  let loadedLater: number | undefined;
+  const state = await foldLog(log, {
+    ...options,
+    onRow(row) {
+      comparer.add(row);
+      const stamp = stampOf(row, log.resyncs);
+      const isUndated = isLoaded(stamp) || (isTruncate(row) && isBackfill(row));
+      if (isUndated && stamp.publishedAt > (loadedLater ?? options.asOf ?? Infinity)) loadedLater = stamp.publishedAt;
+    },
+  });
   const key = state.fold?.rules.key.columns.filter((column) => column !== ID_TYPE_KEY);
   if (!key) throw new UsageError(`No key is known for ${table.name}. Name its columns with --key, or set primaryKey`);
 
@@ -92,7 +106,7 @@ export async function verifyExport(
   }
   const uncompared =
     seen.size > 0 ? comparer.columns.filter((name) => !isMetadataColumn(name) && !seen.has(folded(name))) : [];
-  return { rows, erased, repeated, uncompared };
+  return { rows, erased, repeated, loadedLater, uncompared };
 }
 
 /** Zero for a log of changes, in which keys repeat by right. A row that a filter keeps out is no change. */
