@@ -2,6 +2,8 @@
 // every later release must open it whole. It holds current tables with dead rows in all three encodings, gzip and zstd,
 // declared and widened types, a filter, a renamed and a hashed column, an epoch, a resync, an erasure, a redaction,
 // expired history, and a last batch of two tables whose marker is not yet sorted.
+// That in format-2-notes has the rest: notes of a filter and of an excluded column, a resync that spares a backfill, and
+// a quarantined row with the flags of its run.
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FolderStore } from '../shared/index.ts';
@@ -17,14 +19,14 @@ const WIDE = 9007199254740993n;
 /** Node 20 cannot write zstd. */
 const GZIP = [ORDERS, CUSTOMERS].flatMap((table) => ['--set', `tables.${table}.compression=gzip`]);
 
-function copy() {
+function copy(name = 'format-2', settings = GZIP) {
   const cwd = scratch();
-  cpSync(new URL('fixtures/format-2', import.meta.url), cwd, { recursive: true });
+  cpSync(new URL(`fixtures/${name}`, import.meta.url), cwd, { recursive: true });
   const lake = new FolderStore(`${cwd}/lake`);
   const env = { LAKEMARK_LAKE: 'lake', LAKEMARK_FLAGS: 'flags.json', LAKEMARK_HASH_SECRET: 'example' };
   return {
     lake,
-    run: (args, input = '') => lakemark([...args, ...GZIP], { cwd, env, input }),
+    run: (args, input = '') => lakemark([...args, ...settings], { cwd, env, input }),
     current: async (format, table, column) =>
       Object.fromEntries((await readCurrent(lake, format, table)).rows.map((row) => [row.id, row[column]])),
   };
@@ -106,4 +108,15 @@ test('an erased change stays away, and its tables take what they lack without be
     { code: 0 },
   ]);
   expect(await lake.folders('pending/')).toEqual([]);
+});
+
+test('its notes keep their meaning, and a quarantined row is replayed as its run had it', async () => {
+  const { run } = copy('format-2-notes', []);
+  const widened = ['--set', `tables.${ORDERS}.where=double(row.total) >= 0.0`];
+  expect(JSON.parse((await run(['status', '--json', ...widened])).stdout).warnings).toEqual([
+    expect.stringContaining('mobile took the place of the excluded phone'),
+    expect.stringContaining('lacks the rows that an earlier where kept out'),
+  ]);
+  await run(['replay', ...widened]);
+  expect((await run(['state', ORDERS])).stdout).toBe('{"id":1,"total":7,"mobile":"555-0101"}\n{"id":4,"total":"8"}\n');
 });
