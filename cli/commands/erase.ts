@@ -71,6 +71,7 @@ export default rewriting(
   const named = (values: readonly string[]): string =>
     values.map((text, at) => `${done.keyColumns[at]}=${text}`).join(',');
   if (!options.yes) sayFirst('Rows would go under', done.keys.map(named));
+  sayFirst("Warning: these rows have another value by now, and may be someone else's:", done.formerMatches.map(named));
 
   const isPartial = log.losses !== undefined && done.tables.length > 0;
   const { sharedKeys, quarantined, unreadable, notFound, mayMissHashes } = done;

@@ -41,6 +41,9 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
       `rows that exist keep what the old ${changed.join(' and ')} made of them. To apply it to all, run "lakemark resync TABLE --reload" and have the table sent again`,
     );
   }
+  for (const column of Object.keys(old.computedColumns).filter((each) => !Object.hasOwn(flags.computedColumns, each))) {
+    steps.push(`stored rows keep "${column}". If it must go, add it to excludeColumns and run "lakemark redact TABLE"`);
+  }
   if (old.includeColumns && !flags.includeColumns) steps.push('every column will be written, and the log keeps it');
 
   const named = [old, flags].flatMap((each) => [each.excludeColumns, each.hashColumns, each.includeColumns ?? []]);

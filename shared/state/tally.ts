@@ -1,8 +1,8 @@
 import type { JsonObject } from '../json/object.ts';
-import type { DdlNote } from '../log/notes.ts';
+import { type DdlNote, renamedColumn } from '../log/notes.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
-import { mayFollowTombstone } from './file-order.ts';
+import { isLoaded, mayFollowTombstone } from './file-order.ts';
 import type { StateRow } from './history.ts';
 import { memberOf } from './keys.ts';
 import { earlierLoss, type Loss } from './losses.ts';
@@ -27,11 +27,13 @@ export class DoubtTally {
   readonly beforeDdl = new Map<DdlNote, number>();
   readonly #ddl: readonly DdlNote[];
   readonly #wholeColumns: readonly string[] | undefined;
+  readonly #latestColumns: readonly string[];
   readonly #rules: StateRules | undefined;
 
-  constructor({ ddl }: TableLog, { wholeColumns }: LogFacts, rules: StateRules | undefined) {
+  constructor({ ddl }: TableLog, { wholeColumns, layouts }: LogFacts, rules: StateRules | undefined) {
     this.#ddl = ddl;
     this.#wholeColumns = wholeColumns;
+    this.#latestColumns = layouts.all().at(-1)?.names ?? [];
     this.#rules = rules;
   }
 
@@ -51,7 +53,16 @@ export class DoubtTally {
     for (const column of this.#rules?.key.formerNames.keys() ?? []) {
       if (memberOf(columns(), column) === undefined) count(this.underFormerName, column);
     }
-    for (const note of this.#ddl) if (predates(row, note)) count(this.beforeDdl, note);
+    for (const note of this.#ddl)
+      if (predates(row, note) || this.#wasExportedBefore(row, note)) count(this.beforeDdl, note);
+  }
+
+  /** A copy of an export is newer than its rows, so only their columns tell. */
+  #wasExportedBefore({ since, columns }: StateRow, note: DdlNote): boolean {
+    if (note.effect !== 'columns' || !since || !isLoaded(since) || !concerns(note, since.scope)) return false;
+    const [old] = renamedColumn(note) ?? [];
+    const has = (column: string): boolean => memberOf(columns(), column) !== undefined;
+    return old === undefined ? !this.#latestColumns.every(has) : has(old);
   }
 
   /** A row that may have come without some values has them all if no column is absent, and no null can stand for one. */

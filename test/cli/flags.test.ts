@@ -79,6 +79,7 @@ test.each([
     { excludeColumns: ['ssn'], renameColumns: { ssn: 'tax' } },
     [/^"tax" will be left out/],
   ],
+  [{ computedColumns: { who: 'row.name' } }, {}, [/old computedColumns/, /keep "who".*lakemark redact/]],
   [{}, { tables: { a: { name: 'b', epoch: 1 } } }, [/epoch 1 will always sort after/, /stay in "a"/]],
 ])('from %j to %j, the one-way steps are named', (before, after, steps) => {
   expect(oneWaySteps(parseFlags(before), parseFlags(after))).toEqual(steps.map((step) => expect.stringMatching(step)));

@@ -218,3 +218,42 @@ test('a backfill that went to a table of its own is warned of, until that is del
     await lakemark.lake.delete(await lakemark.keys(folder));
   expect([await warnings(), await holders(lakemark.lake, ['"Bo"'])]).toEqual([[], []]);
 });
+
+test.for(['\\N', 'NULL'])("a backfill's %s is warned of where the source sends null", async (mark) => {
+  const { lakemark, warnings } = await lakeWith([change('c', 1, { ...ANN, name: null })]);
+  await backfill(lakemark, `3,,${mark}`, { csvNull: '' });
+  const [warning, ...others] = await warnings();
+  expect([warning.includes(`has ${mark} in name`), warning.includes(`csvNull=${mark}`), others]).toEqual([
+    true,
+    true,
+    [],
+  ]);
+});
+
+test("a backfill with a column's old name is warned of, until the flags follow it", async () => {
+  const { lakemark, warnings, set } = await lakeWith([change('c', 1, { id: 1, shop: 7, nick: 'Ann' })]);
+  await backfill(lakemark, '2,7,Bo');
+  expect(await warnings()).toEqual(only(/has name where the source has nick.*renameColumns.name=nick"/));
+  set('tables.t.renameColumns.name=nick');
+  expect(await warnings()).toEqual([]);
+});
+
+test.for([
+  ['RENAME COLUMN name TO nick', { id: 1, shop: 7, nick: 'Ann' }, 1],
+  ['ADD COLUMN tier INT DEFAULT 1', { ...ANN, tier: 1 }, 1],
+  ['ADD COLUMN name TEXT NOT NULL', ANN, 0],
+])('after %s, a fresh copy of an export is judged by its columns', async ([ddl, row, count]) => {
+  const source = { connector: 'mysql', db: 'shop', table: 't', file: 'b.000001', row: 0, server_id: 1, ts_ms: CHANGED };
+  const altered = {
+    source: { ...source, pos: 1 },
+    databaseName: 'shop',
+    ddl: `ALTER TABLE t ${ddl}`,
+    tableChanges: [],
+  };
+  const { lakemark, warnings } = await lakeWith([
+    altered,
+    { op: 'c', before: null, after: row, source: { ...source, pos: 2 } },
+  ]);
+  await backfill(lakemark, '2,7,Bo', { defaultTable: 'shop.t' });
+  expect(await warnings()).toEqual(Array(count).fill(expect.stringContaining('The state has 1 row from before then')));
+});

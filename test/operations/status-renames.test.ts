@@ -58,6 +58,7 @@ test("an earlier name's current table is warned of, and stays away once it is de
 test.for([
   ['the next partition', [inU('c', 2, BO), inU('u', 3, BO)]],
   ['a table that had no snapshot', [inU('u', 2, BO)]],
+  ['a table of another database', [change('u', 2, AGAIN, { db: 'other', table: 'u' })]],
   ['a copy', [inU('r', 2, ANN), inU('u', 3, AGAIN)]],
   ['a table that changes beside it', [inU('u', 2, ANN), change('u', 3, AGAIN)]],
   ['a table with other columns', [inU('u', 2, { id: 1, total: 5 })]],

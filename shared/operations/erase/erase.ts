@@ -10,21 +10,23 @@ import { WriterTerms } from '../../log/writers.ts';
 import { type Erased, Erasures } from '../../state/erasures.ts';
 import { metaOf } from '../../state/keys.ts';
 import { blurred, positionOf } from '../../state/stamp.ts';
-import type { TableLog } from '../../state/table-log.ts';
+import { eachRow, type TableLog } from '../../state/table-log.ts';
 import type { Operator } from '../rewrite/operator.ts';
 import { type Rewritten, rewrite } from '../rewrite/rewrite.ts';
 import { removeFromTables } from '../rewrite/tables.ts';
 import { requireSecret, secretsOf } from '../secrets.ts';
 import { searchQuarantine } from './quarantine.ts';
 import { type EraseRequest, readRequest } from './request.ts';
-import { NO_KEY, search } from './search.ts';
-import { Selection } from './selection.ts';
+import { type Found, NO_KEY, search, type Wanted } from './search.ts';
+import { Selection, textsAt } from './selection.ts';
 
 export interface ErasedRows extends Rewritten {
   /** The key's columns, and the values of every key that loses rows. */
   readonly keyColumns: readonly string[];
   readonly keys: readonly (readonly string[])[];
-  /** How many of those keep the rows of another that has had the same key. */
+  /** In a dry run, those of them whose row is live and has met a match only in the past. */
+  readonly formerMatches: readonly (readonly string[])[];
+  /** How many of all the keys keep the rows of another that has had the same key. */
   readonly sharedKeys: number;
   /** The places in the request, keys first, of what no row of the log has. */
   readonly notFound: readonly number[];
@@ -68,6 +70,9 @@ export async function erase(operator: Operator, log: TableLog, request: EraseReq
         .some((number) => time <= (until[number] ?? 0) + 1),
   });
 
+  const matches = new Selection(request.matches, table.flags, columnRules);
+  const former = operator.dryRun && request.matches.length > 0 ? await formerMatches(log, found, wanted, matches) : [];
+
   const uuids = new Set(found.rows.map(({ uuid }) => uuid));
   const rename = rowRenamer(table.flags) ?? ((row: JsonObject) => row);
   let erased: Erased | undefined;
@@ -92,10 +97,27 @@ export async function erase(operator: Operator, log: TableLog, request: EraseReq
     ...done,
     keyColumns,
     keys: [...ids].map(valuesOf),
+    formerMatches: former.map(valuesOf),
     sharedKeys: found.sharedKeys.length,
     notFound: missed,
     quarantined: quarantine.events,
     unreadable: quarantine.unreadable,
     mayMissHashes,
   };
+}
+
+/** Such a row may be the same person's under a new address, or an invoice that has passed to someone else. */
+async function formerMatches(log: TableLog, found: Found, wanted: Wanted, matches: Selection): Promise<string[]> {
+  const inOrder = found.rows.toSorted((a, b) => (a.rank < b.rank ? -1 : 1));
+  const last = new Map(inOrder.map((trace) => [trace.id, trace]));
+  for (const id of [NO_KEY, ...wanted.ids]) last.delete(id);
+  const live = new Map([...last.values()].flatMap(({ uuid, id, op }) => (op === 'd' ? [] : [[uuid, id]])));
+  const ids = new Set<string>();
+  await eachRow(log, (row) => {
+    const id = live.get(metaOf(row).string('uuid') ?? '');
+    if (id === undefined || matches.metBy((column) => textsAt(row, column)).length > 0) return;
+    // A partial update may just have left the column out.
+    if (!metaOf(row).has('partial') || matches.columns.every((column) => row.has(column))) ids.add(id);
+  });
+  return [...ids];
 }

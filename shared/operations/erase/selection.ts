@@ -33,8 +33,12 @@ export class Selection {
     return this.#isHashed(column) ? [text, this.#rules?.hash(text) ?? text] : [text];
   }
 
+  get columns(): string[] {
+    return [...this.#groups.values()].flatMap(({ columns }) => columns);
+  }
+
   get namesHashedColumn(): boolean {
-    return [...this.#groups.values()].some(({ columns }) => columns.some((column) => this.#isHashed(column)));
+    return this.columns.some((column) => this.#isHashed(column));
   }
 
   /** The numbers of the selectors that these values meet. A column may have several, as one in a list has. */

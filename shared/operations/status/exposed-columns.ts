@@ -37,7 +37,7 @@ export class ExposedColumns {
     const { name } = this.#table;
     if (this.#exposed.size === 0) return [];
     return [
-      `In ${name}, stored rows still show what the column rules hide, in ${listed([...this.#exposed])}. Run ${commandLine('redact', name)}.`,
+      `In ${name}, stored rows still show what the column rules hide, in ${listed([...this.#exposed])}. Run ${commandLine('redact', name)}, and then again with --yes.`,
     ];
   }
 

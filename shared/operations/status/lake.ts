@@ -14,15 +14,16 @@ import type { LogFacts } from '../../state/facts.ts';
 import { gapsIn } from '../../state/gaps.ts';
 import { openLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
+import { BackfillColumns } from './backfill-columns.ts';
 import { Backfills } from './backfills.ts';
 import { type ColumnsStatus, columnsStatus } from './columns.ts';
 import { type CurrentStatus, currentStatus } from './current.ts';
 import { filterWarnings } from './earlier-filters.ts';
-import { EmptyCells } from './empty-cells.ts';
 import { ExposedColumns } from './exposed-columns.ts';
 import { idleRules } from './idle-rules.ts';
 import { KeyClashes } from './key-clashes.ts';
 import { KeySpellings } from './key-spellings.ts';
+import { NullCells } from './null-cells.ts';
 import { unannouncedRenames } from './renamed-tables.ts';
 import { SecondSnapshots } from './second-snapshots.ts';
 import { StaleRows } from './stale-rows.ts';
@@ -138,7 +139,8 @@ async function inspect(
     new SecondSnapshots(log),
     new Backfills(log),
     new KeySpellings(log),
-    new EmptyCells(log),
+    new BackfillColumns(log),
+    new NullCells(log),
     new StaleRows(log, hasTransform),
   ];
   const sample = await tableStatus(log, marks, exact ? undefined : SAMPLE, (...seen) => {

@@ -25,7 +25,13 @@ export async function unannouncedRenames(later: Sample, others: readonly Sample[
     .flatMap(({ read, facts }) => {
       const end = facts.layouts.all().at(-1);
       const isOwn = logs.includes(read.table.name) || read.table.presentName !== undefined;
-      return end && !isOwn && end.last <= start.first && sameNames(end.names, start.names) ? { read, end } : [];
+      return end &&
+        !isOwn &&
+        databaseOf(facts) === databaseOf(later.facts) &&
+        end.last <= start.first &&
+        sameNames(end.names, start.names)
+        ? { read, end }
+        : [];
     })
     .sort((a, b) => b.end.last - a.end.last)
     .slice(0, SUSPECTS);
@@ -53,4 +59,8 @@ export async function unannouncedRenames(later: Sample, others: readonly Sample[
     );
   }
   return warnings;
+}
+
+function databaseOf({ scopes }: Sample['facts']): string | undefined {
+  return [...scopes].find(({ table }) => table !== undefined)?.db;
 }

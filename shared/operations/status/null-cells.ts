@@ -1,0 +1,73 @@
+// CSV has no null. Without `csvNull`, a backfill stores as text the cell that its export wrote for one.
+import type { JsonObject } from '../../json/object.ts';
+import { type Json, quote, textOf } from '../../json/text.ts';
+import { commandLine, listed, shellWord } from '../../model/wording.ts';
+import type { LogFacts } from '../../state/facts.ts';
+import { isLoaded } from '../../state/file-order.ts';
+import { metaOf } from '../../state/keys.ts';
+import { type Rank, stampOf } from '../../state/stamp.ts';
+import { userColumnsOf } from '../../state/steps.ts';
+import { eachRow, type TableLog } from '../../state/table-log.ts';
+import { Comparer } from '../verify/values.ts';
+
+const EMPTY = '""';
+
+/** What PostgreSQL's and MySQL's exports write for null. */
+const MARKS = [EMPTY, quote('\\N'), '"NULL"'];
+
+export class NullCells {
+  readonly #log: TableLog;
+  /** By mark and column, the highest loaded row that has it. */
+  readonly #marked = new Map(MARKS.map((mark) => [mark, new Map<string, Rank>()]));
+  /** The highest loaded row with a null, whose file therefore had a way to write one. */
+  #lastNull: Rank = '';
+
+  constructor(log: TableLog) {
+    this.#log = log;
+  }
+
+  add(row: JsonObject): void {
+    const stamp = stampOf(row, this.#log.resyncs);
+    if (!isLoaded(stamp)) return;
+    for (const [name, value] of userColumnsOf(row).members()) {
+      if (Object.hasOwn(this.#log.table.flags.computedColumns, name)) continue;
+      if (value === 'null' && stamp.rank > this.#lastNull) this.#lastNull = stamp.rank;
+      const columns = this.#marked.get(value);
+      if (columns && stamp.rank > (columns.get(name) ?? '')) columns.set(name, stamp.rank);
+    }
+  }
+
+  async warnings(log: TableLog, { lastReload, scopes }: LogFacts): Promise<string[]> {
+    const { name, flags } = log.table;
+    if ([...scopes].every(({ table }) => table === undefined)) return [];
+    const isEmptyMeant = this.#lastNull > lastReload || flags.csvNull !== undefined;
+    const warnings: string[] = [];
+    for (const [mark, ranks] of this.#marked) {
+      const loaded = [...ranks].flatMap(([column, rank]) => (rank > lastReload ? column : []));
+      const columns =
+        loaded.length === 0 || (mark === EMPTY && isEmptyMeant) ? [] : await sentAsNull(log, loaded, mark);
+      if (columns.length === 0) continue;
+      const setting = shellWord(`csvNull=${mark === EMPTY ? mark : textOf(mark)}`);
+      warnings.push(
+        `In ${name}, a backfill has ${mark === EMPTY ? 'empty text' : textOf(mark)} in ${listed(columns)}, where the source sends null. Run ${commandLine('resync', name, '--reload')}, and load an export with --set ${setting}.`,
+      );
+    }
+    return warnings;
+  }
+}
+
+/** The columns in which the source has sent null and never the mark, and whose type does not read the mark as null. */
+async function sentAsNull(log: TableLog, columns: readonly string[], mark: Json): Promise<string[]> {
+  const comparer = await Comparer.of(log);
+  const [withNull, withMark] = [new Set<string>(), new Set<string>()];
+  await eachRow(log, (row) => {
+    // A delete's nulls may be filler.
+    if (stampOf(row, log.resyncs).changedAt === undefined || metaOf(row).string('op') === 'd') return;
+    comparer.add(row);
+    for (const name of columns) {
+      if (row.get(name) === 'null') withNull.add(name);
+      if (row.get(name) === mark) withMark.add(name);
+    }
+  });
+  return [...withNull].filter((name) => !withMark.has(name) && comparer.spellingsOf(name).ofStored(mark) !== 'null');
+}
