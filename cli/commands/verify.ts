@@ -69,11 +69,12 @@ async function againstLog(log: TableLog, options: VerifyOptions, scratch: Folder
     throw new UsageError(
       `${log.table.name} has no tableFormats. To compare its state with an export, add --against FILE`,
     );
+  // A filter may have kept out all rows, and a table is made only for the first.
+  const hasNeverHadRows = log.objects.length === 0 && log.losses === undefined;
   for (const job of jobs) {
     const name = `${job.report.format} ${job.report.kind}`;
     const { onDifference, conclude } = listing(name, options);
-    // A filter may have kept out all rows, and a table is made only for the first.
-    const rows = (await verifyTable(job, log, scratch, onDifference)) ?? (log.objects.length === 0 ? 0 : undefined);
+    const rows = (await verifyTable(job, log, scratch, onDifference)) ?? (hasNeverHadRows ? 0 : undefined);
     if (rows !== undefined) conclude(rows, 'the log', ' "lakemark compact --rebuild" writes it again.');
     else
       say(

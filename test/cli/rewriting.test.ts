@@ -183,4 +183,6 @@ test('an empty cell equals null beside a computed column, and a table that a fil
     /^Warning: --as-of leaves out a backfill/,
   );
   expect(await run('verify', 'none')).toMatchObject({ code: 0, stderr: 'delta changes: 0 rows, equal to the log.\n' });
+  rmSync(join(cwd, 'lake/log/rooms'), { recursive: true });
+  expect(await run('verify', 'rooms')).toMatchObject({ code: 1, stderr: expect.stringContaining('not compared') });
 });

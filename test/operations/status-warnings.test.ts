@@ -91,3 +91,11 @@ test("a batch of deletes says nothing of a column rule's spelling", async () => 
       .unmatchedColumns;
   expect([await unmatched(change('d', 1, { id: 1 })), await unmatched(change('c', 1, ANN))]).toEqual([[], ['ssn']]);
 });
+
+test('an earlier result is told from a new one that a double would round to the same', async () => {
+  const { warnings, set } = await lakeWith([change('c', 1, ANN)], {
+    computedColumns: { n: 'row.id + 9007199254740991' },
+  });
+  set('computedColumns.n=row.id + 9007199254740992');
+  expect(await warnings()).toEqual(only(/n has the result of an earlier expression in 1 row/));
+});

@@ -29,7 +29,7 @@ export function parseTrigger<T>(expected: string, schema: z.ZodType<T>, event: u
   throw new UsageError(`This is not ${expected}: ${issue?.path.join('.') || 'the event'}: ${issue?.message}`);
 }
 
-/** For the envelopes that AWS writes. Users' data lies in them as base64, or not at all. */
+/** For the envelopes that AWS writes. Users' data lies in them as base64, as DynamoDB's strings, or not at all. */
 export function parseText(expected: string, text: string): unknown {
   try {
     return JSON.parse(text);

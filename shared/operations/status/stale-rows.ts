@@ -1,5 +1,4 @@
 // Rows of the state that are older than a flag or than a rename at the source, and would not be written so today.
-import { isDeepStrictEqual } from 'node:util';
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
 import type { TableFlags } from '../../flags/schema.ts';
@@ -14,6 +13,7 @@ import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import type { TableLog } from '../../state/table-log.ts';
+import { canonicalOf } from '../verify/values.ts';
 
 interface Staleness {
   readonly isStale: (columns: JsonObject) => boolean;
@@ -111,7 +111,7 @@ function miscomputed(table: string, flags: TableFlags): Staleness[] {
       isStale(row) {
         const [stored, result] = [memberOf(row, name), resultFor(row)];
         // How a number is spelled may depend on what other expressions have read.
-        return !!stored && !!result && stored !== result && !isDeepStrictEqual(JSON.parse(stored), JSON.parse(result));
+        return !!stored && !!result && stored !== result && canonicalOf(stored) !== canonicalOf(result);
       },
       warning: (rows) => `In ${table}, ${name} has the result of an earlier expression in ${rows}. ${sendAgain(table)}`,
     };

@@ -126,13 +126,14 @@ function numberOf(text: string): string {
 /** CSV holds nested values as text. */
 function nestedOf(value: Json): string {
   const scanned = kindOf(value) === 'string' ? scan(textOf(value)) : undefined;
-  return inOrder(scanned?.ok ? scanned.text : value);
+  return canonicalOf(scanned?.ok ? scanned.text : value);
 }
 
-function inOrder(value: Json): string {
+/** Equal for equal values, whatever the order of their members or the spelling of their numbers. It rounds nothing. */
+export function canonicalOf(value: Json): string {
   const members = objectOf(value)?.members();
-  if (members) return `{${members.map(([name, inner]) => `${quote(name)}:${inOrder(inner)}`).sort()}}`;
+  if (members) return `{${members.map(([name, inner]) => `${quote(name)}:${canonicalOf(inner)}`).sort()}}`;
   const elements = elementsOf(value);
-  if (elements) return `[${elements.map(inOrder)}]`;
+  if (elements) return `[${elements.map(canonicalOf)}]`;
   return kindOf(value) === 'string' ? quote(textOf(value)) : numberOf(value);
 }
