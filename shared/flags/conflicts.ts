@@ -110,6 +110,11 @@ export function isExcluded(flags: TableFlags, column: string): boolean {
   );
 }
 
+/** Those that the flags put beside the source's own. */
+export function addedColumns({ computedColumns, staticColumns }: TableFlags): string[] {
+  return Object.keys({ ...computedColumns, ...staticColumns });
+}
+
 export function keyExcluded(column: string): string {
   return `the key column "${column}" is left out by excludeColumns or includeColumns: keep it, and hide it with hashColumns`;
 }

@@ -28,7 +28,7 @@ export async function checkLog(
   return foldNewest(log, rules, { maxBytes });
 }
 
-interface Selection {
+interface FoldLimits {
   readonly maxBytes?: number;
   readonly takes?: (row: JsonObject) => boolean;
 }
@@ -37,7 +37,7 @@ interface Selection {
 export async function foldNewest(
   log: TableLog,
   rules: StateRules,
-  { maxBytes = CHECKED_BYTES, takes }: Selection = {},
+  { maxBytes = CHECKED_BYTES, takes }: FoldLimits = {},
 ): Promise<Fold> {
   const fold = new Fold(rules, { maxBytes });
   await eachRow({ ...log, objects: log.objects.toReversed() }, (row) => {

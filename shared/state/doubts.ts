@@ -18,7 +18,7 @@ import { classOfRank, positionOf } from './stamp.ts';
 import type { TableLog } from './table-log.ts';
 import { concerns, DoubtTally } from './tally.ts';
 
-const SEND_AGAIN = 'Have those rows sent again, as by an incremental snapshot.';
+export const SEND_AGAIN = 'Have those rows sent again, as by an incremental snapshot.';
 
 const DDL: Readonly<Record<DdlEffect, (note: DdlNote) => string>> = {
   columns: (note) =>

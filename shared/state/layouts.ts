@@ -1,6 +1,6 @@
 // PostgreSQL sends no DDL, and MySQL's may not be delivered. But Debezium sends a table's columns in their order, and
 // one that is renamed keeps its place.
-import { includesColumn, isExcluded } from '../flags/conflicts.ts';
+import { addedColumns, includesColumn, isExcluded } from '../flags/conflicts.ts';
 import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
@@ -45,7 +45,7 @@ export class Layouts {
   all(noted: readonly (readonly string[])[] = []): Layout[] {
     const flags = this.#flags;
     if (flags.partialUpdates || this.#layouts.size > MAX_LAYOUTS) return [];
-    const added = Object.keys({ ...flags.computedColumns, ...flags.staticColumns });
+    const added = addedColumns(flags);
     const own = (names: readonly string[]): string[] =>
       names
         .map((name) => newNameOf(flags.renameColumns, name))

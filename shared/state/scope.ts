@@ -53,9 +53,14 @@ export function empties(truncate: Scope, row: Scope, byTag: boolean, assumedTabl
 /** No table has this name, so no table's truncate removes the rows that are assumed to be of it. */
 export const SEVERAL_TABLES = '';
 
+/** Without those of rows that name no table, as a backfill's. */
+export function namedScopes(scopes: Iterable<Scope>): Scope[] {
+  return [...scopes].filter(({ table }) => table !== undefined);
+}
+
 /** The one table that these scopes name, if they name any. */
 export function soleTable(scopes: Iterable<Scope>): string | undefined {
-  const named = [...scopes].filter(({ table }) => table !== undefined);
+  const named = namedScopes(scopes);
   const differ = (part: keyof Scope): boolean => new Set(named.flatMap((scope) => scope[part] ?? [])).size > 1;
   return differ('db') || differ('schema') || differ('table') ? SEVERAL_TABLES : named[0]?.table;
 }

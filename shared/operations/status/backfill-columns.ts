@@ -1,5 +1,5 @@
 // A file may have been exported before a column was renamed, whatever its time says.
-import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
+import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { commandLine, counted, flagCommand, listed } from '../../model/wording.ts';
@@ -29,10 +29,7 @@ export class BackfillColumns {
   async warnings(log: TableLog, facts: LogFacts): Promise<string[]> {
     const { name, flags } = log.table;
     const [rules, layouts] = [facts.rules(), facts.layouts.all()];
-    const known = [
-      ...layouts.flatMap(({ names }) => names),
-      ...Object.keys({ ...flags.computedColumns, ...flags.staticColumns }),
-    ];
+    const known = [...layouts.flatMap(({ names }) => names), ...addedColumns(flags)];
     const extra = [...this.#names].filter(
       (each) => !isMetadataColumn(each) && !isExcluded(flags, each) && !includesColumn(known, each),
     );

@@ -1,6 +1,6 @@
 // A `primaryKey` that is not unique loses rows, and leaves only this trace: the source makes a row under a key that is taken.
 import { createHash } from 'node:crypto';
-import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
+import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
@@ -38,7 +38,7 @@ export class KeyClashes {
   constructor(log: TableLog) {
     const { flags } = log.table;
     const { primaryKey, allowRepeatedKeys } = flags;
-    const changed = [...flags.hashColumns, ...Object.keys({ ...flags.computedColumns, ...flags.staticColumns })];
+    const changed = [...flags.hashColumns, ...addedColumns(flags)];
     this.#isAsSent = (column) => !isExcluded(flags, column) && !includesColumn(changed, column);
     const columns = allowRepeatedKeys ? undefined : primaryKey;
     this.#log = log;

@@ -63,6 +63,8 @@ interface Inspected extends Sample {
   readonly table: LakeTable;
   readonly columns: ColumnsStatus;
   readonly kept: Awaited<ReturnType<typeof currentStatus>>;
+  /** The warnings of the checks that have ended, and those that have yet to read the log again. */
+  readonly found: readonly string[];
   readonly checks: readonly Check[];
   readonly sourceColumns: readonly string[] | undefined;
 }
@@ -132,27 +134,29 @@ async function inspect(
 ): Promise<Inspected> {
   const { store, table } = log;
   const columns = await columnsStatus(store, table, exact);
+  const noted = await readLayouts(store, table.related);
+  // These answer at once, so the keys that they hold need not stay in memory while other tables are read.
+  const quick = [new ExposedColumns(flags, table), new KeyClashes(log), new Truncations(log)];
   const checks: Check[] = [
-    new ExposedColumns(flags, table),
-    new KeyClashes(log),
-    new Truncations(log),
     new SecondSnapshots(log),
     new Backfills(log),
     new KeySpellings(log),
     new BackfillColumns(log),
     new NullCells(log),
-    new StaleRows(log, hasTransform),
+    new StaleRows(log, hasTransform, noted),
   ];
+  const observers = [...quick, ...checks];
   const sample = await tableStatus(log, marks, exact ? undefined : SAMPLE, (...seen) => {
-    for (const check of checks) check.add(...seen);
+    for (const check of observers) check.add(...seen);
   });
+  const found = quick.flatMap((check) => check.warnings());
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
-  const noted = sample.facts.layouts.all().length > 0 ? await readLayouts(store, table.related) : undefined;
-  return { table, columns, kept, checks, sourceColumns: noted?.flat(), ...sample };
+  const sourceColumns = sample.facts.layouts.all().length > 0 ? noted.flat() : undefined;
+  return { table, columns, kept, found, checks, sourceColumns, ...sample };
 }
 
 async function stateWarnings(own: Inspected, all: readonly Inspected[], options: Inspection): Promise<string[]> {
-  const { table, status, facts, read, checks } = own;
+  const { table, status, facts, read, found, checks } = own;
   const warnings: string[] = [];
   const rules = facts.rules();
   if (!rules && (facts.hasUpdatesOrDeletes || (table.flags.currentTables && status.objects > 0)))
@@ -164,7 +168,7 @@ async function stateWarnings(own: Inspected, all: readonly Inspected[], options:
     );
   }
   const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
-  warnings.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })));
+  warnings.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })), ...found);
   for (const check of checks) warnings.push(...(await check.warnings(read, facts, status.sampled)));
   return status.sampled ? warnings : [...warnings, ...(await unannouncedRenames(own, all))];
 }

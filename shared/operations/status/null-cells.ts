@@ -5,6 +5,7 @@ import { commandLine, listed, shellWord } from '../../model/wording.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
+import { namedScopes } from '../../state/scope.ts';
 import { type Rank, stampOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
@@ -39,7 +40,7 @@ export class NullCells {
 
   async warnings(log: TableLog, { lastReload, scopes }: LogFacts): Promise<string[]> {
     const { name, flags } = log.table;
-    if ([...scopes].every(({ table }) => table === undefined)) return [];
+    if (namedScopes(scopes).length === 0) return [];
     const isEmptyMeant = this.#lastNull > lastReload || flags.csvNull !== undefined;
     const warnings: string[] = [];
     for (const [mark, ranks] of this.#marked) {

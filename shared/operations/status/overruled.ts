@@ -32,8 +32,9 @@ export async function overruled(log: TableLog, rules: StateRules): Promise<Overr
   const comparer = await Comparer.of(log);
   const sent = await foldNewest(log, rules, {
     takes(row) {
-      if (isSent(row)) comparer.add(row);
-      return isSent(row) || isTruncate(row);
+      if (!isSent(row)) return isTruncate(row);
+      comparer.add(row);
+      return true;
     },
   });
   const computed = Object.keys(log.table.flags.computedColumns);

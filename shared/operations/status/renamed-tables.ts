@@ -4,6 +4,7 @@ import { detach } from '../../json/cache.ts';
 import { sameNames } from '../../json/shape.ts';
 import { flagCommand } from '../../model/wording.ts';
 import { metaOf, rowKeysFinder } from '../../state/keys.ts';
+import { namedScopes } from '../../state/scope.ts';
 import { stampOf } from '../../state/stamp.ts';
 import { eachRow } from '../../state/table-log.ts';
 import { isSnapshotRow } from './creates.ts';
@@ -62,5 +63,5 @@ export async function unannouncedRenames(later: Sample, others: readonly Sample[
 }
 
 function databaseOf({ scopes }: Sample['facts']): string | undefined {
-  return [...scopes].find(({ table }) => table !== undefined)?.db;
+  return namedScopes(scopes)[0]?.db;
 }

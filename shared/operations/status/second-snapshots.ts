@@ -5,6 +5,7 @@ import { foldNewest } from '../../state/check.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { metaOf, rowKeysFinder } from '../../state/keys.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
+import { namedScopes } from '../../state/scope.ts';
 import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
 import { kindOfCreate } from './creates.ts';
@@ -37,8 +38,7 @@ export class SecondSnapshots {
     const [start, rules] = [this.#start, facts.rules()];
     if (!start || !rules || start.rank < facts.lastReload) return [];
     // Merged tables and shards each have snapshots of their own, and a reload would empty them all.
-    const sources = [...facts.scopes].filter(({ table }) => table !== undefined);
-    if (sources.length > 1 || this.#connectors.size > 1) return [];
+    if (namedScopes(facts.scopes).length > 1 || this.#connectors.size > 1) return [];
     if (!isClearlyAfter(start.changedAt, this.#earliestChange)) return [];
     // A change that is made while a snapshot runs may be the older by the clock, but it is sent afterwards.
     const isEarlier = (stamp: Stamp): boolean =>

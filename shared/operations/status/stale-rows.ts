@@ -1,14 +1,14 @@
 // Rows of the state that are older than a flag or than a rename at the source, and would not be written so today.
-import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
+import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
-import { readLayouts } from '../../log/notes.ts';
 import { notesPrefix } from '../../model/paths.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
 import { foldNewest } from '../../state/check.ts';
+import { SEND_AGAIN } from '../../state/doubts.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
@@ -22,11 +22,14 @@ interface Staleness {
 }
 
 export class StaleRows {
+  /** The source's columns, by the table's notes. */
+  readonly #noted: readonly (readonly string[])[];
   readonly #possible: readonly Staleness[];
   /** Those that some row of the log shows. Only the fold can tell whether that row still counts. */
   readonly #seen = new Set<Staleness>();
 
-  constructor(log: TableLog, hasTransform: boolean) {
+  constructor(log: TableLog, hasTransform: boolean, noted: readonly (readonly string[])[]) {
+    this.#noted = noted;
     const { name, flags, sourceNames } = log.table;
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
     const tried = hasTransform ? [] : [...unfiltered(name, flags), ...miscomputed(name, flags)];
@@ -41,9 +44,8 @@ export class StaleRows {
 
   async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
     const rules = facts.rules();
-    const { name: table, flags, related, sourceNames } = log.table;
-    const noted = await readLayouts(log.store, related);
-    const found = facts.layouts.renames(log.ddl, sourceNames, noted);
+    const { name: table, flags, sourceNames } = log.table;
+    const found = facts.layouts.renames(log.ddl, sourceNames, this.#noted);
     const uncovered = found.filter(
       ([old, name]) => includesColumn(flags.excludeColumns, old) && !isExcluded(flags, name),
     );
@@ -129,7 +131,7 @@ function unfiltered(table: string, flags: TableFlags): Staleness[] {
 /** Only an expression that reads nothing but columns which are stored as they came can be tried again on a stored row. */
 function onStoredRows(source: string, flags: TableFlags): ((row: JsonObject) => Json | undefined) | undefined {
   const { columns: read, readsEvent, degree, evaluate } = compile(source);
-  const added = Object.keys({ ...flags.computedColumns, ...flags.staticColumns });
+  const added = addedColumns(flags);
   const isChanged = (column: string): boolean => isHidden(flags, column) || includesColumn(added, column);
   if (!read || readsEvent || degree > 1 || read.some(isChanged)) return undefined;
   return (row) => {
@@ -151,5 +153,5 @@ function isHidden(flags: TableFlags, column: string): boolean {
 }
 
 function sendAgain(table: string): string {
-  return `Have those rows sent again, as by an incremental snapshot. A file counts as new only after ${commandLine('resync', table, '--reload')}.`;
+  return `${SEND_AGAIN} A file counts as new only after ${commandLine('resync', table, '--reload')}.`;
 }

@@ -2,11 +2,12 @@
 import type { Flags } from '../../flags/schema.ts';
 import { inventoryPrefix, logPrefix, pendingPrefix, TABLE_FORMATS, tablePrefix } from '../../model/paths.ts';
 import { commandLine } from '../../model/wording.ts';
+import { namedScopes } from '../../state/scope.ts';
 import type { Sample } from './tables.ts';
 
 export function strayTable(flags: Flags, own: Sample, all: readonly Sample[]): string[] {
   const { name, objects, columns } = own.status;
-  const namesSource = ({ facts }: Sample): boolean => [...facts.scopes].some(({ table }) => table !== undefined);
+  const namesSource = ({ facts }: Sample): boolean => namedScopes(facts.scopes).length > 0;
   const isMeant = Object.keys(flags.tables).some((pattern) => pattern.toLowerCase() === name.toLowerCase());
   if (objects === 0 || namesSource(own) || isMeant || own.read.table.sourceNames.length > 0) return [];
   const real = all.find(

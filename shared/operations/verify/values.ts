@@ -1,5 +1,5 @@
 // When a value of the lake and one of an export are the same, although a producer and a database spell it differently.
-import { includesColumn } from '../../flags/conflicts.ts';
+import { addedColumns, includesColumn } from '../../flags/conflicts.ts';
 import { elementsOf, type JsonObject, type Member, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { type Json, kindOf, quote, textOf } from '../../json/text.ts';
@@ -35,8 +35,7 @@ export class Comparer {
 
   static async of({ store, table }: TableLog): Promise<Comparer> {
     const { typing } = await readAgreement(store, { ...table, flags: { ...table.flags, sourceTypes: true } });
-    const { computedColumns, staticColumns } = table.flags;
-    return new Comparer(new SchemaInference(typing), Object.keys({ ...computedColumns, ...staticColumns }));
+    return new Comparer(new SchemaInference(typing), addedColumns(table.flags));
   }
 
   /** The table's. */
