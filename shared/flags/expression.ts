@@ -23,6 +23,8 @@ const TWINS: Readonly<Record<string, string>> = {
   in: `${TWIN}in() in [true]`,
 };
 
+const UNBOUND = ['row', 'before', 'meta', 'null_type'];
+
 const MAX_OUTCOMES = 100;
 
 export interface Expression {
@@ -110,17 +112,20 @@ function analyse(source: string): Expression {
   return expression;
 }
 
-/** The columns of `row` that stand on one side of `==` or `!=`, with this literal on the other. */
+/** The columns of `row` whose values may be compared with this literal, or its type, by `==`, `!=` or `in`. */
 function comparedWith(nodes: readonly ASTNode[], literal: string | null): string[] {
+  const isLiteral = (node: ASTNode): boolean =>
+    (node.op === 'value' && node.args === literal) ||
+    (node.op === 'list' && node.args.some(isLiteral)) ||
+    (node.op === 'call' && node.args[1].some(isLiteral)) ||
+    (literal === null && isVariable(node, 'null_type'));
   return nodes.flatMap((node) => {
-    const sides = node.op === '==' || node.op === '!=' ? node.args : [];
-    const hasLiteral = sides.some(({ op, args }) => op === 'value' && args === literal);
-    return hasLiteral ? sides.flatMap((side) => fieldOf(withoutDefault(side), 'row') ?? []) : [];
+    const sides = node.op in TWINS ? (node.args as ASTNode[]) : [];
+    const within = sides.some(isLiteral) ? sides.flatMap(nodesIn) : [];
+    // The variable of a loop or of `cel.bind` may stand for any column.
+    const isBound = literal === null && within.some(({ op, args }) => op === 'id' && !UNBOUND.includes(args));
+    return (isBound ? nodes : within).flatMap((each) => fieldOf(each, 'row') ?? []);
   });
-}
-
-function withoutDefault(node: ASTNode): ASTNode {
-  return node.op === 'rcall' && node.args[0] === 'orValue' ? node.args[1] : node;
 }
 
 function leadToTwin(node: ASTNode): void {

@@ -73,6 +73,15 @@ test.for([
 test.for([
   [{ where: 'row.gone == null' }, 0, [expect.stringContaining('set csvNull to ""')]],
   [{ where: 'row.?gone.orValue(null) == null' }, 0, [expect.stringContaining('set csvNull')]],
+  ...[
+    'row.gone in [null]',
+    'null in [row.gone]',
+    'type(row.gone) == null_type',
+    'dyn(row.gone) == dyn(null)',
+    '[row.gone].all(each, each == null)',
+    'cel.bind(it, row.gone, it == null)',
+  ].map((where) => [{ where }, 0, [expect.stringContaining('it tests gone for null')]]),
+  [{ where: "row.gone in [null, '']" }, 1, []],
   [{ where: 'row.gone == null', csvNull: '' }, 1, []],
   [{ where: 'row.gone == null', csvNull: 'NULL' }, 0, []],
   [{ where: "row.gone == null || row.gone == ''" }, 1, []],
