@@ -22,8 +22,8 @@ export async function checkLog(
   const mayLackKey =
     facts.hasKeylessRows || facts.loggedKeys.some((logged) => !own.every((column) => includesColumn(logged, column)));
   const hasDdl = log.ddl.some((note) => [...facts.scopes].some((scope) => concerns(note, scope)));
-  const { mayHaveLosses, mayRestartRowNumbers, mayLackValues, hasDeleteMarks, hasSinkTombstones } = facts;
-  const mayBeMisordered = mayHaveLosses || mayRestartRowNumbers || hasSinkTombstones;
+  const { mayRestartRowNumbers, mayLackValues, hasDeleteMarks, hasSinkTombstones } = facts;
+  const mayBeMisordered = facts.clocks.mayHaveLosses || mayRestartRowNumbers || hasSinkTombstones;
   if (!(mayBeMisordered || mayLackValues || hasDeleteMarks || mayLackKey || hasDdl)) return undefined;
   return foldNewest(log, rules, { maxBytes });
 }

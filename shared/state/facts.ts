@@ -8,19 +8,18 @@ import type { Resync } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
+import { Clocks } from './clocks.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import { isSinkTombstone, LateFiles, SecondStarts } from './file-order.ts';
 import { hasOwnValues, metaOf } from './keys.ts';
 import { Layouts } from './layouts.ts';
-import { earlierLoss, isReset, type Loss, losesWrongly } from './losses.ts';
+import type { Loss } from './losses.ts';
 import { Evidence, TRANSACTION_FIELDS } from './rules.ts';
-import type { Scope } from './scope.ts';
 import {
   classOfRank,
   eraOf,
   goByRowNumber,
   hasOrder,
-  higher,
   lacksOrder,
   positionOf,
   type Rank,
@@ -29,17 +28,7 @@ import {
   tieOf,
 } from './stamp.ts';
 
-interface Extremes {
-  highest: Stamp;
-  /** By the source's clock. */
-  latest: Stamp;
-  /** The last snapshot row that was read. Any streamed change hides it from the other two. */
-  snapshot?: Stamp;
-}
-
 export class LogFacts extends Evidence {
-  /** Some row is outranked by a clearly older one. Only the fold can tell whether they have one key. */
-  mayHaveLosses = false;
   /** Some row has a lower row number than the one before it. */
   mayRestartRowNumbers = false;
   /** Some row may leave values out of the state. */
@@ -53,15 +42,12 @@ export class LogFacts extends Evidence {
   /** Some transaction shows a row that it deletes or changes, so it may have passed that row's key on to another. */
   hasDeletesInTransactions = false;
   hasSinkTombstones = false;
+  readonly clocks = new Clocks();
   readonly lateFiles = new LateFiles();
   readonly secondStarts = new SecondStarts();
   readonly layouts: Layouts;
   readonly #flags: TableFlags;
   readonly #resyncs: readonly Resync[];
-  /** By era: of all its rows, and of each scope's. */
-  readonly #extremes = new Map<string, Map<Scope | undefined, Extremes>>();
-  /** By era, the first time that the positions of one source table went back. */
-  readonly #resets = new Map<string, Loss>();
   #previous: Stamp | undefined;
   #lastWhole: { readonly rank: Rank; readonly row: Shape } | undefined;
   #lastNamedTruncate: Rank = '';
@@ -96,8 +82,7 @@ export class LogFacts extends Evidence {
 
   /** The first that no reload has made harmless. */
   get reset(): Loss | undefined {
-    const open = [...this.#resets.values()].filter(({ winner }) => winner.rank > this.lastReload);
-    return open.reduce<Loss | undefined>(earlierLoss, undefined);
+    return this.clocks.firstResetAfter(this.lastReload);
   }
 
   /** Whether rows that name no table are older than a truncate that names one, both since the last reload. */
@@ -125,7 +110,7 @@ export class LogFacts extends Evidence {
     this.#noteOrder(stamp);
     this.lateFiles.add(stamp.rank);
     this.secondStarts.add(stamp, row);
-    this.#noteClock(stamp, scope);
+    this.clocks.add(stamp, scope);
     if (meta.has('truncate')) {
       if (scope.table !== undefined && stamp.rank > this.#lastNamedTruncate) this.#lastNamedTruncate = stamp.rank;
       return;
@@ -174,40 +159,5 @@ export class LogFacts extends Evidence {
     const kind = classOfRank(rank);
     if (kind === POSITION_CLASS.streamed) this.#firstPlacedAt = Math.min(this.#firstPlacedAt, changedAt);
     if (kind === POSITION_CLASS.unpositioned) this.#lastUnplacedAt = Math.max(this.#lastUnplacedAt, changedAt);
-  }
-
-  #noteClock(stamp: Stamp, scope: Scope): void {
-    if (stamp.changedAt === undefined) return;
-    const era = eraOf(stamp.rank);
-    let ofEra = this.#extremes.get(era);
-    if (!ofEra) {
-      ofEra = new Map();
-      this.#extremes.set(era, ofEra);
-    }
-    for (const within of [undefined, scope]) {
-      let known = ofEra.get(within);
-      if (!known) {
-        known = { highest: stamp, latest: stamp };
-        ofEra.set(within, known);
-      }
-      this.#compare(stamp, known.highest, within);
-      this.#compare(known.latest, stamp, within);
-      if (classOfRank(stamp.rank) === POSITION_CLASS.snapshot) {
-        const other = known.snapshot ?? stamp;
-        this.#compare(stamp, other, within);
-        this.#compare(other, stamp, within);
-        known.snapshot = stamp;
-      }
-      known.highest = higher(known.highest, stamp);
-      if (stamp.changedAt > (known.latest.changedAt ?? 0)) known.latest = stamp;
-    }
-  }
-
-  #compare(loser: Stamp, winner: Stamp, within: Scope | undefined): void {
-    if (!losesWrongly(loser, winner)) return;
-    this.mayHaveLosses = true;
-    if (!within || !isReset(loser, winner)) return;
-    const era = eraOf(loser.rank);
-    this.#resets.set(era, earlierLoss(this.#resets.get(era), { loser, winner }));
   }
 }

@@ -93,6 +93,25 @@ test("when the old server's clock was ahead, the cure goes by the publish time",
   expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'new', 'old']);
 });
 
+test.for([
+  ['in order', (old, fresh) => [...old, ...fresh]],
+  ['with the old rows stored last', (old, fresh) => [old.at(-1), ...fresh, ...old.slice(0, -1)]],
+])('a failover is named and cured before the new clock has caught up with the old: %s', async ([, order]) => {
+  const old = [...BEFORE, mysql('u', 65, [420, 9], { id: 2, v: 'ahead' }, 4)];
+  const fresh = [mysql('u', 60, [3, 2], { id: 1, v: 'new' }), mysql('u', 61, [3, 3], { id: 2, v: 'new' })];
+  const lakemark = deployment();
+  await lakemark.send(order(old, fresh));
+  expect(await cure(lakemark, (await agreedState(lakemark.lake, TABLE)).doubts[0])).toBe('publish');
+  expect((await agreedState(lakemark.lake, TABLE)).rows.map(({ v }) => v)).toEqual(['new', 'new', 'old']);
+});
+
+test('so is one that goes back only a little, after many changes', async () => {
+  const old = Array.from({ length: 1000 }, (_, at) => mysql('u', at, [1, at + 1], { id: at % 50, v: 'old' }, at - 10));
+  const lakemark = deployment();
+  await lakemark.send([...old, mysql('u', 991, [1, 980], { id: 35, v: 'new' })]);
+  expect((await agreedState(lakemark.lake, TABLE)).doubts).toEqual([expect.stringContaining('as after a failover')]);
+});
+
 const csv = ({ lake }, rows, minute, flags = {}) =>
   ingest(`id,v\n${rows}\n`, {
     name: 'export.csv',
