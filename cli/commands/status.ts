@@ -7,6 +7,7 @@ import { quarantineStatus, rejections } from '../../shared/operations/status/qua
 import type { ObjectStore } from '../../shared/store/store.ts';
 import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
 import { printLines } from '../reading.ts';
+import { withScratch } from '../scratch.ts';
 import { eventOf, eventText, lines, nextStep, tablesText, withOptions } from '../status-report.ts';
 import { EXIT, print, say } from '../terminal.ts';
 
@@ -46,7 +47,9 @@ export default command(
 
 async function showOverview(lake: ObjectStore, flags: Flags | undefined, options: StatusOptions): Promise<void> {
   const inspection = { exact: options.exact ?? false, ofWriters: flags !== undefined && options.flags !== undefined };
-  const { tables, ...found } = await lakeStatus(lake, flags ?? DEFAULT_FLAGS, inspection);
+  const { tables, ...found } = await withScratch((scratch) =>
+    lakeStatus(lake, flags ?? DEFAULT_FLAGS, { ...inspection, scratch }),
+  );
   const warnings = flags ? found.warnings : [WITHOUT_FLAGS, ...found.underAnyFlags];
   // The quarantine has a read grant of its own, and the rest is worth seeing without it.
   const codes = await quarantineStatus(lake).catch((error: unknown) => {

@@ -95,21 +95,32 @@ export async function readFacts(log: TableLog, also?: (row: JsonObject) => void)
 /** Of rows in memory. Beyond it they go to the scratch store. */
 const RUN_BYTES = 96 * 1024 * 1024;
 
-export interface FoldLogOptions extends FoldOptions {
+/** Where a fold puts the rows that do not fit in memory. */
+export interface Spilling {
   readonly scratch: ObjectStore;
+  readonly runBytes?: number | undefined;
+}
+
+export interface FoldLogOptions extends FoldOptions, Spilling {
   /** In place of the flags' key and the log's. */
   readonly key?: readonly string[] | undefined;
-  readonly runBytes?: number;
   /** Is given every row, and twice if the log is read twice. */
   readonly onRow?: (row: JsonObject) => void;
 }
 
-export interface FoldedLog {
-  readonly facts: LogFacts;
+export interface SettledKey extends Settled {
+  readonly id: string;
+}
+
+interface Folded {
   /** Undefined if no key is known. */
   readonly fold: Fold | undefined;
   /** One for each key that was ever seen, in the order of the keys. It can be read once. */
-  readonly settled: AsyncIterable<Settled>;
+  readonly settled: AsyncIterable<SettledKey>;
+}
+
+export interface FoldedLog extends Folded {
+  readonly facts: LogFacts;
 }
 
 /**
@@ -119,24 +130,34 @@ export interface FoldedLog {
 export async function foldLog(log: TableLog, options: FoldLogOptions): Promise<FoldedLog> {
   async function read(rules: StateRules | undefined): Promise<FoldedLog> {
     const facts = new LogFacts(log.table.flags, log.resyncs);
-    const fold = rules && new Fold(rules, options);
-    const runs = new Runs(options.scratch);
-    for await (const some of rowsOf(log)) {
-      for (const row of some) {
-        // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
-        if (!isTruncate(row) || isWithin(row, options)) facts.add(row);
-        fold?.add(row);
-        options.onRow?.(row);
-      }
-      if (fold && fold.bytes >= (options.runBytes ?? RUN_BYTES)) await runs.add(fold.drain());
+    function takes(row: JsonObject): boolean {
+      // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
+      if (!isTruncate(row) || isWithin(row, options)) facts.add(row);
+      options.onRow?.(row);
+      return true;
     }
-    async function* settled(): AsyncIterable<Settled> {
-      if (fold) for await (const { id, lines } of runs.mergedWith(fold.drain())) yield fold.settle(id, lines);
-    }
-    return { facts, fold, settled: settled() };
+    return { facts, ...(await foldUnder(log, rules, { ...options, takes })) };
   }
 
   const first = await read((await readFacts({ ...log, objects: log.objects.slice(-1) })).rules(options.key));
   const rules = first.facts.rules(options.key);
   return isDeepStrictEqual(rules, first.fold?.rules) ? first : read(rules);
+}
+
+/** For a caller that knows the rules. `takes` is shown every row, and says which of them count. */
+export async function foldUnder(
+  log: TableLog,
+  rules: StateRules | undefined,
+  options: FoldOptions & Spilling & { readonly takes?: (row: JsonObject) => boolean },
+): Promise<Folded> {
+  const fold = rules && new Fold(rules, options);
+  const runs = new Runs(options.scratch);
+  for await (const some of rowsOf(log)) {
+    for (const row of some) if (options.takes?.(row) ?? true) fold?.add(row);
+    if (fold && fold.bytes >= (options.runBytes ?? RUN_BYTES)) await runs.add(fold.drain());
+  }
+  async function* settled(): AsyncIterable<SettledKey> {
+    if (fold) for await (const { id, lines } of runs.mergedWith(fold.drain())) yield { id, ...fold.settle(id, lines) };
+  }
+  return { fold, settled: settled() };
 }

@@ -23,7 +23,14 @@ export async function lakeWith(events, flags = {}) {
   const lakemark = deployment({ flags: { primaryKey: ['id'], ...flags } });
   await lakemark.send(events);
   const warnings = async ({ exact = false, ofWriters = true } = {}) =>
-    (await lakeStatus(lakemark.lake, parseFlags(lakemark.flags), { exact, ofWriters })).warnings;
+    (
+      await lakeStatus(lakemark.lake, parseFlags(lakemark.flags), {
+        exact,
+        ofWriters,
+        scratch: new MemoryStore(),
+        runBytes: 1,
+      })
+    ).warnings;
   const set = (...settings) => {
     lakemark.flags = applySettings(lakemark.flags, settings);
   };

@@ -2,8 +2,7 @@
 // are loaded without `asSnapshot`, and all that came before a resync.
 import type { JsonObject } from '../../json/object.ts';
 import { POSITION_CLASS } from '../../model/position.ts';
-import { commandLine, counted } from '../../model/wording.ts';
-import type { LogFacts } from '../../state/facts.ts';
+import { commandLine } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
 import type { StateRules } from '../../state/rules.ts';
@@ -12,6 +11,7 @@ import { isTruncate } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { erasedKeysBack } from './erased-keys.ts';
 import { overruled } from './overruled.ts';
+import { type Reading, rowsCounted } from './reading.ts';
 
 /** What the rows of one class have in common within an era. */
 interface Group {
@@ -39,12 +39,13 @@ export class Backfills {
     else if (stamp.changedAt !== undefined) note(this.#sent, stamp, Math.min(stamp.changedAt, stamp.publishedAt));
   }
 
-  async warnings(read: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
+  async warnings(reading: Reading): Promise<string[]> {
+    const { read, facts, status } = reading;
     const rules = facts.rules();
     const loaded = [...this.#loaded.values()].filter(({ rank }) => rank > facts.lastReload);
     if (!rules || loaded.length === 0 || this.#sent.size === 0) return [];
-    const fault = this.#tooOld(loaded, facts.lastReload) ?? (await this.#overruling(loaded, read, rules, isSample));
-    return [...(await erasedKeysBack(read, rules, isSample)), ...(fault ? [fault] : [])];
+    const fault = this.#tooOld(loaded, facts.lastReload) ?? (await this.#overruling(loaded, reading, rules));
+    return [...(await erasedKeysBack(read, rules, status.sampled)), ...(fault ? [fault] : [])];
   }
 
   /** By the time of the files. */
@@ -60,23 +61,18 @@ export class Backfills {
   }
 
   /** By the values of their rows. */
-  async #overruling(
-    loaded: readonly Group[],
-    read: TableLog,
-    rules: StateRules,
-    isSample: boolean,
-  ): Promise<string | undefined> {
+  async #overruling(loaded: readonly Group[], reading: Reading, rules: StateRules): Promise<string | undefined> {
     const outranked = [...this.#sent.values()].filter((each) => loaded.some(({ rank }) => rank > each.rank));
     if (outranked.length === 0) return undefined;
-    const { differing, outdated, isWhole } = await overruled(read, rules);
-    const rows = (count: number): string => `${isWhole && !isSample ? '' : 'at least '}${counted(count, 'row')}`;
-    const subject = `In ${read.table.name}, a backfill`;
+    const { differing, outdated, isWhole } = await overruled(reading, rules);
+    const rows = (count: number): string => rowsCounted(reading, count, isWhole);
+    const subject = `In ${this.#log.table.name}, a backfill`;
     const advice = `That is right only if its export is the newer. If it may not be, ${this.#cure}.`;
     if (outdated > 0) return `${subject} has put back an earlier version of ${rows(outdated)}. ${advice}`;
     if (differing > 0) return `${subject} overrules what the source last sent for ${rows(differing)}. ${advice}`;
     // Between two eras there may be a reload that the sample lacks.
     const isInOneEra = outranked.some((each) => loaded.some(({ rank }) => eraOf(rank) === eraOf(each.rank)));
-    if (!isSample || !isInOneEra) return undefined;
+    if (!reading.status.sampled || !isInOneEra) return undefined;
     return `${subject} without asSnapshot may overrule the snapshot. "lakemark status --exact" compares them.`;
   }
 

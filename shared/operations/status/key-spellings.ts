@@ -4,11 +4,11 @@ import { textOf } from '../../json/text.ts';
 import { commandLine } from '../../model/wording.ts';
 import { booleanOf, isNumberText } from '../../schema/conversion.ts';
 import { microsOf } from '../../schema/times.ts';
-import type { LogFacts } from '../../state/facts.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
 import { type Rank, stampOf } from '../../state/stamp.ts';
 import type { TableLog } from '../../state/table-log.ts';
+import type { Reading } from './reading.ts';
 
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
@@ -38,7 +38,7 @@ export class KeySpellings {
     }
   }
 
-  warnings(_: TableLog, { lastReload }: LogFacts): string[] {
+  warnings({ facts: { lastReload } }: Reading): string[] {
     const { name } = this.#log.table;
     const current = (forms: ReadonlyMap<string, Rank> | undefined): string[] =>
       [...(forms ?? [])].flatMap(([form, rank]) => (rank > lastReload ? form : []));

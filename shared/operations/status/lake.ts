@@ -8,11 +8,11 @@ import { collect, mapConcurrently } from '../../model/collections.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { messageOf } from '../../model/errors.ts';
 import { commandLine, flagCommand, listed } from '../../model/wording.ts';
-import { checkLog } from '../../state/check.ts';
+import { givesCause } from '../../state/check.ts';
 import { doubtsAbout } from '../../state/doubts.ts';
-import type { LogFacts } from '../../state/facts.ts';
 import { gapsIn } from '../../state/gaps.ts';
-import { openLog, type TableLog } from '../../state/table-log.ts';
+import { foldUnder, openLog, type Spilling, type TableLog } from '../../state/table-log.ts';
+import { DoubtTally } from '../../state/tally.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { BackfillColumns } from './backfill-columns.ts';
 import { Backfills } from './backfills.ts';
@@ -24,6 +24,7 @@ import { idleRules } from './idle-rules.ts';
 import { KeyClashes } from './key-clashes.ts';
 import { KeySpellings } from './key-spellings.ts';
 import { NullCells } from './null-cells.ts';
+import type { Reading } from './reading.ts';
 import { unannouncedRenames } from './renamed-tables.ts';
 import { SecondSnapshots } from './second-snapshots.ts';
 import { StaleRows } from './stale-rows.ts';
@@ -34,7 +35,7 @@ import { Truncations } from './truncations.ts';
 /** Of each table, so that the answer comes in seconds however large the lake is. */
 const SAMPLE = { bytes: 16 * 1024 * 1024, objects: 200 };
 
-export interface Inspection {
+export interface Inspection extends Spilling {
   /** Reads the whole log. */
   readonly exact: boolean;
   /** The flags are those of the lake's writers, and not just the defaults. */
@@ -56,7 +57,7 @@ export interface LakeStatus {
 /** Sees the rows that `status` reads of one table, and then says what is wrong with them. */
 interface Check {
   readonly add: RowObserver;
-  warnings(read: TableLog, facts: LogFacts, isSample: boolean): string[] | Promise<string[]>;
+  warnings(reading: Reading): string[] | Promise<string[]>;
 }
 
 interface Inspected extends Sample {
@@ -167,10 +168,19 @@ async function stateWarnings(own: Inspected, all: readonly Inspected[], options:
       `${status.name} has DDL or truncates but no rows. If those of ${namesake.status.name} are its rows, rename one table to the other with a rule, and reload it.`,
     );
   }
-  const fold = await checkLog(read, facts, rules, options.exact ? Infinity : undefined);
-  warnings.push(...(await doubtsAbout(read, { facts, fold, isSample: status.sampled })), ...found);
-  for (const check of checks) warnings.push(...(await check.warnings(read, facts, status.sampled)));
+  const reading = { ...own, spilling: options };
+  warnings.push(...(await doubtsOf(reading)), ...found);
+  for (const check of checks) warnings.push(...(await check.warnings(reading)));
   return status.sampled ? warnings : [...warnings, ...(await unannouncedRenames(own, all))];
+}
+
+/** Those of every reader. */
+async function doubtsOf({ read, facts, status, spilling }: Reading): Promise<string[]> {
+  const rules = facts.rules();
+  const folded = rules && givesCause(read, facts, rules) ? await foldUnder(read, rules, spilling) : undefined;
+  const tally = new DoubtTally(read, facts, rules);
+  for await (const { state } of folded?.settled ?? []) tally.add(state);
+  return doubtsAbout(read, { facts, fold: folded?.fold, tally, isSample: status.sampled });
 }
 
 function keyless({ name, columns }: TableStatus, { flags }: LakeTable, ofWriters: boolean): string {

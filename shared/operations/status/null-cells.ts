@@ -2,7 +2,6 @@
 import type { JsonObject } from '../../json/object.ts';
 import { type Json, quote, textOf } from '../../json/text.ts';
 import { commandLine, listed, shellWord } from '../../model/wording.ts';
-import type { LogFacts } from '../../state/facts.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
 import { namedScopes } from '../../state/scope.ts';
@@ -10,6 +9,7 @@ import { type Rank, stampOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
 import { Comparer } from '../verify/values.ts';
+import type { Reading } from './reading.ts';
 
 const EMPTY = '""';
 
@@ -38,7 +38,7 @@ export class NullCells {
     }
   }
 
-  async warnings(log: TableLog, { lastReload, scopes }: LogFacts): Promise<string[]> {
+  async warnings({ read: log, facts: { lastReload, scopes } }: Reading): Promise<string[]> {
     const { name, flags } = log.table;
     if (namedScopes(scopes).length === 0) return [];
     const isEmptyMeant = this.#lastNull > lastReload || flags.csvNull !== undefined;

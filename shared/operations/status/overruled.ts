@@ -1,14 +1,19 @@
 import { includesColumn } from '../../flags/conflicts.ts';
+import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
-import { foldNewest } from '../../state/check.ts';
+import type { Json } from '../../json/text.ts';
 import { isLoaded } from '../../state/file-order.ts';
-import type { StateRow } from '../../state/history.ts';
+import { rowOf } from '../../state/fold.ts';
 import { memberOf, metaOf, rowKeysFinder } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
-import { eachRow, type TableLog } from '../../state/table-log.ts';
+import { eachRow } from '../../state/table-log.ts';
 import { Comparer } from '../verify/values.ts';
+import { liveRowsBeside, type Reading } from './reading.ts';
+
+/** So many rows are looked for among the source's earlier ones. */
+const SUSPECTS = 100_000;
 
 interface Overruled {
   /** The source's last word on them is another row, or a delete. After a reload that is to be expected. */
@@ -19,46 +24,40 @@ interface Overruled {
 }
 
 /** Holds the loaded rows of the state to what the source's changes alone would give. */
-export async function overruled(log: TableLog, rules: StateRules): Promise<Overruled> {
-  const keysOf = rowKeysFinder(rules.key);
-  const idOfRow = (row: JsonObject): string => keysOf(row)?.id ?? '';
-  const all = await foldNewest(log, rules);
-  const loaded = new Map<string, StateRow>();
-  for (const state of all.rows({ sorted: false }))
-    if (!state.deleted && isLoaded(state.last)) loaded.set(idOfRow(state.last.row), state);
-  const isSent = (row: JsonObject): boolean =>
-    loaded.has(idOfRow(row)) && stampOf(row, log.resyncs).changedAt !== undefined;
-
+export async function overruled(reading: Reading, rules: StateRules): Promise<Overruled> {
+  const { read: log } = reading;
   const comparer = await Comparer.of(log);
-  const sent = await foldNewest(log, rules, {
-    takes(row) {
-      if (!isSent(row)) return isTruncate(row);
-      comparer.add(row);
-      return true;
-    },
-  });
+  const isSent = (row: JsonObject): boolean => stampOf(row, log.resyncs).changedAt !== undefined;
+  function takes(row: JsonObject): boolean {
+    if (isSent(row) && !isTruncate(row)) comparer.add(row);
+    return isSent(row) || isTruncate(row);
+  }
   const computed = Object.keys(log.table.flags.computedColumns);
-  function differs(id: string, ours: JsonObject): boolean {
-    const theirs = loaded.get(id)?.columns();
-    const shared = theirs?.names.filter((name) => memberOf(ours, name) && !includesColumn(computed, name)) ?? [];
-    return comparer.differing(ours, theirs, shared, { mayBeCsv: true }).length > 0;
+  function differs(sent: JsonObject, loaded: JsonObject): boolean {
+    const shared = loaded.names.filter((name) => memberOf(sent, name) && !includesColumn(computed, name));
+    return comparer.differing(sent, loaded, shared, { mayBeCsv: true }).length > 0;
   }
 
-  const suspects = new Set<string>();
+  const suspects = new Map<string, Json>();
   let differing = 0;
-  for (const { id, lines } of sent.drain()) {
-    const { state, isEmptied } = sent.settle(id, lines);
-    if (!loaded.has(id) || (state.last.effect !== 'delete' && !differs(id, state.columns()))) continue;
-    suspects.add(id);
-    if (!isEmptied) differing++;
+  for await (const [{ id, state }, sent] of liveRowsBeside(reading, rules, takes)) {
+    if (!sent || !isLoaded(state.last)) continue;
+    if (sent.state.last.effect !== 'delete' && !differs(sent.state.columns(), state.columns())) continue;
+    if (suspects.size < SUSPECTS) suspects.set(detach(id), detach(state.columns().text));
+    if (!sent.isEmptied) differing++;
   }
+  const isWhole = suspects.size < SUSPECTS;
+  if (suspects.size === 0) return { differing, outdated: 0, isWhole };
+
+  const keysOf = rowKeysFinder(rules.key);
   let outdated = 0;
-  if (suspects.size > 0) {
-    await eachRow(log, (row) => {
-      const [id, meta] = [idOfRow(row), metaOf(row)];
-      const isWhole = meta.string('op') !== 'd' && !meta.has('partial');
-      if (suspects.has(id) && isSent(row) && isWhole && !differs(id, row)) outdated += Number(suspects.delete(id));
-    });
-  }
-  return { differing, outdated, isWhole: all.isWhole && sent.isWhole };
+  await eachRow(log, (row) => {
+    const [id, meta] = [keysOf(row)?.id ?? '', metaOf(row)];
+    const loaded = suspects.get(id);
+    const isWholeRow = meta.string('op') !== 'd' && !meta.has('partial');
+    if (!loaded || !isSent(row) || !isWholeRow || differs(row, rowOf(loaded))) return;
+    suspects.delete(id);
+    outdated++;
+  });
+  return { differing, outdated, isWhole };
 }

@@ -1,14 +1,13 @@
 // A snapshot does not mention the rows that were deleted, or stopped matching a filter, while no connector ran.
 import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted } from '../../model/wording.ts';
-import { foldNewest } from '../../state/check.ts';
-import type { LogFacts } from '../../state/facts.ts';
-import { metaOf, rowKeysFinder } from '../../state/keys.ts';
+import { metaOf } from '../../state/keys.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
-import { eachRow, type TableLog } from '../../state/table-log.ts';
+import type { TableLog } from '../../state/table-log.ts';
 import { kindOfCreate } from './creates.ts';
+import { liveRowsBeside, type Reading } from './reading.ts';
 
 export class SecondSnapshots {
   readonly #log: TableLog;
@@ -34,7 +33,8 @@ export class SecondSnapshots {
     if (!start || (isSame ? arrivedBefore(stamp, start) : time > (start.changedAt ?? 0))) this.#start = stamp;
   }
 
-  async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
+  async warnings(reading: Reading): Promise<string[]> {
+    const { read: log, facts, status } = reading;
     const [start, rules] = [this.#start, facts.rules()];
     if (!start || !rules || start.rank < facts.lastReload) return [];
     // Merged tables and shards each have snapshots of their own, and a reload would empty them all.
@@ -46,35 +46,27 @@ export class SecondSnapshots {
       arrivedBefore(stamp, start) &&
       (eraOf(stamp.rank) !== eraOf(start.rank) || sharedPlaceOf(stamp.rank) !== sharedPlaceOf(start.rank));
 
-    const keysOf = rowKeysFinder(rules.key);
-    const fold = await foldNewest(log, rules);
-    const left = new Set<string | undefined>();
-    for (const { deleted, last } of fold.rows({ sorted: false }))
-      if (!deleted && isEarlier(last)) left.add(keysOf(last.row)?.id);
-    let [lastBefore, firstAfter] = [0, Infinity];
-    await eachRow(log, (row) => {
+    let [left, lastBefore, firstAfter] = [0, 0, Infinity];
+    function isLater(row: JsonObject): boolean {
       const stamp = stampOf(row, log.resyncs);
-      const time = stamp.changedAt;
-      if (isEarlier(stamp)) {
-        lastBefore = Math.max(lastBefore, time ?? 0);
-      } else {
-        left.delete(keysOf(row)?.id);
-        firstAfter = Math.min(firstAfter, time ?? Infinity);
-      }
-    });
-    if (left.size === 0) return [];
+      if (isEarlier(stamp)) lastBefore = Math.max(lastBefore, stamp.changedAt ?? 0);
+      else firstAfter = Math.min(firstAfter, stamp.changedAt ?? Infinity);
+      return !isEarlier(stamp);
+    }
+    for await (const [, later] of liveRowsBeside(reading, rules, isLater)) if (!later) left++;
+    if (left === 0) return [];
 
     const { name } = log.table;
     const subject = `In ${name}, the snapshot of ${new Date(start.changedAt ?? 0).toISOString()}`;
     // The rest of the log may have other sources, which a reload would empty.
-    if (isSample) return [`${subject} may lack rows of the state. "lakemark status --exact" compares them.`];
+    if (status.sampled) return [`${subject} may lack rows of the state. "lakemark status --exact" compares them.`];
     const since = new Date(lastBefore + 1).toISOString();
     const cure =
       lastBefore < firstAfter
         ? commandLine('resync', name, '--since', since, '--source-clock', '--reload')
         : `${commandLine('resync', name, '--reload')} and have the table sent again`;
     return [
-      `${subject} lacks ${fold.isWhole ? '' : 'at least '}${counted(left.size, 'row')} of the state, as after deletes that were never sent. If it has ended, was of the whole table and has no row in the quarantine, run ${cure}.`,
+      `${subject} lacks ${counted(left, 'row')} of the state, as after deletes that were never sent. If it has ended, was of the whole table and has no row in the quarantine, run ${cure}.`,
     ];
   }
 }

@@ -6,14 +6,13 @@ import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
 import { notesPrefix } from '../../model/paths.ts';
-import { commandLine, counted, flagCommand } from '../../model/wording.ts';
-import { foldNewest } from '../../state/check.ts';
+import { commandLine, flagCommand } from '../../model/wording.ts';
 import { SEND_AGAIN } from '../../state/doubts.ts';
-import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { canonicalOf } from '../verify/values.ts';
+import { liveRows, type Reading, rowsCounted } from './reading.ts';
 
 interface Staleness {
   readonly isStale: (columns: JsonObject) => boolean;
@@ -42,7 +41,8 @@ export class StaleRows {
     for (const each of this.#possible) if (!this.#seen.has(each) && each.isStale(row)) this.#seen.add(each);
   }
 
-  async warnings(log: TableLog, facts: LogFacts, isSample: boolean): Promise<string[]> {
+  async warnings(reading: Reading): Promise<string[]> {
+    const { read: log, facts } = reading;
     const rules = facts.rules();
     const { name: table, flags, sourceNames } = log.table;
     const found = facts.layouts.renames(log.ddl, sourceNames, this.#noted);
@@ -58,27 +58,20 @@ export class StaleRows {
       .map(([old, name]) => renamed(table, old, name));
     return [
       ...uncovered.map(([old, name]) => inTheClear(table, old, name)),
-      ...(await this.#inState(log, rules, renames, isSample)),
+      ...(await this.#inState(reading, rules, renames)),
     ];
   }
 
-  async #inState(
-    log: TableLog,
-    rules: StateRules | undefined,
-    renames: readonly Staleness[],
-    isSample: boolean,
-  ): Promise<string[]> {
+  async #inState(reading: Reading, rules: StateRules | undefined, renames: readonly Staleness[]): Promise<string[]> {
     const counts = new Map([...this.#seen, ...renames].map((each) => [each, 0]));
     if (!rules || counts.size === 0) return [];
-    const fold = await foldNewest(log, rules);
-    for (const { deleted, columns } of fold.rows({ sorted: false })) {
-      for (const [each, count] of deleted ? [] : counts) if (each.isStale(columns())) counts.set(each, count + 1);
+    for await (const { columns } of liveRows(reading, rules)) {
+      for (const [each, count] of counts) if (each.isStale(columns())) counts.set(each, count + 1);
     }
-    const isWhole = !isSample && fold.isWhole;
     return [...counts].flatMap(([each, count]) => {
-      if (count > 0) return each.warning(`${isWhole ? '' : 'at least '}${counted(count, 'row')}`);
+      if (count > 0) return each.warning(rowsCounted(reading, count));
       // The rows from before a rename are just those that a sample of the newest lacks.
-      return !isWhole && renames.includes(each) ? each.warning('older rows') : [];
+      return reading.status.sampled && renames.includes(each) ? each.warning('older rows') : [];
     });
   }
 }
