@@ -14,6 +14,7 @@ const COMMANDS: Record<string, () => Promise<{ default: Command }>> = {
   sql: () => import('./commands/sql.ts'),
   compact: () => import('./commands/compact.ts'),
   status: () => import('./commands/status.ts'),
+  dismiss: () => import('./commands/dismiss.ts'),
   replay: () => import('./commands/replay.ts'),
   resync: () => import('./commands/resync.ts'),
   erase: () => import('./commands/erase.ts'),

@@ -80,6 +80,7 @@ test('the commands, each of which the program lists and explains with an example
   ).toMatchInlineSnapshot(`
     [
       "compact --flags --set --lake --table --rebuild",
+      "dismiss id... --flags --set --lake --undo",
       "enrich ?input... --flags --set --transform",
       "erase table --flags --set --key --match --keys --matches --no-hash-secret --lake --database --yes --json",
       "expire ?table --flags --set --before --drop-keyless --lake --database --yes --json",

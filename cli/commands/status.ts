@@ -1,7 +1,7 @@
 import { DEFAULT_FLAGS, type Flags } from '../../shared/flags/schema.ts';
 import { requireLake } from '../../shared/log/version.ts';
 import { messageOf } from '../../shared/model/errors.ts';
-import { counted } from '../../shared/model/wording.ts';
+import { counted, listed } from '../../shared/model/wording.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { quarantineStatus, rejections } from '../../shared/operations/status/quarantine.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
@@ -50,7 +50,8 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
   const { tables, ...found } = await withScratch((scratch) =>
     lakeStatus(lake, flags ?? DEFAULT_FLAGS, { ...inspection, scratch }),
   );
-  const warnings = flags ? found.warnings : [WITHOUT_FLAGS, ...found.underAnyFlags];
+  const withoutFlags = { warnings: [WITHOUT_FLAGS, ...found.underAnyFlags], dismissed: [], waitingRules: [] };
+  const { warnings, dismissed, waitingRules } = flags ? found : withoutFlags;
   // The quarantine has a read grant of its own, and the rest is worth seeing without it.
   const codes = await quarantineStatus(lake).catch((error: unknown) => {
     say(`lakemark: cannot read the quarantine: ${messageOf(error)}`);
@@ -62,10 +63,12 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
   });
 
   if (options.json) {
-    const listed = tables.map(({ columns: _, ...table }) => table);
-    return printLines([JSON.stringify({ lake: lake.uri, tables: listed, quarantine: quarantine ?? null, warnings })]);
+    const shown = tables.map(({ columns: _, ...table }) => table);
+    const overview = { lake: lake.uri, tables: shown, quarantine: quarantine ?? null };
+    return printLines([JSON.stringify({ ...overview, warnings, dismissed, waitingRules })]);
   }
   await print(tablesText(tables, Date.now()));
+  if (waitingRules.length > 0) await print(lines(`No table has come yet for these rules: ${listed(waitingRules)}.`));
   for (const { code, events, lastPublishedAt, source, reason, next } of quarantine ?? []) {
     await print(
       lines(
@@ -80,8 +83,11 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
   if (quarantine?.length === 0) await print(lines('Nothing is quarantined.'));
   if (warnings.length > 0)
     await print(lines('', ...warnings.map((warning) => `Warning: ${withOptions(warning, options)}`)));
+  if (dismissed.length > 0)
+    await print(lines(`Dismissed: ${counted(dismissed.length, 'warning')}, which --json lists.`));
   if (options.flags === undefined) say(DEFAULTS_ONLY);
-  else if (warnings.length === 0) await print(lines(quarantine?.length ? 'No other warnings.' : 'No warnings.'));
+  else if (warnings.length === 0)
+    await print(lines(quarantine?.length || dismissed.length ? 'No other warnings.' : 'No warnings.'));
 }
 
 async function showQuarantine(lake: ObjectStore, { quarantine: code, json }: StatusOptions): Promise<void> {

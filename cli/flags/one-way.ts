@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { includesColumn, isExcluded } from '../../shared/flags/conflicts.ts';
-import { newPathOf, withRenames } from '../../shared/flags/renames.ts';
+import { includesColumn } from '../../shared/flags/conflicts.ts';
+import { withRenames } from '../../shared/flags/renames.ts';
 import type { Flags } from '../../shared/flags/schema.ts';
 import { type ResolvedTable, resolveTable } from '../../shared/flags/tables.ts';
+import { treatmentOf } from '../../shared/flags/treatment.ts';
 import { shellWord } from '../../shared/model/wording.ts';
 
 /** Ingest applies these, so a change reaches no row that is already written. */
@@ -35,6 +36,11 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
     steps.push('earlier rows keep their _meta.key, but current state reads them under the new primaryKey');
   }
   if (flags.skip && !old.skip) steps.push('its events will be dropped, and cannot be replayed');
+  if (old.skip && !flags.skip) {
+    steps.push(
+      'the table lacks the changes that were skipped. Run "lakemark resync TABLE --reload" if it has rows, and have it sent whole',
+    );
+  }
   const changed = ROW_FLAGS.filter((flag) => !isDeepStrictEqual(old[flag], flags[flag]));
   if (changed.length > 0) {
     steps.push(
@@ -48,7 +54,7 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
 
   const named = [old, flags].flatMap((each) => [each.excludeColumns, each.hashColumns, each.includeColumns ?? []]);
   for (const column of new Set(named.flat())) {
-    const [was, is] = [treatment(old, column), treatment(flags, column)];
+    const [was, is] = [treatmentOf(old, column), treatmentOf(flags, column)];
     if (was === is) continue;
     if (was === 'hashed' || is === 'hashed') steps.push(...forkOfKey(flags, column, is === 'hashed'));
     steps.push(
@@ -67,10 +73,4 @@ function forkOfKey({ primaryKey }: ResolvedTable['flags'], column: string, isHas
   return [
     `${primaryKey ? `"${column}" is a key column, so` : `if "${column}" is a key column,`} the state forks: each row gets a second key, and its old copy is never updated or deleted. To cure that, run ${cure}`,
   ];
-}
-
-function treatment(flags: ResolvedTable['flags'], named: string): 'left out' | 'hashed' | 'in the clear' {
-  const column = newPathOf(flags.renameColumns, named);
-  if (isExcluded(flags, column)) return 'left out';
-  return includesColumn(flags.hashColumns, column) ? 'hashed' : 'in the clear';
 }

@@ -18,6 +18,8 @@ import { DamagedObjectError } from './read.ts';
 /** An event that drops a database does not name its tables. No table's folder starts with `_`. */
 const OF_ALL_TABLES = `${LAKE.log}_`;
 
+const OF_THE_LAKE: readonly Note['kind'][] = ['transform', 'dismissed'];
+
 const ddlNote = z.object({
   kind: z.literal('ddl'),
   effect: z.enum(DDL_EFFECTS),
@@ -49,6 +51,18 @@ const unkeyedNote = z.object({ kind: z.literal('unkeyed'), epoch: z.int() });
 /** A `where` with this fingerprint has kept rows out in an epoch. */
 const filterNote = z.object({ kind: z.literal('filter'), where: z.string(), sourceName: z.string(), epoch: z.int() });
 
+/** The flags that shaped some of an epoch's rows. `at` is the publish time of a row with which a writer took them up. */
+const rulesNote = z.object({
+  kind: z.literal('rules'),
+  fingerprints: z.record(z.string(), z.string()),
+  excludeColumns: z.array(z.string()),
+  hashColumns: z.array(z.string()),
+  includeColumns: z.array(z.string()).optional(),
+  sourceName: z.string(),
+  epoch: z.int(),
+  at: z.string(),
+});
+
 /** The source's columns, in rows from which a column rule has left some out. */
 const layoutNote = z.object({ kind: z.literal('layout'), names: z.array(z.string()).readonly() });
 
@@ -63,6 +77,9 @@ const inputNote = z.object({
 
 /** Of the whole lake: some writer runs a transform, so one that has none would write other rows. */
 const transformNote = z.object({ kind: z.literal('transform') });
+
+/** Of the whole lake: someone has found the warning with this id harmless. */
+const dismissedNote = z.object({ kind: z.literal('dismissed'), id: z.string() });
 
 export const givenType = z.custom<GivenType>((type) => typeof type === 'string' && GIVEN_TYPE.test(type));
 
@@ -82,20 +99,24 @@ const note = z.discriminatedUnion('kind', [
   typesNote,
   unkeyedNote,
   filterNote,
+  rulesNote,
   layoutNote,
   inputNote,
   transformNote,
+  dismissedNote,
 ]);
 
 export type DdlNote = z.output<typeof ddlNote>;
 export type InputNote = z.output<typeof inputNote>;
 export type Resync = z.output<typeof resyncNote>;
+export type RulesNote = z.output<typeof rulesNote>;
 export type TypesNote = z.output<typeof typesNote>;
 export type Note = z.output<typeof note>;
 
-/** Its name comes from what it says, so writing it again adds nothing. Types that are declared again get the later time. */
+/** Its name comes from what it says, so writing it again adds nothing. Types and rules that come again get the new time. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
   const [key, body] = [noteKey(table, content), bodyOf(content)];
+  if (content.kind === 'rules') return store.put(key, body);
   if ((await store.putIfAbsent(key, body)) || content.kind !== 'types') return;
   const [stored] = await readNote(store, key).catch((error) =>
     error instanceof DamagedObjectError ? [] : Promise.reject(error),
@@ -123,14 +144,28 @@ export async function editTypesNotes(
 }
 
 export function noteKey(table: string, content: Note): string {
-  const said = content.kind === 'types' ? [content.sourceName, content.types] : content;
-  const isOfAll = content.kind === 'transform' || (content.kind === 'ddl' && content.effect === 'database_dropped');
+  const untimed = content.kind === 'rules' ? { ...content, at: undefined } : content;
+  const said = content.kind === 'types' ? [content.sourceName, content.types] : untimed;
+  const isOfAll =
+    OF_THE_LAKE.includes(content.kind) || (content.kind === 'ddl' && content.effect === 'database_dropped');
   const prefix = isOfAll ? OF_ALL_TABLES : notesPrefix(table);
   return `${prefix}${content.kind}-${digestOf(JSON.stringify(said))}.json`;
 }
 
 export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 32);
+}
+
+/** Of the flags that make or place rows, by their names, as in `computedColumns.vat`. An expression may quote a value. */
+export function fingerprintsOf(flags: TableFlags): Record<string, string> {
+  const { where, routeTo, deleteWhen, orderBy, computedColumns } = flags;
+  const rules = [
+    ...Object.entries({ where, routeTo, orderBy: orderBy?.join() }),
+    // That only says that no row is a delete, as is so without it.
+    ['deleteWhen', deleteWhen === 'false' ? undefined : deleteWhen],
+    ...Object.entries(computedColumns).map(([name, source]) => [`computedColumns.${name}`, source]),
+  ];
+  return Object.fromEntries(rules.flatMap(([name, text]) => (text === undefined ? [] : [[name, digestOf(text)]])));
 }
 
 function bodyOf(content: Note): Buffer {
@@ -178,7 +213,7 @@ export async function readNotes(
   tables: readonly string[],
   kinds: readonly Note['kind'][] = ['ddl', 'resync', 'unkeyed', 'input'],
 ): Promise<Note[]> {
-  const ofAll = kinds.includes('ddl') || kinds.includes('transform') ? [OF_ALL_TABLES] : [];
+  const ofAll = kinds.some((kind) => kind === 'ddl' || OF_THE_LAKE.includes(kind)) ? [OF_ALL_TABLES] : [];
   const prefixes = [...tables.map(notesPrefix), ...ofAll];
   const listed = await Promise.all(prefixes.map((prefix) => collect(store.list(prefix))));
   const keys = listed.flat().map(({ key }) => key);

@@ -71,10 +71,14 @@ export class WriterTerms {
     }
   }
 
+  /** The last that starts with a truncate, or 0. */
+  reloadEpochOf(table: string): number {
+    return Math.max(0, ...this.#all.flatMap((each) => (each.table === table && each.reload ? each.epoch : [])));
+  }
+
   /** Whether a table has been hashed with several secrets from this epoch on; by default, since its last reload. */
-  hasSeveralSecrets(table: string, epoch?: number): boolean {
+  hasSeveralSecrets(table: string, from = this.reloadEpochOf(table)): boolean {
     const own = this.#all.filter((each) => each.table === table);
-    const from = epoch ?? Math.max(0, ...own.flatMap((each) => (each.reload ? each.epoch : [])));
     return new Set(own.flatMap((each) => (each.epoch >= from && each.secret) || [])).size > 1;
   }
 

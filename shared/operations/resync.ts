@@ -22,7 +22,7 @@ import { FORMAT_VERSION } from '../model/paths.ts';
 import { epochOf } from '../model/position.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
 import { metaOf } from '../state/keys.ts';
-import { isBackfill, isSince, stampOf } from '../state/stamp.ts';
+import { isSince, lacksProducer, stampOf } from '../state/stamp.ts';
 import { isTruncate } from '../state/steps.ts';
 import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -66,7 +66,7 @@ export async function resyncSince(log: TableLog, asked: Resync, reload: boolean)
     const isAfter = isSince(row, resync);
     const { rank } = stampOf(row, log.resyncs);
     if (!isAfter && rank > highestBefore) highestBefore = rank;
-    if (isAfter && isTruncate(row) && isBackfill(row) && rank < firstReloadAfter) firstReloadAfter = rank;
+    if (isAfter && isTruncate(row) && lacksProducer(row) && rank < firstReloadAfter) firstReloadAfter = rank;
     if (isAfter) after++;
     else before++;
     if (isAfter) epoch = Math.max(epoch, epochOf(metaOf(row)));
@@ -97,7 +97,7 @@ export async function resyncSince(log: TableLog, asked: Resync, reload: boolean)
 async function sparingBackfills(log: TableLog, resync: Resync): Promise<Resync> {
   let last: number | undefined;
   await eachRow(log, (row) => {
-    if (isBackfill(row) && isSince(row, resync)) last = Math.max(last ?? 0, stampOf(row, log.resyncs).publishedAt);
+    if (lacksProducer(row) && isSince(row, resync)) last = Math.max(last ?? 0, stampOf(row, log.resyncs).publishedAt);
   });
   return last === undefined ? resync : { ...resync, backfillsSince: formatPublishedAt(last + 1) };
 }

@@ -89,9 +89,11 @@ function ranking(
   prefix: string,
 ): Stage[] {
   const position = at(d, 'meta', 'position');
-  const isBackfill = PRODUCERS_FIELDS.map((name) => `${at(d, 'src', name)} IS NULL`).join(' AND ');
+  const lacksProducer = PRODUCERS_FIELDS.map((name) => `${at(d, 'src', name)} IS NULL`).join(' AND ');
   const passed = rules.resyncs.map(({ since, clock, backfillsSince }) => {
-    const from = backfillsSince ? `CASE WHEN ${isBackfill} THEN '${backfillsSince}' ELSE '${since}' END` : `'${since}'`;
+    const from = backfillsSince
+      ? `CASE WHEN ${lacksProducer} THEN '${backfillsSince}' ELSE '${since}' END`
+      : `'${since}'`;
     const published = `${at(d, 'f', COLUMN.publishedAt)} >= ${from}`;
     return `CASE WHEN ${clock === 'source' ? `coalesce(ts >= ${Date.parse(since)}, ${published})` : published} THEN '1' ELSE '0' END`;
   });

@@ -6,19 +6,24 @@ import { type DdlNote, renamedColumn } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
-import { counted, flagCommand, listed } from '../model/wording.ts';
+import { commandLine, counted, flagCommand, listed } from '../model/wording.ts';
 import { cureFor } from './cure.ts';
 import { deleteWhenFor } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
 import type { Fold } from './fold.ts';
 import { inputDoubts } from './input-doubts.ts';
 import type { TableKey } from './keys.ts';
+import { type Doubt, question, sift } from './questions.ts';
 import { SEVERAL_TABLES, soleTable } from './scope.ts';
 import { classOfRank, positionOf } from './stamp.ts';
 import type { TableLog } from './table-log.ts';
 import { concerns, DoubtTally } from './tally.ts';
 
 export const SEND_AGAIN = 'Have those rows sent again, as by an incremental snapshot.';
+
+export function reloadCure(table: string): string {
+  return `Run ${commandLine('resync', table, '--reload')}, and then have the table sent again.`;
+}
 
 const DDL: Readonly<Record<DdlEffect, (note: DdlNote) => string>> = {
   columns: (note) =>
@@ -52,7 +57,12 @@ interface Case extends Required<Findings> {
   readonly reload: string;
 }
 
+/** Without those that are dismissed. */
 export async function doubtsAbout(log: TableLog, findings: Findings): Promise<string[]> {
+  return (await sift(log.store, await allDoubts(log, findings))).warnings;
+}
+
+export async function allDoubts(log: TableLog, findings: Findings): Promise<Doubt[]> {
   const { facts, fold, isSample = false } = findings;
   const { name, presentName } = log.table;
   if (presentName) return [`${name} is an earlier name of ${presentName}, and lacks the later changes. Read that one.`];
@@ -60,8 +70,7 @@ export async function doubtsAbout(log: TableLog, findings: Findings): Promise<st
   for (const row of fold?.rows({ sorted: false }) ?? []) tally.add(row);
   const isWhole = !isSample && fold?.isWhole !== false;
   const rows = (count: number, noun = 'row'): string => `${isWhole ? '' : 'at least '}${counted(count, noun)}`;
-  const reload = `Run "lakemark resync ${name} --reload", and then have the table sent again.`;
-  const found: Case = { log, name, facts, fold, tally, isSample, isWhole, rows, reload };
+  const found: Case = { log, name, facts, fold, tally, isSample, isWhole, rows, reload: reloadCure(name) };
   const others = [ofOrder, ofMissingKeys, ofKeys, ofValues, ofFiles, ofFlags, ofDdl].flatMap((of) => [...of(found)]);
   return [...new Set([...(await ofLosses(found)), ...others])];
 }
@@ -121,9 +130,13 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<st
   }
 }
 
-function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<string> {
+function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<Doubt> {
   if (tally.fillerDeletes > 0) {
-    yield `In ${name}, deletes name a row that never was, with an empty value in the key ${namesOf(fold?.rules.key)}. The source may not log that column for a delete: check primaryKey against the table's replica identity.`;
+    yield question(
+      ['filler', name, fold?.rules.key.columns, tally.fillerDeletes],
+      `In ${name}, deletes name a row that never was, with an empty value in the key ${namesOf(fold?.rules.key)}. The source may not log that column for a delete: check primaryKey against the table's replica identity.`,
+      'those keys really are empty',
+    );
   }
   for (const [column, count] of tally.underFormerName) {
     const old = fold?.rules.key.formerNames.get(column);
@@ -146,7 +159,7 @@ function* ofValues({ name, tally, rows }: Case): Iterable<string> {
   }
 }
 
-function* ofFiles({ log, name, facts, tally, rows, reload }: Case): Iterable<string> {
+function* ofFiles({ log, name, facts, tally, rows, reload }: Case): Iterable<Doubt> {
   const inputs = log.inputs.filter(({ epoch }) => !facts.isReloadedSince(epoch));
   yield* inputDoubts(name, inputs, reload);
   if (facts.lateFiles.ranks.some((rank) => !facts.isReloadedAfter(positionOf(rank)))) {
@@ -155,10 +168,18 @@ function* ofFiles({ log, name, facts, tally, rows, reload }: Case): Iterable<str
   const resyncFrom = (time: number): string => `lakemark resync ${name} --since ${new Date(time).toISOString()}`;
   const [loadedAgain, madeAgain] = [facts.secondStarts.since('load'), facts.secondStarts.since('topic')];
   if (loadedAgain !== undefined && !(tally.firstLoss ?? facts.reset)) {
-    yield `In ${name}, DMS's full load came again. It loses to older changes, and rows that it no longer has stay. Run "${resyncFrom(loadedAgain)} --reload". If its files were only copied again, the state is right.`;
+    yield question(
+      ['load', name, loadedAgain],
+      `In ${name}, DMS's full load came again. It loses to older changes, and rows that it no longer has stay. Run "${resyncFrom(loadedAgain)} --reload".`,
+      'its files were only copied again',
+    );
   }
   if (madeAgain !== undefined) {
-    yield `In ${name}, a sink's offsets started again at 0, as when a topic is made again, so later rows lose to earlier ones. Run "${resyncFrom(madeAgain)}". If older files were only copied late, the state is right.`;
+    yield question(
+      ['topic', name, madeAgain],
+      `In ${name}, a sink's offsets started again at 0, as when a topic is made again, so later rows lose to earlier ones. Run "${resyncFrom(madeAgain)}".`,
+      'older files were only copied late',
+    );
   }
   if (tally.perhapsMadeAgain > 0) {
     yield `In ${name}, a tombstone deleted ${rows(tally.perhapsMadeAgain)} that the same flush of Confluent's sink may have made again, since its files do not say which came first. ${SEND_AGAIN} Deletes as rows, without tombstonesAsDeletes, avoid it.`;

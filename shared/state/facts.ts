@@ -97,7 +97,17 @@ export class LogFacts extends Evidence {
   }
 
   isReloadedSince(epoch: number): boolean {
-    return this.isReloadedAfter(`${sortable(String(epoch))}-~`);
+    return this.isReloadedAfter(endOf(epoch));
+  }
+
+  /** The same, but only if the reload's truncate has been read. */
+  showsReloadSince(epoch: number): boolean {
+    return positionOf(this.lastReload) > endOf(epoch);
+  }
+
+  /** No row has followed the last reload. */
+  get endsWithReload(): boolean {
+    return this.#highest === this.lastReload;
   }
 
   override add(row: JsonObject): void {
@@ -160,4 +170,9 @@ export class LogFacts extends Evidence {
     if (kind === POSITION_CLASS.streamed) this.#firstPlacedAt = Math.min(this.#firstPlacedAt, changedAt);
     if (kind === POSITION_CLASS.unpositioned) this.#lastUnplacedAt = Math.max(this.#lastUnplacedAt, changedAt);
   }
+}
+
+/** A position after all of an epoch's. */
+function endOf(epoch: number): string {
+  return `${sortable(String(epoch))}-~`;
 }

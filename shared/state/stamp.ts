@@ -84,8 +84,8 @@ export function isPlacedPerKey(source: JsonObject): boolean {
 /** Some producers' snapshots have no time either, but one of these in their source. The views use them too. */
 export const PRODUCERS_FIELDS = ['table', 'collection', 'operation'];
 
-/** Whether no producer sent it: a plain row, or the truncate of a reload. */
-export function isBackfill(row: JsonObject): boolean {
+/** It is a plain row, or the truncate of a reload. */
+export function lacksProducer(row: JsonObject): boolean {
   const source = metaOf(row).object('source') ?? JsonObject.EMPTY;
   return changedAt(source) === undefined && PRODUCERS_FIELDS.every((name) => (source.get(name) ?? 'null') === 'null');
 }
@@ -93,7 +93,7 @@ export function isBackfill(row: JsonObject): boolean {
 export function isSince(row: JsonObject, { since, clock, backfillsSince }: Resync): boolean {
   const time = clock === 'source' ? changedAt(metaOf(row).object('source') ?? JsonObject.EMPTY) : undefined;
   if (time !== undefined) return time >= Date.parse(since);
-  return (row.string(COLUMN.publishedAt) ?? '') >= (backfillsSince && isBackfill(row) ? backfillsSince : since);
+  return (row.string(COLUMN.publishedAt) ?? '') >= (backfillsSince && lacksProducer(row) ? backfillsSince : since);
 }
 
 /** The rank without its resyncs. */

@@ -117,6 +117,27 @@ describe('sql', () => {
 describe('status', () => {
   const BAD = ['{"id":\x1b[2J', Buffer.from([0x7b, 0xff])];
 
+  test('lists a dismissed warning and a rule that waits apart from the warnings, until that is undone', async () => {
+    const { run } = await lakeWith(EVENTS);
+    const settings = ['primaryKey=id', 'hashColumns=nmae', 'tables.invoices.epoch=1'].flatMap((each) => [
+      '--set',
+      each,
+    ]);
+    const status = async () => JSON.parse((await run('status', '--json', ...settings)).stdout);
+    const [, id] = /"lakemark dismiss (\w+)"/.exec((await status()).warnings[0]);
+    expect((await run('dismiss', id)).code).toBe(0);
+    expect(await status()).toMatchObject({
+      warnings: [],
+      dismissed: [{ id, text: expect.stringContaining('"nmae"') }],
+      waitingRules: ['invoices'],
+    });
+    expect((await run('status', ...settings)).stdout).toMatch(/these rules: invoices\..*Dismissed: 1 warning/s);
+    expect((await run('dismiss', id, '--undo')).code).toBe(0);
+    expect((await status()).warnings).toHaveLength(1);
+    expect(await run('dismiss', id, '--undo')).toEqual(refusal('is not dismissed'));
+    expect(await run('dismiss', 't')).toEqual(refusal("no warning's id"));
+  });
+
   test('counts rows, pending objects and the quarantine, and warns of an idle rule', async () => {
     const { run } = await lakeWith([...EVENTS, ...BAD], { tableFormats: ['delta'] });
     const status = JSON.parse((await run('status', '--json', '--set', 'hashColumns=nmae')).stdout);

@@ -72,10 +72,10 @@ test('a snapshot that is read again with a computed column is not blamed on the 
 
 test('a filter that keeps out every row puts no blame on the rule or the key', async () => {
   const flags = { tables: { t: { primaryKey: ['id'], where: "row.name == 'ann'" } } };
-  const { lakemark, warnings, set } = await lakeWith([change('c', 1, ANN)], flags);
+  const { lakemark, warnings, set, dismiss } = await lakeWith([change('c', 1, ANN)], flags);
   expect(await warnings()).toEqual([]);
   set("tables.t.where=row.name in ['ann']");
-  await lakemark.lake.delete([/delete (log.*json)/.exec((await warnings())[0])[1]]);
+  await dismiss(/an earlier where/);
   await lakemark.send([change('c', 2, { ...BO, name: 'ann' })]);
   expect(await warnings()).toEqual([]);
 });

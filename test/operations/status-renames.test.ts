@@ -110,9 +110,8 @@ test('rows that have no note of their excluded column are compared without it', 
   expect(await warnings()).toEqual(only(/renameColumns.name=nick"/));
 });
 
-test('an excluded column that was dropped is settled by deleting the notes that the warning names', async () => {
+test('an excluded column that was dropped can be dismissed', async () => {
   const events = [change('c', 1, ANN), change('c', 2, { id: 2, shop: 7, city: 'Oslo' })];
-  const { lakemark, warnings } = await lakeWith(events, { excludeColumns: ['name'] });
-  await lakemark.lake.delete(await lakemark.keys(/delete (\S+)\*/.exec((await warnings())[0])[1]));
-  expect(await warnings()).toEqual([]);
+  const { dismiss } = await lakeWith(events, { excludeColumns: ['name'] });
+  await dismiss(/city took the place of the excluded name/);
 });

@@ -17,8 +17,13 @@ test.for([
   [{ renameColumns: { emial: 'mail' } }, 'renameColumns names "emial", which no row has'],
   [{ tables: { orders: { renamedFrom: ['public.user'] } } }, 'renamedFrom names "public.user", which is no table'],
   [{ tables: { users: { epoch: 1 } } }, '"users" matches no table. Did you mean "public.users"?'],
+  [{ tables: { 'shop.main.users': { epoch: 1 } } }, 'matches no table. Did you mean "public.users"?'],
+  [{ tables: { '*.user': { epoch: 1 } } }, 'matches no table. Did you mean "public.users"?'],
+  [{ tables: { clients: { hashColumns: ['email'] } } }, 'It hides email, which public.users has in the clear'],
 ])('the flags %j are reported', ([flags, sentence]) => {
-  expect(idleRules(parseFlags(flags), TABLES)).toEqual([expect.stringContaining(sentence)]);
+  expect(idleRules(parseFlags(flags), TABLES).doubts.map(({ text }) => text)).toEqual([
+    expect.stringContaining(sentence),
+  ]);
 });
 
 test('rules that match, exclusions that work and rules for a renamed table are not reported', () => {
@@ -28,14 +33,17 @@ test('rules that match, exclusions that work and rules for a renamed table are n
     audit: { skip: true },
   };
   const flags = { primaryKey: ['id', '_meta.source.tag'], excludeColumns: ['ssn', 'password'], tables };
-  expect(idleRules(parseFlags(flags), TABLES)).toEqual([]);
+  expect(idleRules(parseFlags(flags), TABLES)).toEqual({ doubts: [], waiting: [] });
+});
+
+test('a rule for a table that is yet to come is listed, and not warned of', () => {
+  const tables = { 'public.invoices': { primaryKey: ['number'], excludeColumns: ['iban'] } };
+  expect(idleRules(parseFlags({ tables }), TABLES)).toEqual({ doubts: [], waiting: ['public.invoices'] });
 });
 
 test('a rule that may match a source of a renamed table is not said to match nothing', () => {
   const tables = { 'shard_*.orders': { name: 'orders' }, 'shard_7.*': { epoch: 1 }, 'crm.*': { epoch: 1 } };
-  expect(idleRules(parseFlags({ tables }), TABLES)).toEqual([
-    `The rule for the table "crm.*" matches no table. If it is not just waiting for its first event, mend it, or run "lakemark flags set 'tables.crm.*='".`,
-  ]);
+  expect(idleRules(parseFlags({ tables }), TABLES).waiting).toEqual(['crm.*']);
 });
 
 test('the rows of a large table are estimated from its newest objects, and said to be', async () => {

@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { applySettings } from '../../shared/flags/settings.ts';
 import { ingest } from '../../shared/index.ts';
+import { writeNote } from '../../shared/log/notes.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { formatPublishedAt } from '../../shared/model/uuid.ts';
 import { resyncSince, writeTruncate } from '../../shared/operations/resync.ts';
@@ -49,12 +50,19 @@ export async function lakeWith(events, flags = {}) {
       options.includes('--reload'),
     );
   }
+  /** Types the `dismiss` of the one warning that there is, which must match. */
+  async function dismiss(pattern) {
+    const found = await warnings();
+    expect(found).toEqual(only(pattern));
+    await writeNote(lakemark.lake, '', { kind: 'dismissed', id: /"lakemark dismiss (\w+)"/.exec(found[0])[1] });
+    expect(await warnings()).toEqual([]);
+  }
   async function state() {
     const log = await openLog(lakemark.lake, parseFlags(lakemark.flags), 't');
     const rows = await collect((await foldLog(log, { scratch: new MemoryStore() })).settled);
     return rows.flatMap(({ state: { deleted, columns } }) => (deleted ? [] : JSON.parse(columns().text)));
   }
-  return { lakemark, warnings, set, reload, follow, state };
+  return { lakemark, warnings, set, reload, follow, dismiss, state };
 }
 
 export const only = (pattern) => [expect.stringMatching(pattern)];

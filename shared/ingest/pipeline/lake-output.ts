@@ -2,7 +2,7 @@ import type { ResolvedTable } from '../../flags/tables.ts';
 import { Cache } from '../../json/cache.ts';
 import { Lines } from '../../log/lines.ts';
 import { writeMarker } from '../../log/markers.ts';
-import { type Note, writeNote } from '../../log/notes.ts';
+import { type Note, noteKey, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { raiseFormat } from '../../log/version.ts';
 import { type WrittenObject, writeLog, writeQuarantine } from '../../log/write.ts';
@@ -133,9 +133,10 @@ class LakeOutput implements Output {
   }
 }
 
-/** What a note says, if it is of a kind that batches repeat. A type that comes back after another is news again. */
+/** What a note says, if it is of a kind that batches repeat. A type or a rule that comes back after another is news again. */
 function factsOf(table: string, note: Note): [subject: string, said: string][] | undefined {
   if (note.kind === 'ddl') return undefined;
+  if (note.kind === 'rules') return [[JSON.stringify([table, note.sourceName]), noteKey(table, note)]];
   return note.kind === 'types'
     ? note.types.map(([column, type]) => [JSON.stringify([table, note.sourceName, column]), type])
     : [[JSON.stringify([table, note]), '']];

@@ -26,9 +26,9 @@ export class BackfillColumns {
 
   /** Where the source has shown the old name too, or has sent DDL, those warnings have the cure. */
   async warnings(reading: Reading): Promise<string[]> {
-    const { read: log, facts } = reading;
+    const { read: log, facts, layouts } = reading;
     const { name, flags } = log.table;
-    const [rules, layouts] = [facts.rules(), facts.layouts.all()];
+    const rules = facts.rules();
     const known = [...layouts.flatMap(({ names }) => names), ...addedColumns(flags)];
     const extra = [...this.#names].filter(
       (each) => !isMetadataColumn(each) && !isExcluded(flags, each) && !includesColumn(known, each),

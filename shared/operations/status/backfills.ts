@@ -1,10 +1,12 @@
 // A file does not say when its rows were exported, yet they may outrank what the source has sent: its snapshot, if they
 // are loaded without `asSnapshot`, and all that came before a resync.
+
 import type { JsonObject } from '../../json/object.ts';
 import { POSITION_CLASS } from '../../model/position.ts';
 import { commandLine } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { classOfRank, eraOf, type Rank, type Stamp, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
@@ -20,6 +22,7 @@ interface Group {
   /** Epoch milliseconds: when the last file was stored, or the last change was made. */
   latest: number;
   earliest: number;
+  rows: number;
 }
 
 export class Backfills {
@@ -39,7 +42,7 @@ export class Backfills {
     else if (stamp.changedAt !== undefined) note(this.#sent, stamp, Math.min(stamp.changedAt, stamp.publishedAt));
   }
 
-  async warnings(reading: Reading): Promise<string[]> {
+  async warnings(reading: Reading): Promise<Doubt[]> {
     const { read, facts, status } = reading;
     const rules = facts.rules();
     const loaded = [...this.#loaded.values()].filter(({ rank }) => rank > facts.lastReload);
@@ -61,19 +64,24 @@ export class Backfills {
   }
 
   /** By the values of their rows. */
-  async #overruling(loaded: readonly Group[], reading: Reading, rules: StateRules): Promise<string | undefined> {
+  async #overruling(loaded: readonly Group[], reading: Reading, rules: StateRules): Promise<Doubt | undefined> {
     const outranked = [...this.#sent.values()].filter((each) => loaded.some(({ rank }) => rank > each.rank));
     if (outranked.length === 0) return undefined;
     const { differing, outdated, isWhole } = await overruled(reading, rules);
     const rows = (count: number): string => rowsCounted(reading, count, isWhole);
-    const subject = `In ${this.#log.table.name}, a backfill`;
-    const advice = `That is right only if its export is the newer. If it may not be, ${this.#cure}.`;
-    if (outdated > 0) return `${subject} has put back an earlier version of ${rows(outdated)}. ${advice}`;
-    if (differing > 0) return `${subject} overrules what the source last sent for ${rows(differing)}. ${advice}`;
+    const { name } = this.#log.table;
+    const subject = `In ${name}, a backfill`;
+    // Any further file, and any further row that one outranks, makes it another question.
+    const about = [name, ...[loaded, outranked].map((groups) => groups.map(({ rank: _, ...rest }) => rest))];
+    const ask = (fault: string): Doubt =>
+      question(['backfill', ...about], `${subject} ${fault}. To cure that, ${this.#cure}.`, 'its export is the newer');
+    if (outdated > 0) return ask(`has put back an earlier version of ${rows(outdated)}`);
+    if (differing > 0) return ask(`overrules what the source last sent for ${rows(differing)}`);
     // Between two eras there may be a reload that the sample lacks.
     const isInOneEra = outranked.some((each) => loaded.some(({ rank }) => eraOf(rank) === eraOf(each.rank)));
     if (!reading.status.sampled || !isInOneEra) return undefined;
-    return `${subject} without asSnapshot may overrule the snapshot. "lakemark status --exact" compares them.`;
+    const text = `${subject} without asSnapshot may overrule the snapshot. "lakemark status --exact" compares them.`;
+    return question(['sampled backfill', ...about], text, 'that finds nothing');
   }
 
   get #cure(): string {
@@ -83,7 +91,8 @@ export class Backfills {
 
 function note(groups: Map<string, Group>, { rank }: Stamp, time: number): void {
   const id = `${eraOf(rank)} ${classOfRank(rank)}`;
-  const group = groups.get(id) ?? { rank, latest: time, earliest: time };
+  const group = groups.get(id) ?? { rank, latest: time, earliest: time, rows: 0 };
+  group.rows++;
   group.earliest = Math.min(group.earliest, time);
   group.latest = Math.max(group.latest, time);
   groups.set(id, group);

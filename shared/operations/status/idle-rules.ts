@@ -3,9 +3,11 @@ import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { newNameOf } from '../../flags/renames.ts';
 import type { Flags, TableRule } from '../../flags/schema.ts';
 import { flagsOfTable, matchesTable, undecidedRules } from '../../flags/tables.ts';
+import { treatmentOf } from '../../flags/treatment.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
 import { commandLine, didYouMean } from '../../model/wording.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import type { TableStatus } from './tables.ts';
 
 type Logged = Pick<TableStatus, 'name' | 'columns'> &
@@ -17,9 +19,16 @@ type Logged = Pick<TableStatus, 'name' | 'columns'> &
 /** Shorter names lie within two letters of too many others for that to suggest a typo. */
 const SHORTEST_SUSPECT = 5;
 
-/** A sentence for each rule that matches nothing in the lake. A mistyped rule publishes what it was meant to hide. */
-export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
-  if (tables.length === 0) return [];
+export interface IdleRules {
+  readonly doubts: readonly Doubt[];
+  /** The patterns that match no table, with no sign that they were meant for one that is there. */
+  readonly waiting: readonly string[];
+}
+
+/** The rules that match nothing in the lake. A mistyped rule publishes what it was meant to hide. */
+export function idleRules(flags: Flags, tables: readonly Logged[]): IdleRules {
+  const waiting: string[] = [];
+  if (tables.length === 0) return { doubts: [], waiting };
   // Such a rule may match a source whose name the lake does not show.
   const undecided = new Set(tables.flatMap(({ name }) => undecidedRules(flags, name)));
   const inTables = Object.entries(flags.tables).flatMap(([pattern, rule]) => {
@@ -31,21 +40,50 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): string[] {
     const others = names.filter((name) => !matched.some((table) => table.name === name));
     const mistyped = (rule.renamedFrom ?? [])
       .filter((old) => !names.some((name) => matchesTable(old, name)) && didYouMean(old, others))
-      .map((old) => `tables.${pattern}.renamedFrom names "${old}", which is no table.${didYouMean(old, others)}`);
+      .map((old) =>
+        suspected(`tables.${pattern}.renamedFrom names "${old}", which is no table.${didYouMean(old, others)}`),
+      );
     if (matched.length > 0) return [...mistyped, ...idleColumns(`tables.${pattern}.`, rule, matched)];
     if (undecided.has(pattern) || rule.skip) return [];
-    return [
-      `The rule for the table "${pattern}" matches no table.${didYouMean(pattern, names)} If it is not just waiting for its first event, mend it, or run ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
-    ];
+    const sign = signOfSlip(pattern, rule, tables);
+    if (!sign) waiting.push(pattern);
+    const remove = commandLine('flags', 'set', `tables.${pattern}=`);
+    const text = `The rule for the table "${pattern}" matches no table.${sign} Mend it, or run ${remove}.`;
+    return sign ? question(['idle', pattern, sign], text, 'it is waiting for its first event') : [];
   });
   // A key that every table overrides does no harm.
   const hasOwnKey = ({ name }: Logged): boolean =>
     flagsOfTable({ ...flags, primaryKey: undefined }, name, []).primaryKey !== undefined;
   const global = tables.every(hasOwnKey) ? { ...flags, primaryKey: undefined } : flags;
-  return [...idleColumns('', global, tables), ...inTables];
+  return { doubts: [...idleColumns('', global, tables), ...inTables], waiting };
 }
 
-function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, all: readonly Logged[]): string[] {
+/** A sentence that names a table for which a rule may have been meant, or nothing. */
+function signOfSlip(pattern: string, rule: TableRule, tables: readonly Logged[]): string {
+  const lastPart = (name: string): string => name.replace(/.*\./, '');
+  const names = tables.map(({ name }) => name);
+  const alike =
+    names.find((name) => matchesTable(`*.${pattern}`, name)) ??
+    names.find((name) => !lastPart(pattern).includes('*') && didYouMean(lastPart(pattern), [lastPart(name)]));
+  const hint = didYouMean(pattern, names) || (alike && ` Did you mean "${alike}"?`);
+  if (hint) return hint;
+  const hidden = [...(rule.excludeColumns ?? []), ...(rule.hashColumns ?? [])];
+  const [exposed = ''] = tables.flatMap(({ name, columns, flags }) =>
+    hidden
+      .filter(
+        (path) => includesColumn(columns, path.replace(/\..*/, '')) && treatmentOf(flags, path) === 'in the clear',
+      )
+      .map((path) => ` It hides ${path}, which ${name} has in the clear.`),
+  );
+  return exposed;
+}
+
+/** The table or the column may be yet to come. */
+function suspected(text: string): Doubt {
+  return question(['idle', text], text, 'the name is right');
+}
+
+function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, all: readonly Logged[]): Doubt[] {
   // A filter may have kept out all rows.
   const tables = all.filter(({ columns }) => columns.length > 0);
   if (tables.length === 0) return [];
@@ -89,7 +127,7 @@ function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, all: readonl
       );
     return found ? `${prefix}excludeColumns names "${column}", and a column like it is being written.${found}` : [];
   });
-  return [...unmatched, ...nearMisses];
+  return [...unmatched, ...nearMisses].map(suspected);
 }
 
 /** One letter differs, or the same ones are in another order. */

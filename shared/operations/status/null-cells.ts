@@ -1,9 +1,11 @@
 // CSV has no null. Without `csvNull`, a backfill stores as text the cell that its export wrote for one.
+
 import type { JsonObject } from '../../json/object.ts';
 import { type Json, quote, textOf } from '../../json/text.ts';
 import { commandLine, listed, shellWord } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { type Rank, stampOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
@@ -38,11 +40,11 @@ export class NullCells {
     }
   }
 
-  async warnings({ read: log, facts: { lastReload, scopes } }: Reading): Promise<string[]> {
+  async warnings({ read: log, facts: { lastReload, scopes } }: Reading): Promise<Doubt[]> {
     const { name, flags } = log.table;
     if (namedScopes(scopes).length === 0) return [];
     const isEmptyMeant = this.#lastNull > lastReload || flags.csvNull !== undefined;
-    const warnings: string[] = [];
+    const warnings: Doubt[] = [];
     for (const [mark, ranks] of this.#marked) {
       const loaded = [...ranks].flatMap(([column, rank]) => (rank > lastReload ? column : []));
       const columns =
@@ -50,7 +52,11 @@ export class NullCells {
       if (columns.length === 0) continue;
       const setting = shellWord(`csvNull=${mark === EMPTY ? mark : textOf(mark)}`);
       warnings.push(
-        `In ${name}, a backfill has ${mark === EMPTY ? 'empty text' : textOf(mark)} in ${listed(columns)}, where the source sends null. Run ${commandLine('resync', name, '--reload')}, and load an export with --set ${setting}.`,
+        question(
+          ['null', name, mark, ...columns.map((column) => [column, ranks.get(column)])],
+          `In ${name}, a backfill has ${mark === EMPTY ? 'empty text' : textOf(mark)} in ${listed(columns)}, where the source sends null. Run ${commandLine('resync', name, '--reload')}, and load an export with --set ${setting}.`,
+          'the source has that text there too',
+        ),
       );
     }
     return warnings;

@@ -17,22 +17,17 @@ const SUSPECTS = 3;
 export async function unannouncedRenames(later: Sample, others: readonly Sample[]): Promise<string[]> {
   const { table, ddl, rewrites } = later.read;
   const { name, logs, flags } = table;
-  const [start] = later.facts.layouts.all();
+  const [start] = later.layouts;
   const key = later.facts.rules()?.key;
   // A row's create may also have expired, been filtered out, or gone to another route.
   const mayLackCreates = rewrites.expired || flags.where || flags.routeTo || table.sourceNames.length > 0;
   if (!key || !start || ddl.length > 0 || mayLackCreates) return [];
   const ended = others
-    .flatMap(({ read, facts }) => {
-      const end = facts.layouts.all().at(-1);
+    .flatMap(({ read, facts, layouts }) => {
+      const end = layouts.at(-1);
+      if (!end || end.last > start.first || !sameNames(end.names, start.names)) return [];
       const isOwn = logs.includes(read.table.name) || read.table.presentName !== undefined;
-      return end &&
-        !isOwn &&
-        databaseOf(facts) === databaseOf(later.facts) &&
-        end.last <= start.first &&
-        sameNames(end.names, start.names)
-        ? { read, end }
-        : [];
+      return !isOwn && databaseOf(facts) === databaseOf(later.facts) ? { read, end } : [];
     })
     .sort((a, b) => b.end.last - a.end.last)
     .slice(0, SUSPECTS);

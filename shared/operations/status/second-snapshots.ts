@@ -1,8 +1,10 @@
 // A snapshot does not mention the rows that were deleted, or stopped matching a filter, while no connector ran.
+
 import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted } from '../../model/wording.ts';
 import { metaOf } from '../../state/keys.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import type { TableLog } from '../../state/table-log.ts';
@@ -33,7 +35,7 @@ export class SecondSnapshots {
     if (!start || (isSame ? arrivedBefore(stamp, start) : time > (start.changedAt ?? 0))) this.#start = stamp;
   }
 
-  async warnings(reading: Reading): Promise<string[]> {
+  async warnings(reading: Reading): Promise<Doubt[]> {
     const { read: log, facts, status } = reading;
     const [start, rules] = [this.#start, facts.rules()];
     if (!start || !rules || start.rank < facts.lastReload) return [];
@@ -58,15 +60,18 @@ export class SecondSnapshots {
 
     const { name } = log.table;
     const subject = `In ${name}, the snapshot of ${new Date(start.changedAt ?? 0).toISOString()}`;
+    const ask = (text: string): Doubt[] => [
+      question(['snapshot', name, eraOf(start.rank), sharedPlaceOf(start.rank)], text, 'it was of only some rows'),
+    ];
     // The rest of the log may have other sources, which a reload would empty.
-    if (status.sampled) return [`${subject} may lack rows of the state. "lakemark status --exact" compares them.`];
+    if (status.sampled) return ask(`${subject} may lack rows of the state. "lakemark status --exact" compares them.`);
     const since = new Date(lastBefore + 1).toISOString();
     const cure =
       lastBefore < firstAfter
         ? commandLine('resync', name, '--since', since, '--source-clock', '--reload')
         : `${commandLine('resync', name, '--reload')} and have the table sent again`;
-    return [
+    return ask(
       `${subject} lacks ${counted(left, 'row')} of the state, as after deletes that were never sent. If it has ended, was of the whole table and has no row in the quarantine, run ${cure}.`,
-    ];
+    );
   }
 }

@@ -1,38 +1,53 @@
 // Rows of the state that are older than a flag or than a rename at the source, and would not be written so today.
+
 import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { Json } from '../../json/text.ts';
-import { notesPrefix } from '../../model/paths.ts';
+import type { LakeTable } from '../../log/tables.ts';
 import { commandLine, flagCommand } from '../../model/wording.ts';
-import { SEND_AGAIN } from '../../state/doubts.ts';
+import { reloadCure, SEND_AGAIN } from '../../state/doubts.ts';
+import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import type { StateRules } from '../../state/rules.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { canonicalOf } from '../verify/values.ts';
 import { liveRows, type Reading, rowsCounted } from './reading.ts';
 
 interface Staleness {
+  /** The flag that it tries, as `fingerprintsOf` names it. */
+  readonly rule?: string;
   readonly isStale: (columns: JsonObject) => boolean;
   /** `rows` is their number, with its noun. */
-  readonly warning: (rows: string) => string;
+  readonly warning: (rows: string, facts: LogFacts) => string;
 }
 
 export class StaleRows {
   /** The source's columns, by the table's notes. */
   readonly #noted: readonly (readonly string[])[];
+  readonly #tried: readonly Staleness[];
   readonly #possible: readonly Staleness[];
   /** Those that some row of the log shows. Only the fold can tell whether that row still counts. */
   readonly #seen = new Set<Staleness>();
+  /** Those that some row of the state shows. */
+  #found: readonly Staleness[] = [];
 
   constructor(log: TableLog, hasTransform: boolean, noted: readonly (readonly string[])[]) {
     this.#noted = noted;
-    const { name, flags, sourceNames } = log.table;
+    const { table } = log;
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
-    const tried = hasTransform ? [] : [...unfiltered(name, flags), ...miscomputed(name, flags)];
-    this.#possible = sourceNames.length > 0 ? [] : [...tried, ...uncomputed(name, flags)];
+    const isMerged = table.sourceNames.length > 0;
+    this.#tried = isMerged || hasTransform ? [] : [...unfiltered(table), ...miscomputed(table)];
+    this.#possible = isMerged ? [] : [...this.#tried, ...uncomputed(table)];
+  }
+
+  /** Whether its `warnings` have said all that there is to say of a rule that is new, or has changed. */
+  covers(rule: string, isNew: boolean, isSample: boolean): boolean {
+    const decided = isSample ? this.#found : [...this.#tried, ...(isNew ? this.#seen : [])];
+    return decided.some((each) => each.rule === rule);
   }
 
   add(row: JsonObject): void {
@@ -41,7 +56,7 @@ export class StaleRows {
     for (const each of this.#possible) if (!this.#seen.has(each) && each.isStale(row)) this.#seen.add(each);
   }
 
-  async warnings(reading: Reading): Promise<string[]> {
+  async warnings(reading: Reading): Promise<Doubt[]> {
     const { read: log, facts } = reading;
     const rules = facts.rules();
     const { name: table, flags, sourceNames } = log.table;
@@ -68,10 +83,11 @@ export class StaleRows {
     for await (const { columns } of liveRows(reading, rules)) {
       for (const [each, count] of counts) if (each.isStale(columns())) counts.set(each, count + 1);
     }
+    this.#found = [...counts].flatMap(([each, count]) => (count > 0 ? each : []));
     return [...counts].flatMap(([each, count]) => {
-      if (count > 0) return each.warning(rowsCounted(reading, count));
+      if (count > 0) return each.warning(rowsCounted(reading, count), reading.facts);
       // The rows from before a rename are just those that a sample of the newest lacks.
-      return reading.status.sampled && renames.includes(each) ? each.warning('older rows') : [];
+      return reading.status.sampled && renames.includes(each) ? each.warning('older rows', reading.facts) : [];
     });
   }
 }
@@ -84,41 +100,50 @@ function renamed(table: string, old: string, name: string): Staleness {
   };
 }
 
-function inTheClear(table: string, old: string, name: string): string {
-  return `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}. If ${old} was dropped and ${name} is another, delete ${notesPrefix(table)}layout-*.`;
+function inTheClear(table: string, old: string, name: string): Doubt {
+  return question(
+    ['renamed', table, old, name],
+    `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`,
+    `${old} was dropped and ${name} is another`,
+  );
 }
 
-function uncomputed(table: string, flags: TableFlags): Staleness[] {
+function uncomputed(table: LakeTable): Staleness[] {
+  const { flags } = table;
   return Object.keys(flags.computedColumns)
     .filter((name) => !isExcluded(flags, name) && !flags.partialUpdates)
     .map((name) => ({
+      rule: `computedColumns.${name}`,
       isStale: (columns) => memberOf(columns, name) === undefined,
-      warning: (rows) =>
-        `In ${table}, the computed column ${name} is missing from ${rows} from before it was set. ${sendAgain(table)}`,
+      warning: (rows, facts) =>
+        `In ${table.name}, the computed column ${name} is missing from ${rows} from before it was set. ${cureForColumn(table, facts, name)}`,
     }));
 }
 
-function miscomputed(table: string, flags: TableFlags): Staleness[] {
+function miscomputed(table: LakeTable): Staleness[] {
+  const { flags } = table;
   return Object.entries(flags.computedColumns).flatMap(([name, source]) => {
     const resultFor = !isHidden(flags, name) && onStoredRows(source, flags);
     if (!resultFor) return [];
     return {
+      rule: `computedColumns.${name}`,
       isStale(row) {
         const [stored, result] = [memberOf(row, name), resultFor(row)];
         // How a number is spelled may depend on what other expressions have read.
         return !!stored && !!result && stored !== result && canonicalOf(stored) !== canonicalOf(result);
       },
-      warning: (rows) => `In ${table}, ${name} has the result of an earlier expression in ${rows}. ${sendAgain(table)}`,
+      warning: (rows, facts) =>
+        `In ${table.name}, ${name} has the result of an earlier expression in ${rows}. ${cureForColumn(table, facts, name)}`,
     };
   });
 }
 
-function unfiltered(table: string, flags: TableFlags): Staleness[] {
+function unfiltered({ name, flags }: LakeTable): Staleness[] {
   const resultFor = flags.where !== undefined && onStoredRows(flags.where, flags);
   if (!resultFor) return [];
   const warning = (rows: string): string =>
-    `In ${table}, where would keep out ${rows} from before it was set. Run ${commandLine('resync', table, '--reload')}, and then have the table sent again.`;
-  return [{ isStale: (row) => resultFor(row) === 'false', warning }];
+    `In ${name}, where would keep out ${rows} from before it was set. ${reloadCure(name)}`;
+  return [{ rule: 'where', isStale: (row) => resultFor(row) === 'false', warning }];
 }
 
 /** Only an expression that reads nothing but columns which are stored as they came can be tried again on a stored row. */
@@ -145,6 +170,8 @@ function isHidden(flags: TableFlags, column: string): boolean {
   return isExcluded(flags, column) || includesColumn(named, column);
 }
 
-function sendAgain(table: string): string {
-  return `${SEND_AGAIN} A file counts as new only after ${commandLine('resync', table, '--reload')}.`;
+/** A row that comes again with another key does not replace its old self. */
+export function cureForColumn({ name }: LakeTable, facts: LogFacts, column: string): string {
+  if (includesColumn(facts.rules()?.key.columns ?? [], column)) return reloadCure(name);
+  return `${SEND_AGAIN} A file counts as new only after ${commandLine('resync', name, '--reload')}.`;
 }

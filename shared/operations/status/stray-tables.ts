@@ -1,11 +1,12 @@
 // A file that is loaded without `defaultTable` gets a table of its own name, which no rule of the real table reaches.
+
 import type { Flags } from '../../flags/schema.ts';
 import { inventoryPrefix, logPrefix, pendingPrefix, TABLE_FORMATS, tablePrefix } from '../../model/paths.ts';
-import { commandLine } from '../../model/wording.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import type { Sample } from './tables.ts';
 
-export function strayTable(flags: Flags, own: Sample, all: readonly Sample[]): string[] {
+export function strayTable(flags: Flags, own: Sample, all: readonly Sample[]): Doubt[] {
   const { name, objects, columns } = own.status;
   const namesSource = ({ facts }: Sample): boolean => namedScopes(facts.scopes).length > 0;
   const isMeant = Object.keys(flags.tables).some((pattern) => pattern.toLowerCase() === name.toLowerCase());
@@ -23,6 +24,10 @@ export function strayTable(flags: Flags, own: Sample, all: readonly Sample[]): s
   );
   const folders = [logPrefix(name), inventoryPrefix(name), pendingPrefix(name), ...tables];
   return [
-    `${name} has only plain rows, and may be a backfill of ${real.status.name} that lacked defaultTable, and so that table's column rules. If so, delete ${folders.join(' ')} and load it again. If not, run ${commandLine('flags', 'set', `tables.${name}={}`)}.`,
+    question(
+      ['stray', name, real.status.name],
+      `${name} has only plain rows, and may be a backfill of ${real.status.name} that lacked defaultTable, and so that table's column rules. If so, delete ${folders.join(' ')} and load it again.`,
+      'it is a table of its own',
+    ),
   ];
 }

@@ -7,6 +7,7 @@ import { COLUMN } from '../../model/columns.ts';
 import { epochOf } from '../../model/position.ts';
 import { LogFacts } from '../../state/facts.ts';
 import { metaOf } from '../../state/keys.ts';
+import type { Layout } from '../../state/layouts.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
 
 export interface TableStatus {
@@ -30,6 +31,7 @@ export interface TableStatus {
 export interface Sample {
   readonly status: TableStatus;
   readonly facts: LogFacts;
+  readonly layouts: readonly Layout[];
   /** The log with only the objects that were read whole. */
   readonly read: TableLog;
 }
@@ -101,7 +103,7 @@ export async function tableStatus(
       Math.min,
     ),
   };
-  return { status, facts, read };
+  return { status, facts, layouts: facts.layouts.all(), read };
 }
 
 function extremeTime(times: readonly number[], pick: (a: number, b: number) => number): string | null {

@@ -1,8 +1,10 @@
 // Two ways in which a truncate leaves a table emptier than someone expects.
+
 import type { JsonObject } from '../../json/object.ts';
 import { POSITION_CLASS } from '../../model/position.ts';
 import { commandLine } from '../../model/wording.ts';
-import { classOfRank, eraOf, higher, type Stamp, stampOf } from '../../state/stamp.ts';
+import { type Doubt, question } from '../../state/questions.ts';
+import { classOfRank, eraOf, higher, positionOf, type Stamp, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { sourceOf } from '../redact.ts';
@@ -63,15 +65,21 @@ export class Truncations {
     return eras.every(([name, { hasResent, firstChange }]) => name < start || (!hasResent && firstChange > lastBefore));
   }
 
-  warnings(): string[] {
-    const { name, sourceNames } = this.#log.table;
+  warnings(): Doubt[] {
+    const { name, sourceNames, flags } = this.#log.table;
     const [highest, truncate, loaded] = [this.#highest, this.#lastTruncate, this.#lastLoaded];
     if (!highest) return [];
     // After a truncate of the source's, new changes are all that there is to send.
     if (this.#awaitsRows && (truncate?.rank ?? '') < (this.#lastReload?.rank ?? '')) {
+      // Its rows may all go to other tables by now.
+      if (flags.routeTo !== undefined && sourceNames.length === 0) return [];
       const since = highest.rank === this.#lastReload?.rank ? 'no row has' : 'only new changes have';
       return [
-        `${name} was emptied for a reload, and ${since} come since. Have the table sent again, by a snapshot or an export.`,
+        question(
+          ['reload', name, positionOf(this.#lastReload?.rank ?? '')],
+          `${name} was emptied for a reload, and ${since} come since. Have the table sent again, by a snapshot or an export.`,
+          'it had no rows to send',
+        ),
       ];
     }
     // A truncate of one of several merged tables may spare such rows.

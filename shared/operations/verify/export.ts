@@ -12,7 +12,7 @@ import { isLoaded } from '../../state/file-order.ts';
 import { rowOf } from '../../state/fold.ts';
 import { requireKept } from '../../state/gaps.ts';
 import { idOf, keyFinder, memberOf, metaOf } from '../../state/keys.ts';
-import { isBackfill, stampOf } from '../../state/stamp.ts';
+import { lacksProducer, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type FoldedLog, foldLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
@@ -54,7 +54,7 @@ export async function verifyExport(
     onRow(row) {
       comparer.add(row);
       const stamp = stampOf(row, log.resyncs);
-      const isUndated = isLoaded(stamp) || (isTruncate(row) && isBackfill(row));
+      const isUndated = isLoaded(stamp) || (isTruncate(row) && lacksProducer(row));
       if (isUndated && stamp.publishedAt > (loadedLater ?? options.asOf ?? Infinity)) loadedLater = stamp.publishedAt;
     },
   });

@@ -1,0 +1,139 @@
+// Flags that have changed since rows were written, where the rows themselves cannot show it.
+import { expect, test } from 'vitest';
+import { PUBLISHED, record } from '../support/lake.ts';
+import { commands } from './commands.ts';
+import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
+
+const EVENTS = [change('c', 1, ANN), change('c', 2, BO)];
+const CURRENT = { tableFormats: ['delta'], currentTables: true };
+
+/** Nothing is compacted here. */
+const ofRules = async ({ warnings }, options) =>
+  (await warnings(options)).filter((warning) => !warning.includes('does not exist yet'));
+
+test('a column that is no longer computed is warned of, until it is redacted, and not again once the flags are tidied', async () => {
+  const lake = await lakeWith(EVENTS, { computedColumns: { initial: 'row.name.substring(0, 1)' } });
+  lake.set('computedColumns={}');
+  expect(await lake.warnings()).toEqual(only(/initial is no longer computed.*add it to excludeColumns/));
+  lake.set('excludeColumns=initial');
+  expect(await lake.warnings()).toEqual(only(/still show what the column rules hide, in initial/));
+  await commands(lake.lakemark, 't').redact();
+  expect(await lake.warnings()).toEqual([]);
+  lake.set('excludeColumns=[]');
+  expect(await lake.warnings()).toEqual([]);
+});
+
+test.for([
+  [
+    { hashColumns: ['name'], computedColumns: { n: 'size(row.name)' } },
+    'computedColumns.n=2 * size(row.name)',
+    /under an earlier expression for n/,
+  ],
+  [{ hashColumns: ['name'] }, 'computedColumns.shop=size(row.name)', /before the flags had this expression for shop/],
+  [{ hashColumns: ['name'] }, "where=row.name != 'Bo'", /before the flags had this where/],
+  [CURRENT, "where=meta.op != 'c'", /before the flags had this where/],
+  [{ excludeColumns: ['name'] }, 'excludeColumns=[]', /name was left out under earlier flags/],
+  [{ includeColumns: ['id', 'shop'] }, 'includeColumns=id,shop,name', /name was left out under earlier flags/],
+  [{ hashColumns: ['name'] }, 'hashColumns=[]', /name was hashed under earlier flags.*incremental snapshot/],
+  [
+    { hashColumns: ['id'] },
+    'hashColumns=[]',
+    /id was hashed under earlier flags, and their rows stay so. Run "lakemark resync t --reload"/,
+  ],
+])('under %j, the setting %s is warned of until a reload', async ([flags, setting, warning]) => {
+  const lake = await lakeWith(EVENTS, flags);
+  expect(await ofRules(lake)).toEqual([]);
+  lake.set(setting);
+  await lake.lakemark.send([change('u', 3, AGAIN)]);
+  expect(await ofRules(lake)).toEqual(only(warning));
+  await lake.reload();
+  await lake.lakemark.send([...EVENTS, change('u', 3, AGAIN)]);
+  expect(await ofRules(lake)).toEqual([]);
+});
+
+test.for([
+  [{ includeColumns: ['id', 'shop', 'gone'] }, 'includeColumns=id,shop'],
+  [{ excludeColumns: ['ssn'] }, 'excludeColumns=[]'],
+  [{ excludeColumns: ['name'] }, 'renameColumns.name=nick'],
+  [{ where: 'row.shop == 7' }, 'where='],
+  [{ where: 'row.shop == 7' }, 'where=row.shop > 6'],
+  [CURRENT, 'deleteWhen=has(row.gone)'],
+  [CURRENT, 'orderBy=shop'],
+])('under %j, the setting %s changes no stored row and is not warned of', async ([flags, setting]) => {
+  const lake = await lakeWith(EVENTS, flags);
+  lake.set(setting);
+  await lake.lakemark.send([change('u', 3, AGAIN)]);
+  expect((await ofRules(lake)).filter((warning) => !warning.includes('"gone"'))).toEqual([]);
+});
+
+test('a path that is no longer excluded is warned of, unless its whole column is', async () => {
+  const row = { id: 1, prefs: { phone: '555' } };
+  const { warnings, set } = await lakeWith([change('c', 1, row)], { excludeColumns: ['prefs.phone'] });
+  set('excludeColumns=[]');
+  expect(await warnings()).toEqual(only(/prefs.phone was left out/));
+  set('excludeColumns=prefs');
+  expect(await warnings()).toEqual(only(/still show what the column rules hide/));
+});
+
+test('an expression that changes is warned of, though older rows lack its column', async () => {
+  const lake = await lakeWith([change('c', 1, ANN)], { hashColumns: ['name'] });
+  lake.set('computedColumns.n=size(row.name)');
+  await lake.lakemark.send([change('u', 2, ANN)]);
+  expect(await lake.warnings()).toEqual([]);
+  lake.set('computedColumns.n=2 * size(row.name)');
+  expect(await lake.warnings()).toEqual(only(/under an earlier expression for n/));
+});
+
+test.for(['deleteWhen=row.shop == 7', 'orderBy=shop'])('plain rows from before %s are warned of', async (setting) => {
+  const lake = await lakeWith([ANN], { ...CURRENT, defaultTable: 't' });
+  lake.set(setting);
+  expect(await ofRules(lake)).toEqual(
+    only(/^In t, some rows were written before the flags had this (deleteWhen|orderBy)/),
+  );
+});
+
+test('the rows that a first route leaves behind are warned of, until their table is emptied', async () => {
+  const { lakemark, warnings, set, reload } = await lakeWith(EVENTS);
+  set("tables.t.routeTo=row.id == 1 ? 'a' : 'b'");
+  await lakemark.send([change('u', 3, AGAIN)]);
+  expect(await warnings()).toEqual(only(/^In t, some rows were written before the flags had this routeTo/));
+  await reload();
+  await lakemark.send(EVENTS);
+  expect(await warnings()).toEqual([]);
+});
+
+test.for(["row.id == 1 ? 'b' : 'a'", ''])('the tables of a route that becomes "%s" are warned of', async (route) => {
+  const { warnings, set } = await lakeWith(EVENTS, { routeTo: "row.id == 1 ? 'a' : 'b'" });
+  expect(await warnings()).toEqual([]);
+  set(`routeTo=${route}`);
+  expect(await warnings()).toEqual(
+    ['a', 'b'].map((name) => expect.stringContaining(`In ${name}, some rows were written under an earlier routeTo`)),
+  );
+});
+
+test('a new epoch without a reload leaves the rows of an earlier filter missing', async () => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS, { where: 'row.id == 1' });
+  set('where=', 'epoch=1');
+  await lakemark.send([change('u', 3, AGAIN)]);
+  expect(await warnings()).toEqual(only(/lacks the rows that an earlier where kept out/));
+});
+
+test('a change is warned of where only rows older than the sample show it, and --exact counts them', async () => {
+  const { lakemark, warnings, set } = await lakeWith([change('c', 1, ANN)], { computedColumns: { n: 'row.shop' } });
+  await lakemark.send([record(change('c', 2, BO), { time: PUBLISHED - 1000 })]);
+  set('computedColumns.n=row.shop + 1');
+  for (let lsn = 3; lsn < 210; lsn++) await lakemark.send([change('u', lsn, AGAIN)]);
+  expect(await warnings()).toEqual(only(/under an earlier expression for n/));
+  expect(await warnings({ exact: true })).toEqual(only(/n has the result of an earlier expression in 1 row\./));
+});
+
+test('a table that has rows and is skipped is said to stand still', async () => {
+  const { warnings, set } = await lakeWith(EVENTS);
+  set('tables.t.skip=true');
+  expect(await warnings()).toEqual(only(/^t is skipped/));
+});
+
+test('a table without rules or a current table gets no note of them', async () => {
+  const { lakemark } = await lakeWith(EVENTS);
+  expect(await lakemark.keys('log/t/_notes/')).toEqual([]);
+});
