@@ -1,19 +1,58 @@
-import { rmSync } from 'node:fs';
-import { mkdtemp } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FolderStore } from '../shared/store/folder.ts';
 
-/** Runs `work` with a temporary folder, of which nothing remains afterwards. */
-export async function withScratch<T>(work: (scratch: FolderStore) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), 'lakemark-'));
-  // A closed pipe ends the program without unwinding it.
-  const clean = () => rmSync(folder, { recursive: true, force: true });
-  process.once('exit', clean);
+const SIGNALS: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+
+/** Runs `work` with a temporary folder, of which nothing remains afterwards, nor after one of the `signals`. */
+export function withScratch<T>(work: (scratch: FolderStore) => Promise<T>, signals = SIGNALS): Promise<T> {
+  return withSpill((scratch) => work(scratch.made(signals)));
+}
+
+/** For a user's code. While that loops, a signal that is listened for would never end the program. */
+export function withCodeFolder<T>(work: (scratch: FolderStore) => Promise<T>): Promise<T> {
+  return withScratch(work, []);
+}
+
+/** As `withScratch`, but the folder is made only when something is put there, so a small lake needs no disk. */
+export async function withSpill<T>(work: (scratch: Scratch) => Promise<T>): Promise<T> {
+  const scratch = new Scratch(join(tmpdir(), `lakemark-${randomUUID()}`));
   try {
-    return await work(new FolderStore(folder));
+    return await work(scratch);
   } finally {
-    process.off('exit', clean);
-    clean();
+    scratch.remove();
   }
+}
+
+/** It may hold rows, which `erase` would not find there. */
+class Scratch extends FolderStore {
+  #isMade = false;
+
+  made(signals = SIGNALS): this {
+    if (this.#isMade) return this;
+    mkdirSync(this.uri, { mode: 0o700 });
+    this.#isMade = true;
+    // A closed pipe or a signal ends the program without unwinding it.
+    process.once('exit', this.remove);
+    for (const signal of signals) process.once(signal, this.#end);
+    return this;
+  }
+
+  override async put(key: string, body: Uint8Array): Promise<void> {
+    this.made();
+    await super.put(key, body);
+  }
+
+  readonly remove = (): void => {
+    process.off('exit', this.remove);
+    for (const signal of SIGNALS) process.off(signal, this.#end);
+    if (this.#isMade) rmSync(this.uri, { recursive: true, force: true, maxRetries: 3 });
+  };
+
+  readonly #end = (signal: NodeJS.Signals): void => {
+    this.remove();
+    process.kill(process.pid, signal);
+  };
 }

@@ -7,7 +7,7 @@ import { readNotes } from '../shared/log/notes.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import type { ObjectStore } from '../shared/store/store.ts';
-import { withScratch } from './scratch.ts';
+import { withCodeFolder } from './scratch.ts';
 
 export interface TransformOptions {
   /** False for `--no-transform`. */
@@ -30,7 +30,7 @@ export function runnable(file: string, scratch: string): string {
 }
 
 export function openTransform(file: string): Promise<TransformModule> {
-  return withScratch(async ({ uri }) => loadTransform(runnable(file, uri), file));
+  return withCodeFolder(async ({ uri }) => loadTransform(runnable(file, uri), file));
 }
 
 /** Rows that miss the transform would lack its columns, and hold what it filters out. */

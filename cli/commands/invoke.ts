@@ -9,7 +9,7 @@ import { parseFlags } from '../../shared/flags/parse.ts';
 import { ENV } from '../../shared/model/environment.ts';
 import { messageOf, UsageError } from '../../shared/model/errors.ts';
 import { command, flagsDocument, type LakeOptions, lakeOption, repeated } from '../options.ts';
-import { withScratch } from '../scratch.ts';
+import { withCodeFolder } from '../scratch.ts';
 import { EXIT, print } from '../terminal.ts';
 import { runnable, type TransformOptions, transformOption } from '../transform.ts';
 
@@ -35,7 +35,7 @@ export default command(
     const event = name === 'compact' && !options.event ? {} : await readEvent(options.event);
     const buckets = Object.fromEntries((options.bucket ?? []).map(bucketFolder));
 
-    await withScratch(async ({ uri: scratch }) => {
+    await withCodeFolder(async ({ uri: scratch }) => {
       await writeFile(join(scratch, 'flags.json'), JSON.stringify(flags));
       process.env[ENV.flags] = join(scratch, 'flags.json');
       process.env[ENV.lake] = options.lake;

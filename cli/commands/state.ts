@@ -12,7 +12,7 @@ import { Spool } from '../../shared/store/spool.ts';
 import { command, type LakeOptions, lakeOption, parseTime } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { asOfOption, keyOption, openLake, printLines, warn } from '../reading.ts';
-import { withScratch } from '../scratch.ts';
+import { withSpill } from '../scratch.ts';
 
 interface StateOptions extends LakeOptions {
   readonly key?: readonly string[];
@@ -44,7 +44,7 @@ export default command(
     const log = await openLog(lake, flags, table);
     requireKept(log, options);
     warn(gapsIn(log));
-    await withScratch(async (scratch) => {
+    await withSpill(async (scratch) => {
       // The rows wait for the warnings, which a reader who stops early must not miss.
       const output = new Spool(scratch);
       const doubts = await withProgress(async (show) => {
