@@ -23,8 +23,6 @@ const TWINS: Readonly<Record<string, string>> = {
   in: `${TWIN}in() in [true]`,
 };
 
-const UNBOUND = ['row', 'before', 'meta', 'null_type'];
-
 const MAX_OUTCOMES = 100;
 
 export interface Expression {
@@ -104,7 +102,7 @@ function analyse(source: string): Expression {
       nodes.filter((node) => isVariable(node, 'row')).length > columns.length ? undefined : [...new Set(columns)],
     readsEvent: nodes.some((node) => isVariable(node, 'before') || isVariable(node, 'meta')),
     varies: nodes.some(varies),
-    nullable: comparedWith(nodes, null).filter((column) => !comparedWith(nodes, '').includes(column)),
+    nullable: nullableIn(nodes),
     degree,
     evaluate,
   };
@@ -112,20 +110,35 @@ function analyse(source: string): Expression {
   return expression;
 }
 
-/** The columns of `row` whose values may be compared with this literal, or its type, by `==`, `!=` or `in`. */
-function comparedWith(nodes: readonly ASTNode[], literal: string | null): string[] {
-  const isLiteral = (node: ASTNode): boolean =>
-    (node.op === 'value' && node.args === literal) ||
-    (node.op === 'list' && node.args.some(isLiteral)) ||
-    (node.op === 'call' && node.args[1].some(isLiteral)) ||
-    (literal === null && isVariable(node, 'null_type'));
-  return nodes.flatMap((node) => {
-    const sides = node.op in TWINS ? (node.args as ASTNode[]) : [];
-    const within = sides.some(isLiteral) ? sides.flatMap(nodesIn) : [];
-    // The variable of a loop or of `cel.bind` may stand for any column.
-    const isBound = literal === null && within.some(({ op, args }) => op === 'id' && !UNBOUND.includes(args));
-    return (isBound ? nodes : within).flatMap((each) => fieldOf(each, 'row') ?? []);
-  });
+/** The columns of `row` that it compares with null, and not also with empty text. */
+function nullableIn(nodes: readonly ASTNode[]): string[] {
+  const compared = nodes.flatMap((node) =>
+    node.op in TWINS ? [(node.args as ASTNode[]).map((side) => originsOf(side, nodes))] : [],
+  );
+  const comparedWith = (isLiteral: (node: ASTNode) => boolean): string[] =>
+    compared.flatMap(([a = [], b = []]) =>
+      [...(b.some(isLiteral) ? a : []), ...(a.some(isLiteral) ? b : [])].flatMap((each) => fieldOf(each, 'row') ?? []),
+    );
+  const withEmpty = comparedWith(({ op, args }) => op === 'value' && args === '');
+  const withNull = comparedWith((node) => (node.op === 'value' && node.args === null) || isVariable(node, 'null_type'));
+  return withNull.filter((column) => !withEmpty.includes(column));
+}
+
+/** The nodes whose value, or its type, may be this one's or an element of it. */
+function originsOf(node: ASTNode, all: readonly ASTNode[]): ASTNode[] {
+  if (node.op === 'id') {
+    // The variable of a loop, or of `cel.bind`.
+    const bound = all.flatMap((each) => {
+      const [name, target, [variable, value] = []] = each.op === 'rcall' ? each.args : [];
+      const origin = name === 'bind' ? value : target;
+      const isInScope = !!origin && origin.end <= node.start && node.end <= each.end;
+      return variable && value && isVariable(variable, node.args) && isInScope ? origin : [];
+    });
+    return [node, ...bound.flatMap((origin) => originsOf(origin, all))];
+  }
+  const isPassedOn = node.op === 'call' && ['dyn', 'type'].includes(node.args[0]);
+  const inner = node.op === 'list' ? node.args : isPassedOn ? node.args[1] : branchesOf(node);
+  return inner ? inner.flatMap((each) => originsOf(each, all)) : [node];
 }
 
 function leadToTwin(node: ASTNode): void {
