@@ -2,6 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import prettyBytes from 'pretty-bytes';
 import prettyMilliseconds from 'pretty-ms';
+import { settingsOf } from '../shared/flags/of-input.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { bytesOf, offsetOf } from '../shared/model/message.ts';
 import type { RefusalCode, Rejection } from '../shared/model/outcome.ts';
@@ -58,6 +59,11 @@ export function withOptions(text: string, { lake, flags, set = [] }: LakeOptions
   return text.replace(/"lakemark ([a-z]+) [^"]+(?=")/g, (line, name) => line + (name === 'flags' ? ofFlags : ofLake));
 }
 
+export function settingsText(settings: readonly string[]): string {
+  const options = settings.map((each) => `--set ${shellWord(each)}`).join(' ');
+  return `Its run had ${options}. So will its replay, unless given a --set of the same name`;
+}
+
 export function tablesText(tables: readonly WholeStatus[], now: number): string {
   if (tables.length === 0) return 'No tables yet.\n';
   const numeric = ['Rows', 'Objects', 'Size', 'Epoch'].map((title) => ({ title, numeric: true }));
@@ -106,7 +112,7 @@ function currentText(tables: readonly WholeStatus[], ago: (time: string) => stri
 }
 
 /** A quarantined event with its original as text. Bytes that are not UTF-8 are in `base64` instead. */
-export function eventOf({ code, reason, scope, message }: Rejection) {
+export function eventOf({ code, reason, scope, message, inputFlags }: Rejection) {
   const bytes = bytesOf(message.data);
   const readable = scope !== 'object' && isUtf8(bytes);
   return {
@@ -115,6 +121,7 @@ export function eventOf({ code, reason, scope, message }: Rejection) {
     publishedAt: new Date(message.publishTime).toISOString(),
     source: message.origin.label,
     offset: scope === 'object' ? undefined : offsetOf(message),
+    settings: inputFlags && settingsOf(inputFlags),
     text: readable ? bytes.toString() : undefined,
     base64: readable || scope === 'object' ? undefined : bytes.toString('base64'),
   };

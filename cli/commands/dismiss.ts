@@ -27,6 +27,10 @@ export default command(
       if (!options.undo) await writeNote(lake, '', note);
       else if (await lake.get(noteKey('', note))) await lake.delete([noteKey('', note)]);
       else throw new UsageError(`${id} is not dismissed. "lakemark status --json" lists the warnings that are`);
-      say(options.undo ? `${id} is no longer dismissed.` : `Dismissed ${id}, for everyone who reads this lake.`);
+      say(
+        options.undo
+          ? `${id} is no longer dismissed.`
+          : `The lake's readers no longer show a warning with the id ${id}.`,
+      );
     }
   });

@@ -7,8 +7,8 @@ import { quarantineStatus, rejections } from '../../shared/operations/status/qua
 import type { ObjectStore } from '../../shared/store/store.ts';
 import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
 import { printLines } from '../reading.ts';
-import { withScratch } from '../scratch.ts';
-import { eventOf, eventText, lines, nextStep, tablesText, withOptions } from '../status-report.ts';
+import { withSpill } from '../scratch.ts';
+import { eventOf, eventText, lines, nextStep, settingsText, tablesText, withOptions } from '../status-report.ts';
 import { EXIT, print, say } from '../terminal.ts';
 
 const SHOWN_EVENTS = 20;
@@ -47,7 +47,7 @@ export default command(
 
 async function showOverview(lake: ObjectStore, flags: Flags | undefined, options: StatusOptions): Promise<void> {
   const inspection = { exact: options.exact ?? false, ofWriters: flags !== undefined && options.flags !== undefined };
-  const { tables, ...found } = await withScratch((scratch) =>
+  const { tables, ...found } = await withSpill((scratch) =>
     lakeStatus(lake, flags ?? DEFAULT_FLAGS, { ...inspection, scratch }),
   );
   const withoutFlags = { warnings: [WITHOUT_FLAGS, ...found.underAnyFlags], dismissed: [], waitingRules: [] };
@@ -58,8 +58,8 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
     process.exitCode = EXIT.failure;
   });
   const quarantine = codes?.map(({ code, events, latest }) => {
-    const { publishedAt, source, reason } = eventOf(latest);
-    return { code, events, lastPublishedAt: publishedAt, source, reason, next: nextStep(code, options) };
+    const { publishedAt, source, reason, settings } = eventOf(latest);
+    return { code, events, lastPublishedAt: publishedAt, source, reason, settings, next: nextStep(code, options) };
   });
 
   if (options.json) {
@@ -69,12 +69,13 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
   }
   await print(tablesText(tables, Date.now()));
   if (waitingRules.length > 0) await print(lines(`No table has come yet for these rules: ${listed(waitingRules)}.`));
-  for (const { code, events, lastPublishedAt, source, reason, next } of quarantine ?? []) {
+  for (const { code, events, lastPublishedAt, source, reason, settings, next } of quarantine ?? []) {
     await print(
       lines(
         '',
         `Quarantined: ${counted(events, 'event')} as ${code}, the last at ${lastPublishedAt} from ${source}`,
         `  Reason: ${reason}`,
+        ...(settings ? [`  Flags:  ${settingsText(settings)}`] : []),
         `  See:    lakemark status --lake ${options.lake} --quarantine ${code}`,
         `  Next:   ${next}`,
       ),

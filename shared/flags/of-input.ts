@@ -1,22 +1,48 @@
 // The flags that say what a file is, and not what to do with its rows. When `--set` gives them to one run, the quarantine
-// keeps them, or a replay would send a backfill to another table, past that table's column rules.
+// keeps them, or a replay would send a backfill to another table or misname its columns, past the column rules.
 import type { RefusalCode } from '../model/outcome.ts';
+import type { FlagsDocument } from './parse.ts';
 import type { Flags } from './schema.ts';
+import { isDocument, pathOfSetting, setAt } from './settings.ts';
 
-const OF_MEANING = ['defaultTable', 'asSnapshot', 'sourceTag', 'sourceDatabase', 'csvNull'] as const;
-const OF_READING = ['csvColumns', 'csvHeader', 'encoding'] as const;
+const OF_INPUT = [
+  ...['defaultTable', 'tableFolders', 'name', 'asSnapshot', 'sourceTag', 'sourceDatabase'],
+  ...['csvNull', 'csvColumns', 'csvHeader', 'encoding'],
+];
 
-export type InputFlags = Partial<Pick<Flags, (typeof OF_MEANING)[number] | (typeof OF_READING)[number]>>;
+type Leaf = [path: string[], value: unknown];
 
-/** Those that the `name=value` settings name, with the values that they have in the flags. */
-export function inputFlagsIn(settings: readonly string[], flags: Flags): InputFlags | undefined {
-  const named = [...OF_MEANING, ...OF_READING].filter((name) => settings.some((each) => each.startsWith(`${name}=`)));
-  return named.length > 0 ? Object.fromEntries(named.map((name) => [name, flags[name]])) : undefined;
+/** Those that the `name=value` settings name, in the shape of the flags and with their values. Null is unset. */
+export function inputFlagsIn(settings: readonly string[], flags: Flags): object | undefined {
+  const paths = settings.map(pathOfSetting);
+  const isSet = ([path]: Leaf): boolean => paths.some((each) => each.every((part, at) => part === path[at]));
+  const unset = paths.flatMap((path): Leaf[] => (path.length === (path[0] === 'tables' ? 3 : 1) ? [[path, null]] : []));
+  const named = [...unset, ...leavesOf(flags).filter(isSet)].filter(([path]) => OF_INPUT.includes(path.at(-1) ?? ''));
+  return named.length > 0 ? named.reduce((all, [path, value]) => setAt(all, path, value ?? null), {}) : undefined;
 }
 
-/** Without those that may have caused the refusal. */
-export function trustedAfter(codes: readonly RefusalCode[], kept: InputFlags = {}): InputFlags {
-  const isUnread = codes.some((code) => code === 'invalid_csv' || code === 'invalid_encoding');
-  const names = isUnread ? OF_MEANING : [...OF_MEANING, ...OF_READING];
-  return Object.fromEntries(names.flatMap((name) => (name in kept ? [[name, kept[name]]] : [])));
+/** A replay's flags with those of an event's run, and then with its `own` settings again. */
+export function asInItsRun(flags: Flags, codes: readonly RefusalCode[], kept: object = {}, own: object = {}): Flags {
+  // The names that did not fit a file may have been mended in the flags since.
+  const isMended = ([path]: Leaf): boolean =>
+    path[0] === 'csvColumns' && flags.csvColumns !== undefined && codes.includes('invalid_csv');
+  const leaves = [...leavesOf(kept).filter((leaf) => !isMended(leaf)), ...leavesOf(own)];
+  return leaves.reduce(
+    (all, [path, value]) => setAt(all as FlagsDocument, path, value ?? undefined),
+    flags as object,
+  ) as Flags;
+}
+
+/** As `--set` takes them. */
+export function settingsOf(kept: object): string[] {
+  const textOf = (value: unknown): string => (value === null ? '' : value === '' ? '""' : String(value));
+  return leavesOf(kept).map(([path, value]) => `${path.join('.')}=${textOf(value)}`);
+}
+
+function leavesOf(flags: object): Leaf[] {
+  const { tables, ...global } = flags as FlagsDocument;
+  const inRules = Object.entries(isDocument(tables) ? tables : {}).flatMap(([pattern, rule]) =>
+    Object.entries(rule as object).map(([name, value]): Leaf => [['tables', pattern, name], value]),
+  );
+  return [...Object.entries(global).map(([name, value]): Leaf => [[name], value]), ...inRules];
 }

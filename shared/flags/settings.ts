@@ -24,12 +24,15 @@ const MAPS = ['staticColumns', 'columnTypes', 'renameColumns', 'computedColumns'
  */
 export function applySettings(document: FlagsDocument, settings: readonly string[]): FlagsDocument {
   return settings.reduce((result, setting) => {
-    const equals = setting.indexOf('=');
-    if (equals < 1) throw new FlagsError(`"${setting}" is not name=value, as in softDelete=false`);
-    const value = setting.slice(equals + 1);
-    const path = pathOf(setting.slice(0, equals), value);
-    return setAt(result, path, parseValue(path, value));
+    const path = pathOfSetting(setting);
+    return setAt(result, path, parseValue(path, setting.slice(setting.indexOf('=') + 1)));
   }, document);
+}
+
+export function pathOfSetting(setting: string): string[] {
+  const equals = setting.indexOf('=');
+  if (equals < 1) throw new FlagsError(`"${setting}" is not name=value, as in softDelete=false`);
+  return pathOf(setting.slice(0, equals), setting.slice(equals + 1));
 }
 
 /** A copy of the document with one value replaced, or removed if it is undefined. */

@@ -156,6 +156,12 @@ export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
+export function rulesNoteOf(flags: TableFlags, sourceName: string, at: string): RulesNote {
+  const { excludeColumns, hashColumns, includeColumns, epoch } = flags;
+  const rules = { fingerprints: fingerprintsOf(flags), excludeColumns, hashColumns, includeColumns };
+  return { kind: 'rules', ...rules, sourceName, epoch, at };
+}
+
 /** Of the flags that make or place rows, by their names, as in `computedColumns.vat`. An expression may quote a value. */
 export function fingerprintsOf(flags: TableFlags): Record<string, string> {
   const { where, routeTo, deleteWhen, orderBy, computedColumns } = flags;

@@ -8,7 +8,7 @@ import { hidden } from '../ingest/changes/leaks.ts';
 import { showsInPosition } from '../ingest/transform/plain-rows.ts';
 import { JsonObject } from '../json/object.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
-import { editTypesNotes } from '../log/notes.ts';
+import { editTypesNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
 import type { LakeTable } from '../log/tables.ts';
 import { fingerprintOf, WriterTerms } from '../log/writers.ts';
 import { groupBy } from '../model/collections.ts';
@@ -16,6 +16,7 @@ import { COLUMN, isMetadataColumn } from '../model/columns.ts';
 import { UsageError } from '../model/errors.ts';
 import { bytesOf } from '../model/message.ts';
 import { sourceTableName } from '../model/source.ts';
+import { formatPublishedAt } from '../model/uuid.ts';
 import { Erasures } from '../state/erasures.ts';
 import { memberOf, metaOf } from '../state/keys.ts';
 import type { TableLog } from '../state/table-log.ts';
@@ -59,6 +60,9 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     edit: (rows) => redactor.edit(rows),
     async prepare() {
       await terms.add([{ table: name, epoch: 0, secret, since: operator.now() }]);
+      // So that `status` knows what these rows lack, should the rules be taken off before any other is written.
+      if (log.table.sourceNames.length === 0)
+        await writeNote(lake, name, rulesNoteOf(flags, name, formatPublishedAt(operator.now())));
       await editTypesNotes(lake, logs, (note) => ({ ...note, types: rules.retype(note.types) }));
     },
     async mendTables(jobs, { removals, hasChanged }) {

@@ -7,7 +7,8 @@ import type { ObjectStore } from '../store/store.ts';
 export const QUESTION_ID = /^[0-9a-f]{8}$/;
 
 export interface Question {
-  readonly id: string;
+  /** One for each thing that it asks about. It stands until all are dismissed. */
+  readonly ids: readonly string[];
   readonly text: string;
   /** The clause that says when nothing is wrong. */
   readonly unless: string;
@@ -18,7 +19,7 @@ export type Doubt = string | Question;
 
 export interface Sifted {
   readonly warnings: string[];
-  readonly dismissed: Pick<Question, 'id' | 'text'>[];
+  readonly dismissed: Pick<Question, 'ids' | 'text'>[];
 }
 
 /**
@@ -26,16 +27,24 @@ export interface Sifted {
  * change as rows come. Lakes keep the ids that were dismissed, so a release that changes one asks again too.
  */
 export function question(about: readonly unknown[], text: string, unless: string): Question {
-  return { id: digestOf(JSON.stringify(about)).slice(0, 8), text, unless };
+  return questionOfEach([about], text, unless);
+}
+
+/** For one that may come to be about fewer things, and must not be asked again for that. */
+export function questionOfEach(abouts: readonly (readonly unknown[])[], text: string, unless: string): Question {
+  return { ids: [...new Set(abouts.map((about) => digestOf(JSON.stringify(about)).slice(0, 8)))], text, unless };
 }
 
 export async function sift(lake: ObjectStore, doubts: readonly Doubt[]): Promise<Sifted> {
   const questions = doubts.filter((doubt) => typeof doubt !== 'string');
   const notes = questions.length > 0 ? await readNotes(lake, [], ['dismissed']) : [];
-  const ids = new Set(notes.flatMap((note) => (note.kind === 'dismissed' ? note.id : [])));
+  const dismissed = new Set(notes.flatMap((note) => (note.kind === 'dismissed' ? note.id : [])));
+  const openOf = ({ ids }: Question): string[] => ids.filter((id) => !dismissed.has(id));
   const warnings = doubts.flatMap((doubt) => {
     if (typeof doubt === 'string') return doubt;
-    return ids.has(doubt.id) ? [] : `${doubt.text} If ${doubt.unless}, run ${commandLine('dismiss', doubt.id)}.`;
+    const open = openOf(doubt);
+    return open.length > 0 ? `${doubt.text} If ${doubt.unless}, run ${commandLine('dismiss', ...open)}.` : [];
   });
-  return { warnings, dismissed: questions.flatMap(({ id, text }) => (ids.has(id) ? { id, text } : [])) };
+  const settled = questions.filter((each) => openOf(each).length === 0);
+  return { warnings, dismissed: settled.map(({ ids, text }) => ({ ids, text })) };
 }

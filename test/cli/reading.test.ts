@@ -1,9 +1,11 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { FolderStore } from '../../shared/store/folder.ts';
 import { startGlue } from '../sql/glue-mock.ts';
-import { lakemark, scratch } from '../support/cli.ts';
+import { GUARD, lakemark, PROGRAM, scratch } from '../support/cli.ts';
 import { deployment, PUBLISHED, record } from '../support/lake.ts';
 import { startS3 } from '../support/s3-server.ts';
 
@@ -117,6 +119,13 @@ describe('sql', () => {
 describe('status', () => {
   const BAD = ['{"id":\x1b[2J', Buffer.from([0x7b, 0xff])];
 
+  test('needs no temporary folder for a small lake, and nor does state', async () => {
+    const { folder } = await lakeWith(EVENTS);
+    const run = (args, env) => lakemark([...args, '--lake', 'lake'], { cwd: folder, env });
+    for (const args of [['status'], ['state', 't', '--key', 'id']])
+      expect((await run(args, { TMPDIR: join(scratch(), 'absent') })).code).toBe(0);
+  });
+
   test('lists a dismissed warning and a rule that waits apart from the warnings, until that is undone', async () => {
     const { run } = await lakeWith(EVENTS);
     const settings = ['primaryKey=id', 'hashColumns=nmae', 'tables.invoices.epoch=1'].flatMap((each) => [
@@ -128,7 +137,7 @@ describe('status', () => {
     expect((await run('dismiss', id)).code).toBe(0);
     expect(await status()).toMatchObject({
       warnings: [],
-      dismissed: [{ id, text: expect.stringContaining('"nmae"') }],
+      dismissed: [{ ids: [id], text: expect.stringContaining('"nmae"') }],
       waitingRules: ['invoices'],
     });
     expect((await run('status', ...settings)).stdout).toMatch(/these rules: invoices\..*Dismissed: 1 warning/s);
@@ -209,4 +218,19 @@ test('status shows the lake while the flags are broken, and then their fault', a
     warnings: [expect.stringMatching(/^The flags cannot be used/)],
   });
   expect([code, stderr]).toEqual([2, expect.stringContaining('there is no flag "primaryKeys"')]);
+});
+
+test('a signal leaves no temporary folder behind', async () => {
+  const { folder } = await lakeWith();
+  const temporary = scratch();
+  const endless = 'SELECT sum(hash(range)) FROM range(1000000000000)';
+  const child = spawn(process.execPath, ['--import', GUARD, PROGRAM, 'query', endless, '--lake', 'lake'], {
+    cwd: folder,
+    env: { ...process.env, TMPDIR: temporary },
+  });
+  onTestFinished(() => child.kill('SIGKILL'));
+  const ours = () => readdirSync(temporary).filter((name) => name.startsWith('lakemark-'));
+  await vi.waitFor(() => expect(ours()).toHaveLength(1), { timeout: 20_000 });
+  child.kill('SIGTERM');
+  expect([(await once(child, 'exit'))[1], ours()]).toEqual(['SIGTERM', []]);
 });

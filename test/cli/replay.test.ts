@@ -130,10 +130,70 @@ test('a backfill is replayed to the table that its run named, however many tries
   expect([rows[0].card, rows[0]._meta.source.snapshot]).toEqual([undefined, true]);
 });
 
-test('a replay does not keep to the encoding that made a file unreadable', async () => {
+test('a replay keeps to the encoding of its run, which status shows, until it is given another', async () => {
   const cwd = scratch();
   writeFileSync(join(cwd, 'cards.csv'), Buffer.from('id,name\n1,Zoë\n2,Åsa\n', 'latin1'));
   const run = await lakemark(['run', 'cards.csv', '--lake', 'lake', '--set', 'encoding=utf-8'], { cwd });
   expect(run.stderr).toContain('invalid_encoding');
-  expect((await lakemark(['replay', '--lake', 'lake'], { cwd })).stderr).toContain('cards: 2 rows');
+  expect((await lakemark(['status', '--lake', 'lake'], { cwd })).stdout).toContain('had --set encoding=utf-8');
+  expect((await lakemark(['replay', '--lake', 'lake'], { cwd })).code).toBe(1);
+  expect((await lakemark(['replay', '--lake', 'lake', '--set', 'encoding='], { cwd })).stderr).toContain(
+    'cards: 2 rows',
+  );
+});
+
+const FAILS = 'where=row.absent';
+
+test.for([
+  [
+    'a ragged line',
+    'Ann,Smith,x\nBo,Jones,5,6\n',
+    ['csvColumns=first,surname,age', 'csvHeader=false'],
+    [],
+    { cards: [{ first: 'Ann', surname: 'Smith', age: 'x' }] },
+  ],
+  [
+    'names that the flags have mended',
+    'Ann,Smith,x\n',
+    ['csvColumns=a,b', 'csvHeader=false'],
+    [],
+    { cards: [{ a: 'Ann', b: 'Smith', c: 'x' }] },
+    { csvColumns: ['a', 'b', 'c'] },
+  ],
+  [
+    "a table's own settings",
+    'id,v\n1,NULL\n',
+    [FAILS, 'tables.cards.csvNull=NULL', 'tables.cards.name=t'],
+    [],
+    { t: [{ id: '1', v: null }] },
+  ],
+  [
+    'a flag that was unset',
+    'id,v\n1,2\n',
+    [FAILS, 'defaultTable='],
+    [],
+    { cards: [{ id: '1', v: '2' }] },
+    { defaultTable: 'events' },
+  ],
+  [
+    'a replay that failed under other settings',
+    'id,v\n1,2\n',
+    [FAILS, 'defaultTable=t'],
+    [FAILS, 'defaultTable=other'],
+    { t: [{ id: '1', v: '2' }] },
+  ],
+])('a replay reads a file as its run did: %s', async ([, text, ofRun, ofFirstReplay, expected, flags = {}]) => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'cards.csv'), text);
+  writeFileSync(join(cwd, 'flags.json'), JSON.stringify(flags));
+  const run = (args, settings) =>
+    lakemark([...args, '--lake', 'lake', '--flags', 'flags.json', ...settings.flatMap((each) => ['--set', each])], {
+      cwd,
+    });
+  expect((await run(['run', 'cards.csv'], ofRun)).code).toBe(1);
+  if (ofFirstReplay.length > 0) expect((await run(['replay'], ofFirstReplay)).code).toBe(1);
+  await run(['replay'], []);
+  const lake = new FolderStore(join(cwd, 'lake'));
+  expect(await lake.folders('log/')).toEqual(Object.keys(expected));
+  expect((await logLines(lake)).map((line) => JSON.parse(line))).toMatchObject(Object.values(expected)[0]);
 });

@@ -1,7 +1,7 @@
 // A dismissed warning stays away while rows come, and is back when its cause happens again.
 import { expect, test } from 'vitest';
 import { NOW, PUBLISHED, record } from '../support/lake.ts';
-import { AGAIN, ANN, ago, BO, backfill, CY, change, HOUR, lakeWith, only } from './warned.ts';
+import { AGAIN, ANN, ago, BO, backfill, CY, change, HOUR, inU, lakeWith, only } from './warned.ts';
 
 const snapshot = (lsn, hours, row) => change('r', lsn, row, { ...ago(hours), snapshot: 'true' });
 
@@ -25,6 +25,24 @@ test('a backfill that is newer than the snapshot', async () => {
   expect(await warnings()).toEqual(only(/overrules what the source last sent for 2 rows/));
 });
 
+test('a backfill, while it passes out of the sample', async () => {
+  const { lakemark, warnings, dismiss } = await lakeWith([snapshot(1, 9, ANN), snapshot(1, 9, BO)]);
+  for (const minute of [1, 2, 3]) await backfill(lakemark, `1,7,Anne${minute}`, { publishTime: NOW + minute * 60_000 });
+  await dismiss(/overrules/);
+  for (let at = 1; at < 204; at++) {
+    await lakemark.send([record(change('u', 60 + at, CY), { time: NOW + HOUR + at })]);
+    if (at > 195) expect(await warnings()).toEqual([]);
+  }
+});
+
+test('a rule that waits, until another table shows what it hides', async () => {
+  const { lakemark, warnings, set, dismiss } = await lakeWith([change('c', 1, ANN)]);
+  set('tables.people.excludeColumns=name');
+  await dismiss(/in the clear in t\./);
+  await lakemark.send([inU('c', 2, BO)]);
+  expect(await warnings()).toEqual(only(/in the clear in t, u\./));
+});
+
 test('a filter that is written otherwise', async () => {
   const events = [change('c', 1, ANN), change('c', 2, BO)];
   const { lakemark, warnings, set, dismiss } = await lakeWith(events, { where: "row.name != 'Bo'" });
@@ -39,12 +57,12 @@ test('a filter that is written otherwise', async () => {
 
 test('a rule that was taken back and is then taken off again', async () => {
   const { lakemark, warnings, set, dismiss } = await lakeWith([change('c', 1, ANN)], { hashColumns: ['name'] });
-  set('hashColumns=[]', 'excludeColumns=ssn');
+  set('hashColumns=[]');
   await lakemark.send([change('u', 2, ANN)]);
   await dismiss(/name was hashed/);
-  set('hashColumns=name', 'excludeColumns=[]');
+  set('hashColumns=name');
   await lakemark.send([record(change('u', 3, ANN), { time: PUBLISHED + HOUR })]);
-  set('hashColumns=[]', 'excludeColumns=ssn');
+  set('hashColumns=[]');
   expect(await warnings()).toEqual(only(/name was hashed/));
 });
 

@@ -1,6 +1,9 @@
 // Flags that have changed since rows were written, where the rows themselves cannot show it.
 import { expect, test } from 'vitest';
-import { PUBLISHED, record } from '../support/lake.ts';
+import { parseFlags } from '../../shared/flags/parse.ts';
+import { writeTruncate } from '../../shared/operations/resync.ts';
+import { openLog } from '../../shared/state/table-log.ts';
+import { NOW, PUBLISHED, record } from '../support/lake.ts';
 import { commands } from './commands.ts';
 import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
 
@@ -96,10 +99,51 @@ test('the rows that a first route leaves behind are warned of, until their table
   const { lakemark, warnings, set, reload } = await lakeWith(EVENTS);
   set("tables.t.routeTo=row.id == 1 ? 'a' : 'b'");
   await lakemark.send([change('u', 3, AGAIN)]);
-  expect(await warnings()).toEqual(only(/^In t, some rows were written before the flags had this routeTo/));
+  expect(await warnings()).toEqual(only(/^In t, routeTo would send elsewhere 2 rows/));
   await reload();
   await lakemark.send(EVENTS);
   expect(await warnings()).toEqual([]);
+});
+
+test.for([
+  ["'of_' + meta.source.connector", /^In t, some rows were written before the flags had this routeTo/],
+  ["row.id == 1 ? 't' : 'b'", /^In t, routeTo would send elsewhere 1 row/],
+])('so are those that the first route %s leaves, while events come', async ([route, warning]) => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS);
+  set(`tables.t.routeTo=${route}`);
+  await lakemark.send([change('u', 3, AGAIN)]);
+  expect(await warnings()).toEqual(only(warning));
+});
+
+test("a routed table that has been reloaded still lacks the rows that its source's filter keeps out", async () => {
+  const flags = { tables: { t: { routeTo: "'a'", where: 'row.id == 1' } } };
+  const { lakemark, warnings, set } = await lakeWith(EVENTS, flags);
+  set('tables.a.epoch=1');
+  await writeTruncate(lakemark.lake, (await openLog(lakemark.lake, parseFlags(lakemark.flags), 'a')).table, NOW);
+  await lakemark.send(EVENTS);
+  expect(await warnings()).toEqual([]);
+  set('tables.t.where=');
+  expect(await warnings()).toEqual(only(/^a lacks the rows that an earlier where kept out/));
+});
+
+test.for([
+  ["computedColumns.n=row.?plan.orValue('basic')", /n has the result of an earlier expression in 2 rows/],
+  ['where=has(row.plan)', /where would keep out 2 rows/],
+  ["computedColumns.n=row.plan + '!'", /under an earlier expression for n/],
+])('rows that lack the column which %s reads are warned of', async ([setting, warning]) => {
+  const { warnings, set } = await lakeWith(EVENTS, { computedColumns: { n: "row.?plan.orValue('free')" } });
+  expect(await warnings()).toEqual([]);
+  set(setting);
+  expect(await warnings()).toEqual(only(warning));
+});
+
+test('a column that was redacted is missed when its rule is taken off, though no row was written under that', async () => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS);
+  set('excludeColumns=name');
+  await commands(lakemark, 't').redact();
+  set('excludeColumns=[]');
+  await lakemark.send([change('u', 3, AGAIN)]);
+  expect(await warnings()).toEqual(only(/name was left out under earlier flags/));
 });
 
 test.for(["row.id == 1 ? 'b' : 'a'", ''])('the tables of a route that becomes "%s" are warned of', async (route) => {
@@ -109,6 +153,14 @@ test.for(["row.id == 1 ? 'b' : 'a'", ''])('the tables of a route that becomes "%
   expect(await warnings()).toEqual(
     ['a', 'b'].map((name) => expect.stringContaining(`In ${name}, some rows were written under an earlier routeTo`)),
   );
+});
+
+test("a reload of one tag's rows leaves those of another as they were", async () => {
+  const { lakemark, warnings, set, reload } = await lakeWith(EVENTS, { sourceTag: 'us', hashColumns: ['name'] });
+  set('sourceTag=eu', 'hashColumns=[]');
+  await reload();
+  await lakemark.send(EVENTS);
+  expect(await warnings()).toEqual(only(/name was hashed under earlier flags/));
 });
 
 test('a new epoch without a reload leaves the rows of an earlier filter missing', async () => {

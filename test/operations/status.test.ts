@@ -19,7 +19,8 @@ test.for([
   [{ tables: { users: { epoch: 1 } } }, '"users" matches no table. Did you mean "public.users"?'],
   [{ tables: { 'shop.main.users': { epoch: 1 } } }, 'matches no table. Did you mean "public.users"?'],
   [{ tables: { '*.user': { epoch: 1 } } }, 'matches no table. Did you mean "public.users"?'],
-  [{ tables: { clients: { hashColumns: ['email'] } } }, 'It hides email, which public.users has in the clear'],
+  [{ tables: { clients: { hashColumns: ['email'] } } }, 'stored in the clear in public.users.'],
+  [{ tables: { clients: { includeColumns: ['email'] } } }, 'stored in the clear in public.users.'],
 ])('the flags %j are reported', ([flags, sentence]) => {
   expect(idleRules(parseFlags(flags), TABLES).doubts.map(({ text }) => text)).toEqual([
     expect.stringContaining(sentence),

@@ -54,7 +54,8 @@ export async function lakeWith(events, flags = {}) {
   async function dismiss(pattern) {
     const found = await warnings();
     expect(found).toEqual(only(pattern));
-    await writeNote(lakemark.lake, '', { kind: 'dismissed', id: /"lakemark dismiss (\w+)"/.exec(found[0])[1] });
+    for (const id of /"lakemark dismiss ([^"]+)"/.exec(found[0])[1].split(' '))
+      await writeNote(lakemark.lake, '', { kind: 'dismissed', id });
     expect(await warnings()).toEqual([]);
   }
   async function state() {

@@ -79,6 +79,11 @@ class LakeOutput implements Output {
     this.#notes.push([table, note]);
   }
 
+  forgetRules(table: string, sourceName: string): void {
+    const subject = rulesSubject(table, sourceName);
+    if (this.#known.noted.get(subject)) this.#known.noted.set(subject, '', 0);
+  }
+
   keepsTo(term: WriterTerm): void {
     if (this.#tables.has(term.table)) this.#keptTo.push(term);
   }
@@ -136,10 +141,14 @@ class LakeOutput implements Output {
 /** What a note says, if it is of a kind that batches repeat. A type or a rule that comes back after another is news again. */
 function factsOf(table: string, note: Note): [subject: string, said: string][] | undefined {
   if (note.kind === 'ddl') return undefined;
-  if (note.kind === 'rules') return [[JSON.stringify([table, note.sourceName]), noteKey(table, note)]];
+  if (note.kind === 'rules') return [[rulesSubject(table, note.sourceName), noteKey(table, note)]];
   return note.kind === 'types'
     ? note.types.map(([column, type]) => [JSON.stringify([table, note.sourceName, column]), type])
     : [[JSON.stringify([table, note]), '']];
+}
+
+function rulesSubject(table: string, sourceName: string): string {
+  return JSON.stringify([table, sourceName]);
 }
 
 /** As one object of the quarantine. There must be at least one. */

@@ -1,4 +1,3 @@
-import type { InputFlags } from '../../flags/of-input.ts';
 import type { Flags } from '../../flags/schema.ts';
 import type { ResolvedTable } from '../../flags/tables.ts';
 import type { Lines } from '../../log/lines.ts';
@@ -14,7 +13,7 @@ import type { Transformer } from './transformer.ts';
 export interface Pipeline {
   readonly flags: Flags;
   /** Those of them that only this run was given. */
-  readonly inputFlags?: InputFlags | undefined;
+  readonly inputFlags?: Rejection['inputFlags'];
   /** Makes the hashes of `hashColumns` HMACs. */
   readonly hashSecret?: string | undefined;
   readonly transformer?: Transformer | undefined;
@@ -40,6 +39,8 @@ export interface Output {
   needsFormat?(version: number): void;
   /** Only a lake keeps notes. */
   note?(table: string, note: Note): void;
+  /** Says that a table's rows have no rules to note, so that any which come back are news. */
+  forgetRules?(table: string, sourceName: string): void;
   /** Says in which epoch, and with which secret, a table's part of the batch is written. */
   keepsTo?(term: WriterTerm): void;
   /** The batch may be acknowledged once this resolves, and not before. */

@@ -1,7 +1,7 @@
 import { type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
 import { JsonObject } from '../../json/object.ts';
 import type { Lines } from '../../log/lines.ts';
-import { type DdlNote, isFollowed } from '../../log/notes.ts';
+import { type DdlNote, isFollowed, rulesNoteOf } from '../../log/notes.ts';
 import type { Alteration, Change } from '../../model/change.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
 import { FORMAT_VERSION } from '../../model/paths.ts';
@@ -40,6 +40,8 @@ export class TableBatch {
   /** A delete or a partial update may lack a column that a rule rightly names. */
   #hasWholeRow = false;
   #lines: Lines | undefined;
+  /** Of the last row that is no truncate. */
+  #publishedAt: string | undefined;
 
   constructor(sourceName: string, table: ResolvedTable, pipeline: Pipeline, output: Output) {
     this.table = table;
@@ -102,6 +104,7 @@ export class TableBatch {
       this.#lines.earliest = Math.min(this.#lines.earliest, publishedAt, row.changedAt ?? Infinity);
       if (this.table.flags.softDelete) this.#inheritance.add(line, row);
       this.#hasWholeRow ||= row.op !== 'd' && !row.partial;
+      if (!row.truncate) this.#publishedAt = row.identity.publishedAt;
       if (row.repairs.length > 0) this.#report.repaired++;
       if (this.steps.length > 0 && isBeyondFormat1(row)) this.#output.needsFormat?.(FORMAT_VERSION.second);
     }
@@ -121,6 +124,7 @@ export class TableBatch {
     for (const note of this.watch.finish()) this.#output.note?.(this.table.name, note);
     const lines = this.#lines;
     if (!lines) return;
+    if (this.#publishedAt) this.#noteRules(this.#publishedAt);
     if (this.#rulesNeedName || isRouted)
       this.#output.note?.(this.table.name, { kind: 'source', name: this.sourceName });
     for (const [line, row] of this.#inheritance.settle((line) => lines.get(line))) lines.set(line, this.#write(row));
@@ -128,6 +132,15 @@ export class TableBatch {
     for (const [column, seen] of this.maker.rules?.matches() ?? []) {
       if (seen || this.#hasWholeRow) ruleColumns.set(column, seen || ruleColumns.get(column) === true);
     }
+  }
+
+  /** A current table gets a note even without rules, so that its rows are known to be older than any that is added. */
+  #noteRules(at: string): void {
+    const { name, flags } = this.table;
+    const note = rulesNoteOf(flags, this.sourceName, at);
+    if (flags.currentTables || this.maker.rules || Object.keys(note.fingerprints).length > 0)
+      this.#output.note?.(name, note);
+    else this.#output.forgetRules?.(name, this.sourceName);
   }
 
   #placeOf({ source }: Change, { position, publishedAt }: Identity): Pick<DdlNote, 'at' | 'position' | 'sourceName'> {

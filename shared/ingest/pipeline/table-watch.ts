@@ -3,7 +3,7 @@
 import type { Flags } from '../../flags/schema.ts';
 import { isNearlyRuled, type ResolvedTable } from '../../flags/tables.ts';
 import type { Shape } from '../../json/shape.ts';
-import { digestOf, fingerprintsOf, type Note } from '../../log/notes.ts';
+import { digestOf, type Note } from '../../log/notes.ts';
 import type { InputDoubt } from '../../model/change.ts';
 import type { LogRow } from '../../model/row.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
@@ -35,8 +35,6 @@ export class TableWatch {
   #movedKeyless = false;
   /** The batch's first and last rows. Only these are checked for a position that went back or a changed key. */
   readonly #ends: LogRow[] = [];
-  /** The last row that is no truncate. */
-  #shaped: LogRow | undefined;
 
   constructor(sourceName: string, table: ResolvedTable, { flags, report, lastSeen }: Pipeline) {
     this.#table = table;
@@ -54,7 +52,6 @@ export class TableWatch {
     if (!first?.key && (!first || draft.route)) this.#movedKeyless ||= change.op === 'c' && draft.mayReplace;
     if (!first) return;
     for (const row of rows) this.#ends[this.#ends.length === 0 ? 0 : 1] = row;
-    if (!first.truncate) this.#shaped = first;
     const lostColumns = first.op !== 'd' && !first.partial && first.columns.size < change.columns.size;
     if (lostColumns && showsLayout(change.source) && this.#layouts.size < MAX_LAYOUTS)
       this.#layouts.add(change.columns.shape);
@@ -72,23 +69,12 @@ export class TableWatch {
     }
     if (this.#ends[0]) this.#checkFolder(this.#ends[0]);
 
-    const notes: Note[] = this.#shaped ? this.#rulesNote(this.#shaped) : [];
+    const notes: Note[] = [];
     if (this.#movedKeyless) notes.push({ kind: 'unkeyed', epoch });
     if (this.hasFiltered && where) notes.push({ kind: 'filter', where: digestOf(where), sourceName, epoch });
     for (const { names } of this.#layouts) notes.push({ kind: 'layout', names });
     for (const doubt of this.#doubts.values()) notes.push({ kind: 'input', ...doubt, sourceName, epoch });
     return notes;
-  }
-
-  /** A current table gets one even without rules, so that its rows are known to be older than any that is added. */
-  #rulesNote({ identity }: LogRow): Note[] {
-    const { flags } = this.#table;
-    const { excludeColumns, hashColumns, includeColumns, epoch } = flags;
-    const fingerprints = fingerprintsOf(flags);
-    const named = [Object.keys(fingerprints), excludeColumns, hashColumns, includeColumns ?? []];
-    if (!flags.currentTables && named.every(({ length }) => length === 0)) return [];
-    const rules = { fingerprints, excludeColumns, hashColumns, includeColumns };
-    return [{ kind: 'rules', ...rules, sourceName: this.#sourceName, epoch, at: identity.publishedAt }];
   }
 
   #warn({ change, warning }: Draft, rows: readonly LogRow[]): void {

@@ -1,5 +1,5 @@
 import { inEpochs } from '../../flags/epochs.ts';
-import { trustedAfter } from '../../flags/of-input.ts';
+import { asInItsRun } from '../../flags/of-input.ts';
 import { decodeEvent } from '../../ingest/decode/event.ts';
 import { ingestEvents } from '../../ingest/pipeline/batch.ts';
 import { storeRejections } from '../../ingest/pipeline/lake-output.ts';
@@ -73,12 +73,9 @@ export async function replayQuarantine(replay: Replay, options: QuarantineOption
     if (chosen.length === 0 || rewritten.has(key)) continue;
 
     // The lines of one object come from one batch, and so share their epochs and their run's flags.
-    const kept = trustedAfter(
-      chosen.map((line) => line.code),
-      lines[0]?.inputFlags,
-    );
-    const inputFlags = lines[0]?.inputFlags && { ...kept, ...rows.inputFlags };
-    const flags = inEpochs({ ...rows.flags, ...inputFlags }, lines[0]?.epochs);
+    const { epochs, inputFlags } = lines[0] as Rejection;
+    const codes = chosen.map((line) => line.code);
+    const flags = inEpochs(asInItsRun(rows.flags, codes, inputFlags, rows.inputFlags), epochs);
     const pipeline: Pipeline = { ...rows, output, flags, inputFlags };
     for (const line of chosen) {
       if (line.scope !== 'object' || reread.has(readingOf(line))) continue;

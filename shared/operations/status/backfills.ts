@@ -6,7 +6,7 @@ import { POSITION_CLASS } from '../../model/position.ts';
 import { commandLine } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
-import { type Doubt, question } from '../../state/questions.ts';
+import { type Doubt, questionOfEach } from '../../state/questions.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { classOfRank, eraOf, type Rank, type Stamp, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
@@ -22,24 +22,31 @@ interface Group {
   /** Epoch milliseconds: when the last file was stored, or the last change was made. */
   latest: number;
   earliest: number;
-  rows: number;
 }
+
+/** Of the files that a question names by an id each. More than these share one. */
+const FEW_FILES = 8;
 
 export class Backfills {
   readonly #log: TableLog;
   readonly #loaded = new Map<string, Group>();
   readonly #sent = new Map<string, Group>();
+  /** By the time at which each loaded file was stored, a row of it. */
+  readonly #files = new Map<number, Rank>();
 
   constructor(log: TableLog) {
     this.#log = log;
   }
 
-  add(row: JsonObject): void {
+  /** A backfill that is older than a sample is left to `--exact`, or it would be asked about for ever. */
+  add(row: JsonObject, inSequence: boolean): void {
     if (isTruncate(row)) return;
     const stamp = stampOf(row, this.#log.resyncs);
-    if (isLoaded(stamp)) note(this.#loaded, stamp, stamp.publishedAt);
     // A source's clock may be ahead, but no change is made after it was published.
-    else if (stamp.changedAt !== undefined) note(this.#sent, stamp, Math.min(stamp.changedAt, stamp.publishedAt));
+    if (stamp.changedAt !== undefined) note(this.#sent, stamp, Math.min(stamp.changedAt, stamp.publishedAt));
+    if (!inSequence || !isLoaded(stamp)) return;
+    note(this.#loaded, stamp, stamp.publishedAt);
+    if (!this.#files.has(stamp.publishedAt)) this.#files.set(stamp.publishedAt, stamp.rank);
   }
 
   async warnings(reading: Reading): Promise<Doubt[]> {
@@ -71,17 +78,20 @@ export class Backfills {
     const rows = (count: number): string => rowsCounted(reading, count, isWhole);
     const { name } = this.#log.table;
     const subject = `In ${name}, a backfill`;
-    // Any further file, and any further row that one outranks, makes it another question.
-    const about = [name, ...[loaded, outranked].map((groups) => groups.map(({ rank: _, ...rest }) => rest))];
+    // A further file is asked about again, and so is a later snapshot that loses to one.
+    const files = [...this.#files].flatMap(([time, rank]) => (rank > reading.facts.lastReload ? time : []));
+    const newest = Math.max(...loaded.map(({ latest }) => latest));
+    const later = outranked.flatMap(({ latest }) => (latest > newest ? latest : []));
+    const abouts = [...(files.length > FEW_FILES ? [files] : files), ...later].map((each) => ['backfill', name, each]);
     const ask = (fault: string): Doubt =>
-      question(['backfill', ...about], `${subject} ${fault}. To cure that, ${this.#cure}.`, 'its export is the newer');
+      questionOfEach(abouts, `${subject} ${fault}. To cure that, ${this.#cure}.`, 'its export is the newer');
     if (outdated > 0) return ask(`has put back an earlier version of ${rows(outdated)}`);
     if (differing > 0) return ask(`overrules what the source last sent for ${rows(differing)}`);
     // Between two eras there may be a reload that the sample lacks.
     const isInOneEra = outranked.some((each) => loaded.some(({ rank }) => eraOf(rank) === eraOf(each.rank)));
     if (!reading.status.sampled || !isInOneEra) return undefined;
     const text = `${subject} without asSnapshot may overrule the snapshot. "lakemark status --exact" compares them.`;
-    return question(['sampled backfill', ...about], text, 'that finds nothing');
+    return questionOfEach(abouts, text, 'that finds nothing, or its export is the newer');
   }
 
   get #cure(): string {
@@ -91,8 +101,7 @@ export class Backfills {
 
 function note(groups: Map<string, Group>, { rank }: Stamp, time: number): void {
   const id = `${eraOf(rank)} ${classOfRank(rank)}`;
-  const group = groups.get(id) ?? { rank, latest: time, earliest: time, rows: 0 };
-  group.rows++;
+  const group = groups.get(id) ?? { rank, latest: time, earliest: time };
   group.earliest = Math.min(group.earliest, time);
   group.latest = Math.max(group.latest, time);
   groups.set(id, group);

@@ -13,7 +13,7 @@ import { reloadCure } from '../../state/doubts.ts';
 import { type Question, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import type { Reading } from './reading.ts';
-import { cureForColumn, type StaleRows } from './stale-rows.ts';
+import { cureForColumn, type StaleFindings } from './stale-rows.ts';
 
 const SENT_AGAIN = 'they have come again since, or the change means nothing to them';
 
@@ -25,54 +25,66 @@ interface Difference {
   readonly sides: readonly unknown[];
 }
 
-export interface RulesContext {
+export interface RulesContext extends Pick<StaleFindings, 'covers'> {
   readonly flags: Flags;
   /** The last epoch that the lake knows to start with a reload, which a sample may not show. */
   readonly reloadEpoch: number;
-  /** It has given its warnings, which are surer than these. */
-  readonly staleRows: StaleRows;
 }
 
 export async function earlierRules(
   reading: Reading,
-  { flags, reloadEpoch, staleRows }: RulesContext,
+  { flags, reloadEpoch, covers }: RulesContext,
 ): Promise<Question[]> {
-  const { read, facts, status } = reading;
+  const { read, facts } = reading;
   const { name, logs, related, flags: own } = read.table;
   // A table that only feeds routes has no log of its own, and the tables that it feeds speak for it.
   if (read.objects.length === 0 && own.routeTo !== undefined) return [];
+  // A reload may have been of only one tag's rows.
+  const hasSeveralTags = new Set([...facts.scopes].map(({ tag }) => tag)).size > 1;
   const counts = ({ epoch }: { readonly epoch: number }): boolean =>
-    epoch >= reloadEpoch && !facts.showsReloadSince(epoch);
-  const rules = (await readNotes(read.store, logs, ['rules'])).filter((note) => note.kind === 'rules');
-  const filters = (await readNotes(read.store, related, ['filter'])).filter((note) => note.kind === 'filter');
+    hasSeveralTags || (epoch >= reloadEpoch && !facts.showsReloadSince(epoch));
+  const noted = (await readNotes(read.store, logs, ['rules'])).filter((note) => note.kind === 'rules');
+  const rules = noted.filter(counts);
+  const filtersOf = async (tables: readonly string[]) =>
+    (await readNotes(read.store, tables, ['filter'])).filter((note) => note.kind === 'filter');
+  const under = (where: string): RulesNote[] => rules.filter(({ fingerprints }) => fingerprints.where === where);
+  // The note of a table that routes rows here has that table's epoch, which says nothing of this one's reloads.
+  const routing = await filtersOf(related.filter((table) => !logs.includes(table)));
+  const filters = [
+    ...(await filtersOf(logs)).filter(counts),
+    ...routing.filter(({ where }) => under(where).length > 0),
+  ];
 
-  const keptOut = filters.filter(counts).flatMap((note): Difference[] => {
+  const keptOut = filters.flatMap((note): Difference[] => {
     const { where } = fingerprintsOf(resolveTable(flags, note.sourceName).flags);
     if (where === note.where) return [];
     const text = `${name} lacks the rows that an earlier where kept out. ${reloadCure(name)}`;
-    const written = rules.filter(({ fingerprints }) => fingerprints.where === note.where);
-    return [
-      { text, unless: "they have come since, or today's where keeps them out too", sides: [note, written, where] },
-    ];
+    const unless = "they have come since, or today's where keeps them out too";
+    return [{ text, unless, sides: [note, under(note.where), where] }];
   });
   const isCovered = (rule: string, isNew: boolean): boolean =>
-    (rule === 'where' && keptOut.length > 0) || staleRows.covers(rule, isNew, status.sampled);
+    (rule === 'where' && keptOut.length > 0) || covers(rule, isNew);
   // A table without a key is a history, in which each row is rightly as it was written.
-  const changed = (facts.rules() ? [...rules, ...beforeRoutes(reading, rules)] : []).filter(counts).flatMap((note) => {
+  const changed = (facts.rules() ? rules : []).flatMap((note) => {
     const today = routedTable(flags, name, note.sourceName).flags;
     return [...ofExpressions(reading, note, today, isCovered), ...ofColumnRules(reading, note, today)];
   });
-  return [...groupBy([...keptOut, ...changed], ({ text }) => text)].map(([text, alike]) =>
+  const left = noted.length === 0 && !covers('routeTo', true) ? leftBehind(reading) : [];
+  return [...groupBy([...keptOut, ...changed, ...left], ({ text }) => text)].map(([text, alike]) =>
     question(['rules', name, ...alike.map(({ sides }) => sides)], text, alike[0]?.unless ?? ''),
   );
 }
 
 /** Rows that no rule shaped have no note. Nor does their table get one later, once its events are routed elsewhere. */
-function beforeRoutes({ read: { table }, facts, status }: Reading, noted: readonly RulesNote[]): RulesNote[] {
-  const { routeTo, ...fingerprints } = fingerprintsOf(table.flags);
-  if (routeTo === undefined || noted.length > 0 || table.sourceNames.length > 0 || facts.endsWithReload) return [];
-  const [sourceName, epoch] = [table.name, status.epoch];
-  return [{ kind: 'rules', fingerprints, excludeColumns: [], hashColumns: [], sourceName, epoch, at: '' }];
+function leftBehind({ read: { table }, facts }: Reading): Difference[] {
+  const { routeTo } = fingerprintsOf(table.flags);
+  if (routeTo === undefined || table.sourceNames.length > 0 || !facts.rules() || facts.endsWithReload) return [];
+  const text = `${writtenUnder(table.name, 'routeTo', undefined)} ${reloadCure(table.name)}`;
+  return [{ text, unless: SENT_AGAIN, sides: [routeTo] }];
+}
+
+function writtenUnder(table: string, rule: string, was: string | undefined): string {
+  return `In ${table}, some rows were written ${was ? 'under an earlier' : 'before the flags had this'} ${rule}, and stay so.`;
 }
 
 function* ofExpressions(
@@ -88,20 +100,18 @@ function* ofExpressions(
     const [was, is] = [note.fingerprints[rule], now[rule]];
     if (was === is || isCovered(rule, was === undefined)) continue;
     const sides = [rule, note, is];
-    const written = (what: string): string =>
-      `In ${name}, some rows were written ${was ? `under an earlier ${what}` : `before the flags had this ${what}`}, and stay so.`;
     const [, column] = /^computedColumns\.(.*)/s.exec(rule) ?? [];
     if (column === undefined) {
       // Without a filter, no stored row is one too many.
       const matters = rule === 'where' ? is !== undefined : rule === 'routeTo' || hasPlainRows;
-      if (matters) yield { text: `${written(rule)} ${reloadCure(name)}`, unless: SENT_AGAIN, sides };
+      if (matters) yield { text: `${writtenUnder(name, rule, was)} ${reloadCure(name)}`, unless: SENT_AGAIN, sides };
     } else if (isExcluded(today, column)) {
       // Another check finds its stored values.
     } else if (is !== undefined) {
-      const text = `${written(`expression for ${column}`)} ${cureForColumn(read.table, facts, column)}`;
+      const text = `${writtenUnder(name, `expression for ${column}`, was)} ${cureForColumn(read.table, facts, column)}`;
       yield { text, unless: SENT_AGAIN, sides };
     } else if (status.sampled || includesColumn(status.columns, column)) {
-      const text = `In ${name}, ${column} is no longer computed, and earlier rows keep their results. To remove the column, add it to excludeColumns and run ${commandLine('redact', name)}. If the source has one of that name, have those rows sent again.`;
+      const text = `In ${name}, ${column} is no longer computed, and earlier rows keep their results. If the source has a column of that name, have those rows sent again. If it has none, add it to excludeColumns and run ${commandLine('redact', name)}.`;
       yield { text, unless: 'they have come again since, or may keep them', sides };
     }
   }

@@ -6,8 +6,8 @@ import { flagsOfTable, matchesTable, undecidedRules } from '../../flags/tables.t
 import { treatmentOf } from '../../flags/treatment.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn, TAG_KEY } from '../../model/columns.ts';
-import { commandLine, didYouMean } from '../../model/wording.ts';
-import { type Doubt, question } from '../../state/questions.ts';
+import { commandLine, didYouMean, listed } from '../../model/wording.ts';
+import { type Doubt, question, questionOfEach } from '../../state/questions.ts';
 import type { TableStatus } from './tables.ts';
 
 type Logged = Pick<TableStatus, 'name' | 'columns'> &
@@ -45,11 +45,9 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): IdleRules {
       );
     if (matched.length > 0) return [...mistyped, ...idleColumns(`tables.${pattern}.`, rule, matched)];
     if (undecided.has(pattern) || rule.skip) return [];
-    const sign = signOfSlip(pattern, rule, tables);
-    if (!sign) waiting.push(pattern);
-    const remove = commandLine('flags', 'set', `tables.${pattern}=`);
-    const text = `The rule for the table "${pattern}" matches no table.${sign} Mend it, or run ${remove}.`;
-    return sign ? question(['idle', pattern, sign], text, 'it is waiting for its first event') : [];
+    const doubt = possibleSlip(pattern, rule, tables);
+    if (!doubt) waiting.push(pattern);
+    return doubt ?? [];
   });
   // A key that every table overrides does no harm.
   const hasOwnKey = ({ name }: Logged): boolean =>
@@ -58,24 +56,34 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): IdleRules {
   return { doubts: [...idleColumns('', global, tables), ...inTables], waiting };
 }
 
-/** A sentence that names a table for which a rule may have been meant, or nothing. */
-function signOfSlip(pattern: string, rule: TableRule, tables: readonly Logged[]): string {
+/** For a rule without a table, if it may have been meant for one that is there. */
+function possibleSlip(pattern: string, rule: TableRule, tables: readonly Logged[]): Doubt | undefined {
   const lastPart = (name: string): string => name.replace(/.*\./, '');
-  const names = tables.map(({ name }) => name);
-  const alike =
-    names.find((name) => matchesTable(`*.${pattern}`, name)) ??
-    names.find((name) => !lastPart(pattern).includes('*') && didYouMean(lastPart(pattern), [lastPart(name)]));
-  const hint = didYouMean(pattern, names) || (alike && ` Did you mean "${alike}"?`);
-  if (hint) return hint;
-  const hidden = [...(rule.excludeColumns ?? []), ...(rule.hashColumns ?? [])];
-  const [exposed = ''] = tables.flatMap(({ name, columns, flags }) =>
-    hidden
-      .filter(
-        (path) => includesColumn(columns, path.replace(/\..*/, '')) && treatmentOf(flags, path) === 'in the clear',
-      )
-      .map((path) => ` It hides ${path}, which ${name} has in the clear.`),
-  );
-  return exposed;
+  const isAlike = (name: string): boolean =>
+    !!didYouMean(pattern, [name]) ||
+    matchesTable(`*.${pattern}`, name) ||
+    (!lastPart(pattern).includes('*') && !!didYouMean(lastPart(pattern), [lastPart(name)]));
+  const alike = tables.map(({ name }) => name).filter(isAlike);
+  const exposed = tables.filter((table) => wouldHide(rule, table)).map(({ name }) => name);
+  if (alike.length + exposed.length === 0) return undefined;
+  const sentences = [
+    `The rule for the table "${pattern}" matches no table.`,
+    didYouMean(pattern, alike) || (alike.length > 0 ? ` Did you mean "${alike[0]}"?` : ''),
+    exposed.length > 0 ? ` It would hide columns that are stored in the clear in ${listed(exposed)}.` : '',
+    ` Mend it, or run ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
+  ];
+  // Each table that comes and shows such columns is asked about, since it may be the one that was meant.
+  const abouts = [['idle', pattern], ...exposed.map((name) => ['idle', pattern, name])];
+  return questionOfEach(abouts, sentences.join(''), 'it is waiting for its first event');
+}
+
+function wouldHide({ excludeColumns = [], hashColumns = [], includeColumns }: TableRule, table: Logged): boolean {
+  const isClear = (path: string): boolean =>
+    includesColumn(table.columns, path.replace(/\..*/, '')) && treatmentOf(table.flags, path) === 'in the clear';
+  if ([...excludeColumns, ...hashColumns].some(isClear)) return true;
+  // Nearly every table has one of the columns that are kept, such as `id`.
+  const isLike = includeColumns && includeColumns.filter(isClear).length >= includeColumns.length / 2;
+  return !!isLike && table.columns.some((name) => !isMetadataColumn(name) && !includesColumn(includeColumns, name));
 }
 
 /** The table or the column may be yet to come. */

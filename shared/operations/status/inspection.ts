@@ -70,17 +70,18 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     new KeySpellings(log),
     new BackfillColumns(log),
     new NullCells(log),
-    staleRows,
   ];
-  const { found, ...sample } = await sampled(log, checks, { exact, flags, marks });
+  const { found, ...sample } = await sampled(log, [...checks, staleRows], { exact, flags, marks });
   const reading = { ...sample, spilling: circumstances };
 
   async function doubts(all: readonly Sample[]): Promise<Doubt[]> {
     const own = [...keyless(sample, ofWriters), ...rowless(sample, all), ...(await ofEveryReader(reading)), ...found];
     for (const check of checks) own.push(...(await check.warnings(reading)));
+    const { doubts: stale, covers } = await staleRows.findings(reading);
+    own.push(...stale);
     if (!sample.status.sampled) own.push(...(await unannouncedRenames(sample, all)));
     if (!ofWriters) return own;
-    const ofRules = await earlierRules(reading, { flags, reloadEpoch, staleRows });
+    const ofRules = await earlierRules(reading, { flags, reloadEpoch, covers });
     return [...own, ...ofRules, ...strayTable(flags, sample, all), ...skipped(sample)];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
@@ -91,7 +92,7 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
 /** Some checks answer at once, so the keys that they hold need not stay in memory while other tables are read. */
 async function sampled(
   log: TableLog,
-  checks: readonly Check[],
+  checks: readonly Pick<Check, 'add'>[],
   { exact, flags, marks }: Pick<Circumstances, 'exact' | 'flags' | 'marks'>,
 ): Promise<Sample & { readonly found: readonly Doubt[] }> {
   const quick = [new ExposedColumns(flags, log.table), new KeyClashes(log), new Truncations(log)];

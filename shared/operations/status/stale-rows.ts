@@ -2,17 +2,17 @@
 
 import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
+import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
-import type { Json } from '../../json/text.ts';
+import { type Json, textOf } from '../../json/text.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { commandLine, flagCommand } from '../../model/wording.ts';
 import { reloadCure, SEND_AGAIN } from '../../state/doubts.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { type Doubt, question } from '../../state/questions.ts';
-import type { StateRules } from '../../state/rules.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { canonicalOf } from '../verify/values.ts';
 import { liveRows, type Reading, rowsCounted } from './reading.ts';
@@ -20,9 +20,16 @@ import { liveRows, type Reading, rowsCounted } from './reading.ts';
 interface Staleness {
   /** The flag that it tries, as `fingerprintsOf` names it. */
   readonly rule?: string;
-  readonly isStale: (columns: JsonObject) => boolean;
+  /** Undefined if the row does not tell. */
+  readonly isStale: (columns: JsonObject) => boolean | undefined;
   /** `rows` is their number, with its noun. */
   readonly warning: (rows: string, facts: LogFacts) => string;
+}
+
+export interface StaleFindings {
+  readonly doubts: readonly Doubt[];
+  /** Whether the rows' values have said all that there is to say of a rule that is new, or has changed. */
+  readonly covers: (rule: string, isNew: boolean) => boolean;
 }
 
 export class StaleRows {
@@ -32,31 +39,28 @@ export class StaleRows {
   readonly #possible: readonly Staleness[];
   /** Those that some row of the log shows. Only the fold can tell whether that row still counts. */
   readonly #seen = new Set<Staleness>();
-  /** Those that some row of the state shows. */
-  #found: readonly Staleness[] = [];
+  /** Those of which some row does not tell. */
+  readonly #unsure = new Set<Staleness>();
 
   constructor(log: TableLog, hasTransform: boolean, noted: readonly (readonly string[])[]) {
     this.#noted = noted;
     const { table } = log;
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
     const isMerged = table.sourceNames.length > 0;
-    this.#tried = isMerged || hasTransform ? [] : [...unfiltered(table), ...miscomputed(table)];
+    this.#tried = isMerged || hasTransform ? [] : [...unfiltered(table), ...misrouted(table), ...miscomputed(table)];
     this.#possible = isMerged ? [] : [...this.#tried, ...uncomputed(table)];
   }
 
-  /** Whether its `warnings` have said all that there is to say of a rule that is new, or has changed. */
-  covers(rule: string, isNew: boolean, isSample: boolean): boolean {
-    const decided = isSample ? this.#found : [...this.#tried, ...(isNew ? this.#seen : [])];
-    return decided.some((each) => each.rule === rule);
-  }
-
-  add(row: JsonObject): void {
+  add(row: JsonObject, inSequence: boolean): void {
     const meta = metaOf(row);
-    if (meta.string('op') === 'd' || meta.has('partial')) return;
-    for (const each of this.#possible) if (!this.#seen.has(each) && each.isStale(row)) this.#seen.add(each);
+    if (!inSequence || meta.string('op') === 'd' || meta.has('partial')) return;
+    for (const each of this.#possible) {
+      const isStale = this.#seen.has(each) || each.isStale(row);
+      if (isStale !== false) (isStale ? this.#seen : this.#unsure).add(each);
+    }
   }
 
-  async warnings(reading: Reading): Promise<Doubt[]> {
+  async findings(reading: Reading): Promise<StaleFindings> {
     const { read: log, facts } = reading;
     const rules = facts.rules();
     const { name: table, flags, sourceNames } = log.table;
@@ -71,24 +75,27 @@ export class StaleRows {
           !isExcluded(flags, names[0]) && !names.some((name) => includesColumn(rules?.key.columns ?? [], name)),
       )
       .map(([old, name]) => renamed(table, old, name));
-    return [
-      ...uncovered.map(([old, name]) => inTheClear(table, old, name)),
-      ...(await this.#inState(reading, rules, renames)),
-    ];
-  }
-
-  async #inState(reading: Reading, rules: StateRules | undefined, renames: readonly Staleness[]): Promise<string[]> {
     const counts = new Map([...this.#seen, ...renames].map((each) => [each, 0]));
-    if (!rules || counts.size === 0) return [];
-    for await (const { columns } of liveRows(reading, rules)) {
-      for (const [each, count] of counts) if (each.isStale(columns())) counts.set(each, count + 1);
+    for await (const { columns } of rules && counts.size > 0 ? liveRows(reading, rules) : []) {
+      for (const [each, count] of counts) {
+        const isStale = each.isStale(columns());
+        if (isStale) counts.set(each, count + 1);
+        if (isStale === undefined) this.#unsure.add(each);
+      }
     }
-    this.#found = [...counts].flatMap(([each, count]) => (count > 0 ? each : []));
-    return [...counts].flatMap(([each, count]) => {
-      if (count > 0) return each.warning(rowsCounted(reading, count), reading.facts);
+    const { sampled } = reading.status;
+    const inState = [...counts].flatMap(([each, count]) => {
+      if (count > 0) return each.warning(rowsCounted(reading, count), facts);
       // The rows from before a rename are just those that a sample of the newest lacks.
-      return reading.status.sampled && renames.includes(each) ? each.warning('older rows', reading.facts) : [];
+      return rules && sampled && renames.includes(each) ? each.warning('older rows', facts) : [];
     });
+    const isDecided = (each: Staleness, isNew: boolean): boolean =>
+      !sampled && !this.#unsure.has(each) && (this.#tried.includes(each) || (isNew && this.#seen.has(each)));
+    return {
+      doubts: [...uncovered.map(([old, name]) => inTheClear(table, old, name)), ...inState],
+      covers: (rule, isNew) =>
+        this.#possible.some((each) => each.rule === rule && (!!counts.get(each) || isDecided(each, isNew))),
+    };
   }
 }
 
@@ -129,8 +136,9 @@ function miscomputed(table: LakeTable): Staleness[] {
       rule: `computedColumns.${name}`,
       isStale(row) {
         const [stored, result] = [memberOf(row, name), resultFor(row)];
+        if (result === undefined) return undefined;
         // How a number is spelled may depend on what other expressions have read.
-        return !!stored && !!result && stored !== result && canonicalOf(stored) !== canonicalOf(result);
+        return !!stored && stored !== result && canonicalOf(stored) !== canonicalOf(result);
       },
       warning: (rows, facts) =>
         `In ${table.name}, ${name} has the result of an earlier expression in ${rows}. ${cureForColumn(table, facts, name)}`,
@@ -143,7 +151,19 @@ function unfiltered({ name, flags }: LakeTable): Staleness[] {
   if (!resultFor) return [];
   const warning = (rows: string): string =>
     `In ${name}, where would keep out ${rows} from before it was set. ${reloadCure(name)}`;
-  return [{ rule: 'where', isStale: (row) => resultFor(row) === 'false', warning }];
+  return [{ rule: 'where', isStale: (row) => isOtherThan(resultFor(row), 'true'), warning }];
+}
+
+function misrouted({ name, flags }: LakeTable): Staleness[] {
+  const resultFor = flags.routeTo !== undefined && onStoredRows(flags.routeTo, flags);
+  if (!resultFor) return [];
+  const warning = (rows: string): string =>
+    `In ${name}, routeTo would send elsewhere ${rows} from before it was set. ${reloadCure(name)}`;
+  return [{ rule: 'routeTo', isStale: (row) => isOtherThan(resultFor(row), name), warning }];
+}
+
+function isOtherThan(result: Json | undefined, text: string): boolean | undefined {
+  return result === undefined ? undefined : textOf(result) !== text;
 }
 
 /** Only an expression that reads nothing but columns which are stored as they came can be tried again on a stored row. */
@@ -151,13 +171,16 @@ function onStoredRows(source: string, flags: TableFlags): ((row: JsonObject) => 
   const { columns: read, readsEvent, degree, evaluate } = compile(source);
   const added = addedColumns(flags);
   const isChanged = (column: string): boolean => isHidden(flags, column) || includesColumn(added, column);
-  if (!read || readsEvent || degree > 1 || read.some(isChanged)) return undefined;
+  if (!read || readsEvent || degree > 1 || read.some((column) => isChanged(newNameOf(flags.renameColumns, column))))
+    return undefined;
   return (row) => {
-    if (!read.every((column) => row.has(column))) return undefined;
     const values = new Values('cel');
     try {
-      const inputs = new Map(read.map((column) => [column, values.read(row.get(column) as Json)]));
-      return values.write(evaluate({ row: inputs }), new OutputBudget());
+      const inputs = read.flatMap((column) => {
+        const value = memberOf(row, newNameOf(flags.renameColumns, column));
+        return value === undefined ? [] : [[column, values.read(value)] as const];
+      });
+      return values.write(evaluate({ row: new Map(inputs) }), new OutputBudget());
     } catch {
       return undefined;
     }
