@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { Flags } from '../../shared/flags/schema.ts';
+import { ColumnRules } from '../../shared/ingest/changes/column-rules.ts';
 import { lakeOutputs } from '../../shared/ingest/pipeline/lake-output.ts';
 import { JsonObject } from '../../shared/json/object.ts';
 import { arrayOf, quote } from '../../shared/json/text.ts';
@@ -106,7 +107,9 @@ async function againstExport(log: TableLog, names: readonly string[], options: V
   const exported = await openLog(store, flags, name);
   const mayBeCsv = !inputs.every((input) => HAS_NULLS.test(input.name));
   const isCsv = inputs.every((input) => /\.[ct]sv(?:\.gz)?$/i.test(input.name));
-  const compared = await verifyExport(log, exported, { ...options, scratch, mayBeCsv, isCsv }, onDifference);
+  const rules = ColumnRules.of(log.table.flags, given.hashSecret);
+  const format = { mayBeCsv, isCsv, emptyIn: (column: string) => rules?.value(column, '""') };
+  const compared = await verifyExport(log, exported, { ...options, scratch, ...format }, onDifference);
   const { rows, erased, repeated: repeats, loadedLater, uncompared } = compared;
   if (repeats > 0) {
     say(

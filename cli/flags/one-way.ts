@@ -34,6 +34,10 @@ function stepsBetween({ name: oldName, flags: old }: ResolvedTable, { name, flag
   if (name !== oldName) steps.push(`new rows go to the table "${name}", while earlier ones stay in "${oldName}"`);
   if (old.primaryKey && String(old.primaryKey.toSorted()) !== String(flags.primaryKey?.toSorted())) {
     steps.push('earlier rows keep their _meta.key, but current state reads them under the new primaryKey');
+    if (old.where !== undefined || old.routeTo !== undefined)
+      steps.push(
+        'rows that where or routeTo removed by the old key come back, until a reload. "lakemark status" says if any did',
+      );
   }
   if (flags.skip && !old.skip) steps.push('its events will be dropped, and cannot be replayed');
   if (old.skip && !flags.skip) {

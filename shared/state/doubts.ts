@@ -133,9 +133,9 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<st
 function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<Doubt> {
   if (tally.fillerDeletes > 0) {
     yield question(
-      ['filler', name, fold?.rules.key.columns, tally.fillerDeletes],
-      `In ${name}, deletes name a row that never was, with an empty value in the key ${namesOf(fold?.rules.key)}. The source may not log that column for a delete: check primaryKey against the table's replica identity.`,
-      'those keys really are empty',
+      ['filler', name, fold?.rules.key.columns],
+      `In ${name}, deletes name a row that never was, with an empty value or a zero in the key ${namesOf(fold?.rules.key)}. PostgreSQL logs only a deleted row's replica identity. If the key is not that, run ${flagCommand(name, 'primaryKey=COLUMNS')}.`,
+      'the source has had such a key',
     );
   }
   for (const [column, count] of tally.underFormerName) {

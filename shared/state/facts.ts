@@ -8,6 +8,7 @@ import type { Resync } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
+import { BlankDeletes } from './blank-deletes.ts';
 import { Clocks } from './clocks.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import { isSinkTombstone, LateFiles, SecondStarts } from './file-order.ts';
@@ -42,6 +43,7 @@ export class LogFacts extends Evidence {
   /** Some transaction shows a row that it deletes or changes, so it may have passed that row's key on to another. */
   hasDeletesInTransactions = false;
   hasSinkTombstones = false;
+  readonly blankDeletes = new BlankDeletes();
   readonly clocks = new Clocks();
   readonly lateFiles = new LateFiles();
   readonly secondStarts = new SecondStarts();
@@ -131,6 +133,7 @@ export class LogFacts extends Evidence {
 
     const op = meta.string('op');
     this.hasUpdatesOrDeletes ||= op !== 'c';
+    if (op === 'd') this.blankDeletes.add(row);
     this.hasSinkTombstones ||= op === 'd' && isSinkTombstone(stamp.rank);
     this.hasDeleteMarks ||= op === 'c' && deleteMarkOf(row) !== undefined;
     const mark = filterMarkOf(source);

@@ -70,6 +70,19 @@ export class Layouts {
     this.#layouts.set(idOf(row), layout);
   }
 
+  /** What the latest columns differ in from those that ended before them. */
+  droppedAndAdded(): { dropped: string[]; added: string[] } {
+    const layouts = this.all();
+    const latest = layouts.pop();
+    // Otherwise columns come and go from row to row.
+    if (!latest || layouts.some(({ last }) => last > latest.first)) return { dropped: [], added: [] };
+    const earlier = new Set(layouts.flatMap(({ names }) => names));
+    return {
+      dropped: [...earlier].filter((name) => !latest.names.includes(name)),
+      added: latest.names.filter((name) => layouts.some(({ names }) => !names.includes(name))),
+    };
+  }
+
   /** Where DDL has come, its own warning says more. Tables that a rule merges may simply differ. */
   renames(ddl: readonly DdlNote[], sourceNames: readonly string[], noted?: readonly (readonly string[])[]): Rename[] {
     if (ddl.some(({ effect }) => effect === 'columns') || sourceNames.length > 0) return [];

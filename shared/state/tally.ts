@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import { type DdlNote, renamedColumn } from '../log/notes.ts';
+import { type BlankDeletes, isBlank } from './blank-deletes.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
 import { isLoaded, mayFollowTombstone } from './file-order.ts';
@@ -28,13 +29,15 @@ export class DoubtTally {
   readonly #ddl: readonly DdlNote[];
   readonly #wholeColumns: readonly string[] | undefined;
   readonly #latestColumns: readonly string[];
+  readonly #blanks: BlankDeletes;
   readonly #rules: StateRules | undefined;
 
-  constructor({ ddl }: TableLog, { wholeColumns, layouts }: LogFacts, rules: StateRules | undefined) {
+  constructor({ ddl }: TableLog, { wholeColumns, layouts, blankDeletes }: LogFacts, rules: StateRules | undefined) {
     this.#ddl = ddl;
     this.#wholeColumns = wholeColumns;
     this.#latestColumns = layouts.all().at(-1)?.names ?? [];
     this.#rules = rules;
+    this.#blanks = blankDeletes;
   }
 
   add(row: StateRow): void {
@@ -42,7 +45,8 @@ export class DoubtTally {
     if (loss) this.losses++;
     if (loss) this.firstLoss = earlierLoss(this.firstLoss, loss);
     if (row.isOrderUnsure) this.unsure++;
-    if (this.#rules && mayBeFiller(row, this.#rules)) this.fillerDeletes++;
+    const isFiller = (column: string): boolean => memberOf(columns(), column) === '""' || this.#blanks.isInAll(column);
+    if (this.#rules && blanksInKey(row, this.#rules).some(isFiller)) this.fillerDeletes++;
     if (mayBeMadeAgain(row)) this.perhapsMadeAgain++;
     if (row.deleted) return;
     if (row.lacksValues && !this.#isComplete(columns())) this.lackingValues++;
@@ -80,7 +84,7 @@ export function mayBeInDoubt(row: StateRow, rules: StateRules): boolean {
     row.loss !== undefined ||
     row.isOrderUnsure ||
     (row.deleted
-      ? mayBeFiller(row, rules) || mayBeMadeAgain(row)
+      ? blanksInKey(row, rules).length > 0 || mayBeMadeAgain(row)
       : row.lacksValues || row.enteredPartly || row.isOutdated || unappliedMarkOf(row) !== undefined)
   );
 }
@@ -90,9 +94,9 @@ function unappliedMarkOf({ last }: StateRow): string | undefined {
   return last.changedAt === undefined ? deleteMarkOf(last.columns) : undefined;
 }
 
-/** A delete of a row that never was, with an empty value in its key. */
-function mayBeFiller({ deleted, since, columns }: StateRow, { key }: StateRules): boolean {
-  return deleted && !since && key.columns.some((column) => memberOf(columns(), column) === '""');
+/** Of a delete of a row that never was: the key's columns whose values may be filler. */
+function blanksInKey({ deleted, since, columns }: StateRow, { key }: StateRules): string[] {
+  return deleted && !since ? key.columns.filter((column) => isBlank(memberOf(columns(), column))) : [];
 }
 
 function mayBeMadeAgain({ deleted, since, last }: StateRow): boolean {

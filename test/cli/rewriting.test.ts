@@ -122,6 +122,17 @@ test('verify tells null from an empty string wherever the export can', async () 
   expect((await run('verify people --against swapped.jsonl')).stderr).toContain('2 differing');
 });
 
+test('verify takes an empty cell for null in a hashed column too', async () => {
+  const { run, write } = await shop();
+  const hashed = '--set hashColumns=note --set defaultTable=notes';
+  write('notes.jsonl', ['{"id":"a","note":null}', '{"id":"b","note":"x"}']);
+  await run(`run notes.jsonl ${hashed}`);
+  write('notes.csv', ['id,note', 'a,', 'b,']);
+  expect((await run(`verify notes --against notes.csv ${hashed}`)).stdout).toBe(
+    'state: differing {"id":"b"} in "note"\n',
+  );
+});
+
 test('verify reads plain rows as plain, although they look like changes', async () => {
   const { run, write } = await shop();
   const plain = '--set inputFormat=plain --set defaultTable=jobs';

@@ -1,7 +1,12 @@
 // A wrong key is named, and a right one is never blamed.
 import { expect, test } from 'vitest';
+import { parseFlags } from '../../shared/flags/parse.ts';
 import { ingest } from '../../shared/index.ts';
+import { writeTruncate } from '../../shared/operations/resync.ts';
+import { openLog } from '../../shared/state/table-log.ts';
+import { lakeWith as compactedLake } from '../compaction/lake.ts';
 import { CHANGED } from '../support/events.ts';
+import { NOW } from '../support/lake.ts';
 import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
 
 test.for([
@@ -83,4 +88,45 @@ test('a filter that keeps out every row puts no blame on the rule or the key', a
 test('a key that every table overrides is not blamed', async () => {
   const flags = { primaryKey: ['no'], tables: { t: { primaryKey: ['id'] } } };
   expect(await (await lakeWith([change('c', 1, ANN)], flags)).warnings()).toEqual([]);
+});
+
+test('a key that is not unique is still warned of after several reloads', async () => {
+  const snapshot = (lsn) => [ANN, BO].map((row) => change('r', lsn, row));
+  const { lakemark, warnings, reload } = await lakeWith(snapshot(1), { primaryKey: ['shop'] });
+  for (const epoch of [1, 2, 3]) {
+    await reload(epoch);
+    await lakemark.send(snapshot(1 + epoch));
+    expect(await warnings()).toEqual(only(/several rows under one shop/));
+  }
+});
+
+test.for([
+  ['Ann', ''],
+  [7, 0],
+  ['0b8f1a52-6f0c-4c3b-9a57-0d1c2e3f4a5b', '00000000-0000-0000-0000-000000000000'],
+])(
+  'a key outside the replica identity, such as %j, is warned of where its deletes carry %j',
+  async ([code, filler]) => {
+    const events = [change('c', 1, { id: 1, code }), change('d', 2, { id: 1, code: filler })];
+    const { warnings, set, state } = await lakeWith(events, { primaryKey: ['code'] });
+    expect(await warnings()).toEqual(only(/deletes name a row that never was.*primaryKey=COLUMNS/));
+    set('primaryKey=id');
+    expect([await warnings(), await state()]).toEqual([[], []]);
+  },
+);
+
+test('a zero among the keys of other deletes is a key like any other', async () => {
+  expect(await (await lakeWith([0, 1].map((id) => change('d', 1 + id, { id })))).warnings()).toEqual([]);
+});
+
+test('compaction warns of rows without the key, and no longer once a reload has removed them', async () => {
+  const lakemark = compactedLake('delta', { primaryKey: ['id'], currentTables: true });
+  const keyless = async () =>
+    (await lakemark.attempt({ rebuild: true })).tables.find(({ kind }) => kind === 'current').keyless;
+  await lakemark.send([{ id: 1 }, { other: 2 }]);
+  expect(await keyless()).toBe(1);
+  lakemark.flags = { ...lakemark.flags, epoch: 1 };
+  await writeTruncate(lakemark.lake, (await openLog(lakemark.lake, parseFlags(lakemark.flags), 'changes')).table, NOW);
+  await lakemark.send([{ id: 1 }]);
+  expect(await keyless()).toBe(0);
 });

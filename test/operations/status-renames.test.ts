@@ -72,7 +72,7 @@ test.for([
   ['the old name comes again', [ANN, { id: 2, store: 7, name: 'Bo' }, { ...ANN, id: 3 }]],
 ])('no rename is seen where %s', async ([, rows]) => {
   const { warnings } = await lakeWith(rows.map((row, at) => change('u', at + 1, row)));
-  expect(await warnings()).toEqual([]);
+  expect((await warnings()).filter((warning) => warning.includes('took the place'))).toEqual([]);
 });
 
 test('an excluded column that the source renames is warned of, until it is hidden again', async () => {
@@ -86,7 +86,7 @@ test('an excluded column that the source renames is warned of, until it is hidde
 
 test('a column that is added after an excluded one is no rename', async () => {
   const events = [change('c', 1, ANN), change('c', 2, { ...BO, city: 'Oslo' })];
-  expect(await (await lakeWith(events, { excludeColumns: ['name'] })).warnings()).toEqual([]);
+  expect(await (await lakeWith(events, { excludeColumns: ['name'] })).warnings()).toEqual(only(/city is new/));
 });
 
 test.for([

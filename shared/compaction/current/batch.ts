@@ -5,6 +5,7 @@ import { rowRenamer } from '../../log/renames.ts';
 import { collect } from '../../model/collections.ts';
 import { metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
+import type { Rank } from '../../state/stamp.ts';
 import { isTruncate, StepReader, standsAlone } from '../../state/steps.ts';
 import type { Truncate } from '../../state/truncates.ts';
 import { CURRENT } from '../../tables/policy.ts';
@@ -24,6 +25,7 @@ export class Changes {
   readonly byKey = new Map<string, Json | Json[]>();
   readonly truncates: Truncate[] = [];
   keyless = 0;
+  lastKeyless: Rank = '';
   readonly #reader: StepReader;
 
   constructor(rules: StateRules) {
@@ -36,7 +38,11 @@ export class Changes {
       return;
     }
     const ids = this.#reader.idsOf(row);
-    if (ids.length === 0) this.keyless++;
+    if (ids.length === 0) {
+      const { rank } = this.#reader.placeOf(row);
+      this.keyless++;
+      if (rank > this.lastKeyless) this.lastKeyless = rank;
+    }
     for (const id of ids) {
       const known = this.byKey.get(id);
       if (Array.isArray(known)) known.push(row.text);

@@ -56,11 +56,12 @@ export class Revision {
   }
 
   /** Rows that it has had before change nothing. */
-  async *apply({ byKey, truncates, keyless }: Changes): AsyncGenerator<void> {
+  async *apply({ byKey, truncates, keyless, lastKeyless }: Changes): AsyncGenerator<void> {
     const { root } = this;
     this.counts.truncates = truncates.filter((truncate) => this.#truncates.add(truncate)).length;
     if (this.counts.truncates > 0) root.firstFresh = root.nextSegment;
-    this.counts.keyless += keyless;
+    // A reload has removed all that is below it, with a key or without.
+    if (lastKeyless > root.evidence.lastReload) this.counts.keyless += keyless;
     root.hasKeylessRows ||= keyless > 0;
 
     const ids = [...byKey.keys()];

@@ -1,10 +1,9 @@
 // A row stays as the flags of its time made it, and one that a filter kept out leaves no trace. Ingest notes those flags,
 // and here they are held to today's. Only a reload is known to have replaced every row, so each difference is a question.
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
-import { withRenames } from '../../flags/renames.ts';
 import type { Flags, TableFlags } from '../../flags/schema.ts';
 import { resolveTable, routedTable } from '../../flags/tables.ts';
-import { treatmentOf } from '../../flags/treatment.ts';
+import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
 import { fingerprintsOf, type RulesNote, readNotes } from '../../log/notes.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
@@ -27,13 +26,14 @@ interface Difference {
 
 export interface RulesContext extends Pick<StaleFindings, 'covers'> {
   readonly flags: Flags;
+  readonly noted: readonly RulesNote[];
   /** The last epoch that the lake knows to start with a reload, which a sample may not show. */
   readonly reloadEpoch: number;
 }
 
 export async function earlierRules(
   reading: Reading,
-  { flags, reloadEpoch, covers }: RulesContext,
+  { flags, noted, reloadEpoch, covers }: RulesContext,
 ): Promise<Question[]> {
   const { read, facts } = reading;
   const { name, logs, related, flags: own } = read.table;
@@ -43,7 +43,6 @@ export async function earlierRules(
   const hasSeveralTags = new Set([...facts.scopes].map(({ tag }) => tag)).size > 1;
   const counts = ({ epoch }: { readonly epoch: number }): boolean =>
     hasSeveralTags || (epoch >= reloadEpoch && !facts.showsReloadSince(epoch));
-  const noted = (await readNotes(read.store, logs, ['rules'])).filter((note) => note.kind === 'rules');
   const rules = noted.filter(counts);
   const filtersOf = async (tables: readonly string[]) =>
     (await readNotes(read.store, tables, ['filter'])).filter((note) => note.kind === 'filter');
@@ -111,7 +110,7 @@ function* ofExpressions(
       const text = `${writtenUnder(name, `expression for ${column}`, was)} ${cureForColumn(read.table, facts, column)}`;
       yield { text, unless: SENT_AGAIN, sides };
     } else if (status.sampled || includesColumn(status.columns, column)) {
-      const text = `In ${name}, ${column} is no longer computed, and earlier rows keep their results. If the source has a column of that name, have those rows sent again. If it has none, add it to excludeColumns and run ${commandLine('redact', name)}.`;
+      const text = `In ${name}, ${column} is no longer computed, and earlier rows keep their results. If the source has a column of that name, have those rows sent again. If it has none, add it to excludeColumns, run ${commandLine('redact', name)}, and take the rule off again.`;
       yield { text, unless: 'they have come again since, or may keep them', sides };
     }
   }
@@ -119,8 +118,7 @@ function* ofExpressions(
 
 /** Columns that are stored today, and were once left out or hashed. Another check finds those that are hidden today. */
 function* ofColumnRules({ read, facts, status }: Reading, note: RulesNote, today: TableFlags): Iterable<Difference> {
-  const { excludeColumns, hashColumns, includeColumns } = note;
-  const then = withRenames({ ...today, excludeColumns, hashColumns, includeColumns });
+  const then = withColumnRules(today, note);
   const stored = status.columns.filter((each) => !isMetadataColumn(each) && !Object.hasOwn(today.staticColumns, each));
   const paths = [...then.excludeColumns, ...then.hashColumns].filter(
     (path) => path.includes('.') && includesColumn(stored, path.replace(/\..*/, '')),

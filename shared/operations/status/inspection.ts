@@ -1,7 +1,7 @@
 // One table's part of `status`: a reading that every check sees, and then what each of them finds.
 import type { Flags } from '../../flags/schema.ts';
 import type { Mark } from '../../log/markers.ts';
-import { readLayouts } from '../../log/notes.ts';
+import { readLayouts, readNotes } from '../../log/notes.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { commandLine, flagCommand, listed } from '../../model/wording.ts';
 import { givesCause } from '../../state/check.ts';
@@ -11,6 +11,7 @@ import { foldUnder, type Spilling, type TableLog } from '../../state/table-log.t
 import { DoubtTally } from '../../state/tally.ts';
 import { BackfillColumns } from './backfill-columns.ts';
 import { Backfills } from './backfills.ts';
+import { ChangedColumns } from './changed-columns.ts';
 import { type ColumnsStatus, columnsStatus } from './columns.ts';
 import { currentStatus } from './current.ts';
 import { earlierRules } from './earlier-rules.ts';
@@ -19,12 +20,12 @@ import { KeyClashes } from './key-clashes.ts';
 import { KeySpellings } from './key-spellings.ts';
 import { NullCells } from './null-cells.ts';
 import type { Reading } from './reading.ts';
-import { unannouncedRenames } from './renamed-tables.ts';
 import { SecondSnapshots } from './second-snapshots.ts';
 import { StaleRows } from './stale-rows.ts';
 import { strayTable } from './stray-tables.ts';
 import { type RowObserver, type Sample, tableStatus } from './tables.ts';
 import { Truncations } from './truncations.ts';
+import { unseenRows } from './unseen-rows.ts';
 
 /** Of each table, so that the answer comes in seconds however large the lake is. */
 const SAMPLE = { bytes: 16 * 1024 * 1024, objects: 200 };
@@ -62,30 +63,36 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
   const { exact, ofWriters, flags, hasTransform, marks, reloadEpoch } = circumstances;
   const { store, table } = log;
   const columns = await columnsStatus(store, table, exact);
-  const noted = await readLayouts(store, table.related);
-  const staleRows = new StaleRows(log, hasTransform, noted);
+  const layouts = await readLayouts(store, table.related);
+  const rules = (await readNotes(store, table.logs, ['rules'])).filter((note) => note.kind === 'rules');
+  const staleRows = new StaleRows(log, hasTransform);
   const checks: Check[] = [
     new SecondSnapshots(log),
     new Backfills(log),
     new KeySpellings(log),
     new BackfillColumns(log),
     new NullCells(log),
+    new ChangedColumns({ layouts, rules, hasTransform }),
   ];
   const { found, ...sample } = await sampled(log, [...checks, staleRows], { exact, flags, marks });
   const reading = { ...sample, spilling: circumstances };
 
   async function doubts(all: readonly Sample[]): Promise<Doubt[]> {
-    const own = [...keyless(sample, ofWriters), ...rowless(sample, all), ...(await ofEveryReader(reading)), ...found];
+    const own = [
+      ...keyless(sample, ofWriters),
+      ...rowless(sample, all),
+      ...(await ofEveryReader(reading, exact)),
+      ...found,
+    ];
     for (const check of checks) own.push(...(await check.warnings(reading)));
     const { doubts: stale, covers } = await staleRows.findings(reading);
-    own.push(...stale);
-    if (!sample.status.sampled) own.push(...(await unannouncedRenames(sample, all)));
+    own.push(...stale, ...(await unseenRows(sample, all)));
     if (!ofWriters) return own;
-    const ofRules = await earlierRules(reading, { flags, reloadEpoch, covers });
+    const ofRules = await earlierRules(reading, { flags, noted: rules, reloadEpoch, covers });
     return [...own, ...ofRules, ...strayTable(flags, sample, all), ...skipped(sample)];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
-  const sourceColumns = sample.layouts.length > 0 ? noted.flat() : undefined;
+  const sourceColumns = sample.layouts.length > 0 ? layouts.flat() : undefined;
   return { ...sample, columns, kept, sourceColumns, doubts };
 }
 
@@ -103,9 +110,10 @@ async function sampled(
   return { ...sample, found: quick.flatMap((check) => check.warnings()) };
 }
 
-async function ofEveryReader({ read, facts, status, spilling }: Reading): Promise<Doubt[]> {
+async function ofEveryReader({ read, facts, status, spilling }: Reading, exact: boolean): Promise<Doubt[]> {
   const rules = facts.rules();
-  const folded = rules && givesCause(read, facts, rules) ? await foldUnder(read, rules, spilling) : undefined;
+  const folded =
+    rules && (exact || givesCause(read, facts, rules)) ? await foldUnder(read, rules, spilling) : undefined;
   const tally = new DoubtTally(read, facts, rules);
   for await (const { state } of folded?.settled ?? []) tally.add(state);
   return allDoubts(read, { facts, fold: folded?.fold, tally, isSample: status.sampled });

@@ -5,6 +5,7 @@ import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted, flagCommand } from '../../model/wording.ts';
 import { metaOf, type RowKeys, rowKeysFinder } from '../../state/keys.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import { eraOf, type Rank, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import { isTruncate, userColumnsOf } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
@@ -56,12 +57,14 @@ export class KeyClashes {
     if (metaOf(row).string('op') === 'd') this.#noteDelete(keys.id, stamp);
     const kind = kindOfCreate(row, stamp);
     const known = kind && this.#watched(keys.id);
-    if (!known || known.sightings.length === WATCHED.rowsOfKey) return;
+    if (!known || known.sightings.some(({ rank }) => rank === stamp.rank)) return;
     const digest = createHash('sha256').update(userColumnsOf(row).filter(this.#isAsSent).text).digest('base64');
     known.sightings.push({ kind, rank: detach(stamp.rank), changedAt: stamp.changedAt, digest });
+    // The latest are kept, since a reload makes the earlier ones count for nothing.
+    known.sightings.sort((a, b) => (a.rank < b.rank ? 1 : -1)).splice(WATCHED.rowsOfKey);
   }
 
-  warnings(): string[] {
+  warnings(): Doubt[] {
     const { name, flags } = this.#log.table;
     const clashes = [...this.#keys.values()].filter(({ sightings, deletes }) => {
       const mayLackDeletes =
@@ -71,8 +74,13 @@ export class KeyClashes {
       return clash(sightings.filter(counts), deletes);
     }).length;
     if (clashes === 0) return [];
+    const text = `In ${name}, the source made several rows under one ${flags.primaryKey?.join(', ')}, for at least ${counted(clashes, 'key')}, and only the last is kept. If that is not the table's key, run ${flagCommand(name, 'primaryKey=COLUMNS')}, or set allowRepeatedKeys if you chose it for that. If it is, deletes or truncates did not arrive: run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
     return [
-      `In ${name}, the source made several rows under one ${flags.primaryKey?.join(', ')}, for at least ${counted(clashes, 'key')}, and only the last is kept. If that is not the table's key, run ${flagCommand(name, 'primaryKey=COLUMNS')}, or set allowRepeatedKeys if you chose it for that. If it is, deletes or truncates did not arrive: run ${commandLine('resync', name, '--reload')} and have the table sent again.`,
+      question(
+        ['clashes', name, flags.primaryKey, clashes],
+        text,
+        'an incremental snapshot has sent those rows as inserts',
+      ),
     ];
   }
 

@@ -1,4 +1,4 @@
-// Rows of the state that are older than a flag or than a rename at the source, and would not be written so today.
+// Rows of the state that are older than a flag, and would not be written so today.
 
 import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { compile } from '../../flags/expression.ts';
@@ -8,18 +8,17 @@ import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { type Json, textOf } from '../../json/text.ts';
 import type { LakeTable } from '../../log/tables.ts';
-import { commandLine, flagCommand } from '../../model/wording.ts';
+import { commandLine } from '../../model/wording.ts';
 import { reloadCure, SEND_AGAIN } from '../../state/doubts.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
-import { type Doubt, question } from '../../state/questions.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { canonicalOf } from '../verify/values.ts';
 import { liveRows, type Reading, rowsCounted } from './reading.ts';
 
 interface Staleness {
   /** The flag that it tries, as `fingerprintsOf` names it. */
-  readonly rule?: string;
+  readonly rule: string;
   /** Undefined if the row does not tell. */
   readonly isStale: (columns: JsonObject) => boolean | undefined;
   /** `rows` is their number, with its noun. */
@@ -27,14 +26,12 @@ interface Staleness {
 }
 
 export interface StaleFindings {
-  readonly doubts: readonly Doubt[];
+  readonly doubts: readonly string[];
   /** Whether the rows' values have said all that there is to say of a rule that is new, or has changed. */
   readonly covers: (rule: string, isNew: boolean) => boolean;
 }
 
 export class StaleRows {
-  /** The source's columns, by the table's notes. */
-  readonly #noted: readonly (readonly string[])[];
   readonly #tried: readonly Staleness[];
   readonly #possible: readonly Staleness[];
   /** Those that some row of the log shows. Only the fold can tell whether that row still counts. */
@@ -42,8 +39,7 @@ export class StaleRows {
   /** Those of which some row does not tell. */
   readonly #unsure = new Set<Staleness>();
 
-  constructor(log: TableLog, hasTransform: boolean, noted: readonly (readonly string[])[]) {
-    this.#noted = noted;
+  constructor(log: TableLog, hasTransform: boolean) {
     const { table } = log;
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
     const isMerged = table.sourceNames.length > 0;
@@ -61,21 +57,9 @@ export class StaleRows {
   }
 
   async findings(reading: Reading): Promise<StaleFindings> {
-    const { read: log, facts } = reading;
+    const { facts } = reading;
     const rules = facts.rules();
-    const { name: table, flags, sourceNames } = log.table;
-    const found = facts.layouts.renames(log.ddl, sourceNames, this.#noted);
-    const uncovered = found.filter(
-      ([old, name]) => includesColumn(flags.excludeColumns, old) && !isExcluded(flags, name),
-    );
-    // The doubts about a state name a key column that took the place of another.
-    const renames = found
-      .filter(
-        (names) =>
-          !isExcluded(flags, names[0]) && !names.some((name) => includesColumn(rules?.key.columns ?? [], name)),
-      )
-      .map(([old, name]) => renamed(table, old, name));
-    const counts = new Map([...this.#seen, ...renames].map((each) => [each, 0]));
+    const counts = new Map([...this.#seen].map((each) => [each, 0]));
     for await (const { columns } of rules && counts.size > 0 ? liveRows(reading, rules) : []) {
       for (const [each, count] of counts) {
         const isStale = each.isStale(columns());
@@ -84,35 +68,16 @@ export class StaleRows {
       }
     }
     const { sampled } = reading.status;
-    const inState = [...counts].flatMap(([each, count]) => {
-      if (count > 0) return each.warning(rowsCounted(reading, count), facts);
-      // The rows from before a rename are just those that a sample of the newest lacks.
-      return rules && sampled && renames.includes(each) ? each.warning('older rows', facts) : [];
-    });
     const isDecided = (each: Staleness, isNew: boolean): boolean =>
       !sampled && !this.#unsure.has(each) && (this.#tried.includes(each) || (isNew && this.#seen.has(each)));
     return {
-      doubts: [...uncovered.map(([old, name]) => inTheClear(table, old, name)), ...inState],
+      doubts: [...counts].flatMap(([{ warning }, count]) =>
+        count > 0 ? warning(rowsCounted(reading, count), facts) : [],
+      ),
       covers: (rule, isNew) =>
         this.#possible.some((each) => each.rule === rule && (!!counts.get(each) || isDecided(each, isNew))),
     };
   }
-}
-
-function renamed(table: string, old: string, name: string): Staleness {
-  return {
-    isStale: (columns) => columns.has(old),
-    warning: (rows) =>
-      `In ${table}, the column ${name} took the place of ${old}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}. If not, have those rows sent again, as by an incremental snapshot.`,
-  };
-}
-
-function inTheClear(table: string, old: string, name: string): Doubt {
-  return question(
-    ['renamed', table, old, name],
-    `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`,
-    `${old} was dropped and ${name} is another`,
-  );
 }
 
 function uncomputed(table: LakeTable): Staleness[] {
@@ -196,5 +161,5 @@ function isHidden(flags: TableFlags, column: string): boolean {
 /** A row that comes again with another key does not replace its old self. */
 export function cureForColumn({ name }: LakeTable, facts: LogFacts, column: string): string {
   if (includesColumn(facts.rules()?.key.columns ?? [], column)) return reloadCure(name);
-  return `${SEND_AGAIN} A file counts as new only after ${commandLine('resync', name, '--reload')}.`;
+  return `${SEND_AGAIN} To do that with an export, first run ${commandLine('resync', name, '--reload')}.`;
 }

@@ -19,6 +19,8 @@ const HEX_BYTES = /^"\\\\x((?:[0-9a-f]{2})*)"$/i;
 export interface ExportFormat {
   readonly mayBeCsv: boolean;
   readonly isCsv?: boolean;
+  /** What the column rules make of an empty cell, such as its hash. */
+  readonly emptyIn?: (column: string) => Json | undefined;
 }
 
 /** Compares rows of a table with those of an export, by the types of the table's rows. It is given those first. */
@@ -59,16 +61,17 @@ export class Comparer {
     stored: JsonObject,
     exported: JsonObject | undefined,
     columns: readonly string[],
-    { mayBeCsv, isCsv }: ExportFormat,
+    { mayBeCsv, isCsv, emptyIn }: ExportFormat,
   ): string[] {
-    const isEmpty = (value: Json): boolean => value === 'null' || value === '""';
+    const isEmpty = (name: string, value: Json): boolean =>
+      value === 'null' || value === '""' || value === emptyIn?.(name);
     // CSV has only text, and one way to write both of those.
     const isCell = ([name, value]: Member): boolean =>
       value === 'null' || kindOf(value) === 'string' || includesColumn(this.#added, name);
     const isText = isCsv || (mayBeCsv && exported?.members().every(isCell));
     return columns.filter((name) => {
       const [ours, theirs] = [memberOf(stored, name) ?? 'null', memberOf(exported, name) ?? 'null'];
-      return !(isText && isEmpty(ours) && isEmpty(theirs)) && !this.spellingsOf(name).areSame(ours, theirs);
+      return !this.spellingsOf(name).areSame(ours, theirs) && !(isText && isEmpty(name, ours) && isEmpty(name, theirs));
     });
   }
 }

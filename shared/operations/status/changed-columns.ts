@@ -1,0 +1,126 @@
+// Rows of the state that are older than a change of columns for which the source sent no DDL.
+import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
+import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
+import type { JsonObject } from '../../json/object.ts';
+import type { RulesNote } from '../../log/notes.ts';
+import { commandLine, flagCommand } from '../../model/wording.ts';
+import { SEND_AGAIN } from '../../state/doubts.ts';
+import { memberOf, metaOf } from '../../state/keys.ts';
+import { type Doubt, question } from '../../state/questions.ts';
+import { liveRows, type Reading, rowsCounted } from './reading.ts';
+
+/** Names may be data. */
+const MAX_NAMES = 2000;
+
+interface ColumnChange {
+  readonly isOlder: (columns: JsonObject) => boolean;
+  /** `rows` is their number, with its noun. */
+  readonly doubt: (rows: string) => Doubt;
+}
+
+/** What a table's notes say that its rows do not. */
+export interface Noted {
+  /** The source's columns, in rows from which a rule has left some out. */
+  readonly layouts: readonly (readonly string[])[];
+  readonly rules: readonly RulesNote[];
+  readonly hasTransform: boolean;
+}
+
+export class ChangedColumns {
+  readonly #noted: Noted;
+  readonly #withNull = new Set<string>();
+  #isPostgres = false;
+
+  constructor(noted: Noted) {
+    this.#noted = noted;
+  }
+
+  add(row: JsonObject): void {
+    const meta = metaOf(row);
+    this.#isPostgres ||= meta.object('source')?.get('connector') === '"postgresql"';
+    if (meta.string('op') === 'd' || this.#withNull.size >= MAX_NAMES) return;
+    for (const [at, value] of row.values.entries()) if (value === 'null') this.#withNull.add(row.names[at] as string);
+  }
+
+  async warnings(reading: Reading): Promise<Doubt[]> {
+    const { read, facts, status } = reading;
+    const { name: table, flags, sourceNames } = read.table;
+    const rules = facts.rules();
+    const renames = facts.layouts.renames(read.ddl, sourceNames, this.#noted.layouts);
+    const uncovered = renames
+      .filter(([old, name]) => includesColumn(flags.excludeColumns, old) && !isExcluded(flags, name))
+      .map(([old, name]) => inTheClear(table, old, name));
+    if (!rules) return uncovered;
+
+    // The doubts about a state name a key column that took the place of another.
+    const ofValues = renames.filter(
+      (names) => !isExcluded(flags, names[0]) && !names.some((name) => includesColumn(rules.key.columns, name)),
+    );
+    const changes = [
+      ...ofValues.map(([old, name]) => renamed(table, old, name)),
+      ...this.#others(reading, renames.flat()),
+    ];
+    const counts = new Map(changes.map((each) => [each, 0]));
+    for await (const { columns } of counts.size > 0 ? liveRows(reading, rules) : []) {
+      for (const [each, count] of counts) if (each.isOlder(columns())) counts.set(each, count + 1);
+    }
+    const found = [...counts].flatMap(([{ doubt }, count]) => {
+      if (count > 0) return doubt(rowsCounted(reading, count));
+      // The rows from before a change are just those that a sample of the newest lacks.
+      return status.sampled ? doubt('older rows') : [];
+    });
+    return [...uncovered, ...found];
+  }
+
+  /** Columns that were dropped or added. MySQL's DDL says which of those matter, and a transform may set any column. */
+  #others({ read: { table }, facts }: Reading, renamed: readonly string[]): ColumnChange[] {
+    const { rules, hasTransform } = this.#noted;
+    if (!this.#isPostgres || hasTransform || table.sourceNames.length > 0) return [];
+    const isSources = (column: string): boolean =>
+      !renamed.includes(column) && !rules.some(({ fingerprints }) => `computedColumns.${column}` in fingerprints);
+    const wasLeftOut = (column: string): boolean =>
+      rules.some((note) => treatmentOf(withColumnRules(table.flags, note), column) === 'left out');
+    // A column that has been null since may well be so in the older rows.
+    const mayHaveDefault = (column: string): boolean => !this.#withNull.has(column) && !wasLeftOut(column);
+    const changed = facts.layouts.droppedAndAdded();
+    return [
+      ...changed.dropped.filter(isSources).map((column) => dropped(table.name, column)),
+      ...changed.added
+        .filter(isSources)
+        .filter(mayHaveDefault)
+        .map((column) => added(table.name, column)),
+    ];
+  }
+}
+
+function renamed(table: string, old: string, name: string): ColumnChange {
+  return {
+    isOlder: (columns) => columns.has(old),
+    doubt: (rows) =>
+      `In ${table}, the column ${name} took the place of ${old}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}. If not, have those rows sent again, as by an incremental snapshot.`,
+  };
+}
+
+function inTheClear(table: string, old: string, name: string): Doubt {
+  const text = `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`;
+  return question(['renamed', table, old, name], text, `${old} was dropped and ${name} is another`);
+}
+
+function dropped(table: string, column: string): ColumnChange {
+  const text = (rows: string): string =>
+    `In ${table}, the source no longer sends the column ${column}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${column}=NAME`)}. If it was dropped, add it to excludeColumns, run ${commandLine('redact', table)}, and take the rule off again.`;
+  return {
+    isOlder: (columns) => (memberOf(columns, column) ?? 'null') !== 'null',
+    doubt: (rows) => question(['dropped', table, column], text(rows), 'they may keep it'),
+  };
+}
+
+function added(table: string, column: string): ColumnChange {
+  const text = (rows: string): string =>
+    `In ${table}, the column ${column} is new and has never been null, as one with a default, but is missing from ${rows}. ${SEND_AGAIN}`;
+  return {
+    isOlder: (columns) => memberOf(columns, column) === undefined,
+    doubt: (rows) =>
+      question(['added', table, column], text(rows), 'they have come since, or are null there at the source'),
+  };
+}
