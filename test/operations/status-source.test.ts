@@ -44,7 +44,11 @@ test('a current table whose stream began late is warned of, until it has had a b
     currentTables: true,
   });
   const late = async () => (await warnings()).filter((warning) => warning.includes('has had no snapshot'));
-  await lakemark.send([{ ...change('u', 3, { ...BO, id: 9 }), before: BO }, change('d', 4, { id: 9 })]);
+  await lakemark.send([
+    { ...change('u', 3, { ...BO, id: 9 }), before: BO },
+    change('d', 4, { id: 9 }),
+    change('d', 4, { id: 8 }),
+  ]);
   expect(await late()).toEqual([]);
   await lakemark.send([change('u', 5, AGAIN)]);
   expect(await late()).toHaveLength(1);

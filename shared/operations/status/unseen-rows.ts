@@ -46,7 +46,8 @@ export async function unseenRows(own: Sample, others: readonly Sample[]): Promis
       `${name} began when ${earlier.status.name} ended, and changes rows that only that one has. If the table was renamed, run ${flagCommand(name, `renamedFrom=${earlier.status.name}`)}. If not, have ${name} sent whole, as by a snapshot.`,
     );
   }
-  if (renames.length > 0 || !flags.currentTables) return renames;
+  // A delete alone may be that of a row which `erase` has removed.
+  if (renames.length > 0 || !flags.currentTables || ![...unseen.values()].includes('u')) return renames;
   const text = `${name} has had no snapshot, and changes rows that are older than its stream, so it lacks those that have not changed. Have it sent whole, by a snapshot or a backfill with asSnapshot.`;
   return [question(['unseen', name], text, 'it needs only the rows that change')];
 }
@@ -67,17 +68,18 @@ function endedBefore({ read: { table }, facts, layouts: [start] }: Sample, other
     .slice(0, SUSPECTS);
 }
 
-/** None if the table has had a snapshot. */
-async function neverCreated({ read }: Sample, keysOf: KeysOf): Promise<Set<string>> {
-  const ids = new Set<string>();
+/** By key, the `op` of its first change. None if the table has had a snapshot. */
+async function neverCreated({ read }: Sample, keysOf: KeysOf): Promise<Map<string, string | undefined>> {
+  const ids = new Map<string, string | undefined>();
   let hasSnapshot = false;
   const isCreate = (row: JsonObject): boolean => metaOf(row).string('op') === 'c';
   await eachRow(read, (row) => {
     hasSnapshot ||= isSnapshotRow(row, stampOf(row, read.resyncs));
     const keys = isCreate(row) || ids.size === WATCHED_KEYS ? undefined : keysOf(row);
-    if (keys) ids.add(detach(keys.formerId ?? keys.id));
+    const id = keys?.formerId ?? keys?.id;
+    if (id !== undefined && !ids.has(id)) ids.set(detach(id), metaOf(row).string('op'));
   });
-  if (hasSnapshot) return new Set();
+  if (hasSnapshot) return new Map();
   await eachRow(read, (row) => {
     const keys = keysOf(row);
     if (keys && (isCreate(row) || keys.formerId !== undefined)) ids.delete(keys.id);
