@@ -8,6 +8,7 @@ import type { TableReport } from '../../shared/compaction/job.ts';
 import { THREAD_FILE, Threads } from '../../shared/compaction/threads.ts';
 import { UsageError } from '../../shared/model/errors.ts';
 import { counted } from '../../shared/model/wording.ts';
+import { ofTable } from '../../shared/schema/advice.ts';
 import { updateInventory } from '../inventory.ts';
 import { command, type LakeOptions, lakeOption, repeated } from '../options.ts';
 import { withProgress } from '../progress.ts';
@@ -57,7 +58,7 @@ export default command(
       const name = nameOf(report);
       const isAbsent = report.warnings.includes(NO_KEY_WARNING);
       if (report.rows > 0 || (report.failures.length === 0 && !isAbsent)) say(`${name}: ${summaryOf(report)}`);
-      for (const warning of report.warnings) say(`Warning: in ${name}, ${warning}.`);
+      for (const warning of report.warnings) say(`Warning: in ${name}, ${ofTable(warning, report.table)}.`);
       for (const { message } of report.failures) say(`lakemark: ${name}: ${message}`);
       if (report.failures.length > 0) process.exitCode = EXIT.failure;
     }

@@ -1,12 +1,17 @@
 // What is wrong with a table's columns, and the cure. Each is a clause without its full stop.
 import { newNameOf } from '../flags/renames.ts';
 import { MAX_COLUMNS } from '../model/columns.ts';
-import { counted } from '../model/wording.ts';
+import { commandLine, counted } from '../model/wording.ts';
 import { canBeColumn } from './evolve.ts';
 import { folded, type Schema } from './schema.ts';
 import { dataTypeOf, isOurs, type Typing } from './typing.ts';
 
-export const REBUILD = '"lakemark compact --rebuild"';
+const REBUILD = '"lakemark compact --rebuild"';
+
+/** For whoever knows the table that some advice is about, so that the others are not built again too. */
+export function ofTable(advice: string, table: string): string {
+  return advice.replace(REBUILD, () => commandLine('compact', '--rebuild', '--table', table));
+}
 
 /** The columns that will not take the type or the name that they should have by themselves. */
 export function staleColumns({ fields }: Schema, typing: Typing): string[] {

@@ -122,7 +122,7 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<st
   if (column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
     yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If not, set primaryKey to today's key, ${reload}.`;
   } else if (example?.from === 'filter' && others === 0) {
-    yield `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. To cure that, ${reload}.`;
+    yield `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. If that was the right key, set primaryKey back. If not, ${reload}.`;
   } else if (example?.from === 'file' && fold?.hasKeys) {
     yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One is from a file with the columns ${listed(example.columns)}. If that calls the key otherwise, run ${flagCommand(name, `renameColumns.COLUMN=${key.columns[0]}`)}. If it was not this table's, ${reload}.`;
   } else if (example) {

@@ -64,7 +64,7 @@ test("a filter's deletes under a wrong key are not blamed on the right one", asy
   const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'], where: "row.name == 'Ann'" });
   set('primaryKey=id');
   expect(await warnings()).toEqual(
-    only(/wrote them under the earlier key shop\. To cure that, run "lakemark resync t --reload"/),
+    only(/wrote them under the earlier key shop\. .* If not, run "lakemark resync t --reload"/),
   );
 });
 

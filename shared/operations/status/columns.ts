@@ -8,8 +8,7 @@ import type { LakeTable } from '../../log/tables.ts';
 import { groupBy } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { TABLE_FORMATS, type TableFormat, type TableKind, tablePrefix } from '../../model/paths.ts';
-import { commandLine } from '../../model/wording.ts';
-import { REBUILD, rescuedOf, staleColumns } from '../../schema/advice.ts';
+import { ofTable, rescuedOf, staleColumns } from '../../schema/advice.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { readAgreement } from '../../tables/agreement.ts';
 import { pathKey } from '../../tables/parquet/layout.ts';
@@ -67,10 +66,9 @@ export async function columnsStatus(store: ObjectStore, table: LakeTable, exact:
       note(error.message);
     }
   }
-  const rebuild = commandLine('compact', '--rebuild', '--table', table.name);
   const warnings = [...groupBy(faults, ({ clause }) => clause)].map(
     ([clause, alike]) =>
-      `In ${table.name} (${alike.map(({ where }) => where).join(', ')}), ${clause.replace(REBUILD, () => rebuild)}.`,
+      `In ${table.name} (${alike.map(({ where }) => where).join(', ')}), ${ofTable(clause, table.name)}.`,
   );
   return { rescued, warnings };
 }
