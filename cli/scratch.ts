@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { messageOf } from '../shared/model/errors.ts';
 import { FolderStore } from '../shared/store/folder.ts';
 
 const SIGNALS: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
@@ -32,7 +33,13 @@ class Scratch extends FolderStore {
 
   made(signals = SIGNALS): this {
     if (this.#isMade) return this;
-    mkdirSync(this.uri, { mode: 0o700 });
+    try {
+      mkdirSync(this.uri, { mode: 0o700 });
+    } catch (cause) {
+      throw new Error(`Cannot make a temporary folder (${messageOf(cause)}). Set TMPDIR to one that you may write to`, {
+        cause,
+      });
+    }
     this.#isMade = true;
     // A closed pipe or a signal ends the program without unwinding it.
     process.once('exit', this.remove);

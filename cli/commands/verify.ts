@@ -8,7 +8,7 @@ import { arrayOf, quote } from '../../shared/json/text.ts';
 import { listTables } from '../../shared/log/read.ts';
 import { WriterTerms } from '../../shared/log/writers.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { counted } from '../../shared/model/wording.ts';
+import { commandLine, counted } from '../../shared/model/wording.ts';
 import { jobsFor } from '../../shared/operations/rewrite/tables.ts';
 import { requireSecret, secretsOf } from '../../shared/operations/secrets.ts';
 import { verifyExport } from '../../shared/operations/verify/export.ts';
@@ -76,7 +76,8 @@ async function againstLog(log: TableLog, options: VerifyOptions, scratch: Folder
     const name = `${job.report.format} ${job.report.kind}`;
     const { onDifference, conclude } = listing(name, options);
     const rows = (await verifyTable(job, log, scratch, onDifference)) ?? (hasNeverHadRows ? 0 : undefined);
-    if (rows !== undefined) conclude(rows, 'the log', ' "lakemark compact --rebuild" writes it again.');
+    if (rows !== undefined)
+      conclude(rows, 'the log', ` ${commandLine('compact', '--rebuild', '--table', log.table.name)} writes it again.`);
     else
       say(
         `${name}: not compared, since it does not exist or is not as the flags have it. Run "lakemark compact", with --rebuild if it asks for that.`,

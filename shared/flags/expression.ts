@@ -23,6 +23,8 @@ const TWINS: Readonly<Record<string, string>> = {
   in: `${TWIN}in() in [true]`,
 };
 
+export const ANY_COLUMN = '*';
+
 const MAX_OUTCOMES = 100;
 
 export interface Expression {
@@ -31,7 +33,7 @@ export interface Expression {
   readonly type: string;
   /** The columns of `row` that it names. Undefined if it takes the row as a whole, and so may read any. */
   readonly columns: readonly string[] | undefined;
-  /** The columns that it tests for null, and not also for empty text. */
+  /** The columns that it tests for null, and not also for empty text. `ANY_COLUMN` if it does not name them. */
   readonly nullable: readonly string[];
   /** Whether it reads `before` or `meta`, so that one row may give different results. */
   readonly readsEvent: boolean;
@@ -117,14 +119,16 @@ function nullableIn(nodes: readonly ASTNode[]): string[] {
   );
   const comparedWith = (isLiteral: (node: ASTNode) => boolean): string[] =>
     compared.flatMap(([a = [], b = []]) =>
-      [...(b.some(isLiteral) ? a : []), ...(a.some(isLiteral) ? b : [])].flatMap((each) => fieldOf(each, 'row') ?? []),
+      [...(b.some(isLiteral) ? a : []), ...(a.some(isLiteral) ? b : [])].flatMap(
+        (each) => fieldOf(each, 'row') ?? (isVariable(each, 'row') ? ANY_COLUMN : []),
+      ),
     );
   const withEmpty = comparedWith(({ op, args }) => op === 'value' && args === '');
   const withNull = comparedWith((node) => (node.op === 'value' && node.args === null) || isVariable(node, 'null_type'));
   return withNull.filter((column) => !withEmpty.includes(column));
 }
 
-/** The nodes whose value, or its type, may be this one's or an element of it. */
+/** The columns, variables and literals that a value may be made of, without those that only decide among them. */
 function originsOf(node: ASTNode, all: readonly ASTNode[]): ASTNode[] {
   if (node.op === 'id') {
     // The variable of a loop, or of `cel.bind`.
@@ -136,9 +140,9 @@ function originsOf(node: ASTNode, all: readonly ASTNode[]): ASTNode[] {
     });
     return [node, ...bound.flatMap((origin) => originsOf(origin, all))];
   }
-  const isPassedOn = node.op === 'call' && ['dyn', 'type'].includes(node.args[0]);
-  const inner = node.op === 'list' ? node.args : isPassedOn ? node.args[1] : branchesOf(node);
-  return inner ? inner.flatMap((each) => originsOf(each, all)) : [node];
+  if (node.op === 'value' || fieldOf(node, 'row') !== undefined) return [node];
+  const inner = node.op in TWINS ? [] : node.op === '?:' ? node.args.slice(1) : childrenOf(node);
+  return inner.flatMap((each) => originsOf(each, all));
 }
 
 function leadToTwin(node: ASTNode): void {
@@ -186,6 +190,9 @@ function isVariable(node: ASTNode, name: string): boolean {
 }
 
 function nodesIn(node: ASTNode): ASTNode[] {
-  const children = node.op === 'value' ? [] : [node.args].flat(3).filter((each) => typeof each === 'object');
-  return [node, ...(children as ASTNode[]).flatMap(nodesIn)];
+  return [node, ...childrenOf(node).flatMap(nodesIn)];
+}
+
+function childrenOf(node: ASTNode): ASTNode[] {
+  return node.op === 'value' ? [] : ([node.args].flat(3).filter((each) => typeof each === 'object') as ASTNode[]);
 }

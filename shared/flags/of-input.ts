@@ -1,14 +1,21 @@
 // The flags that say what a file is, and not what to do with its rows. When `--set` gives them to one run, the quarantine
 // keeps them, or a replay would send a backfill to another table or misname its columns, past the column rules.
-import type { RefusalCode } from '../model/outcome.ts';
 import type { FlagsDocument } from './parse.ts';
-import type { Flags } from './schema.ts';
+import type { Flags, TableRule } from './schema.ts';
 import { isDocument, pathOfSetting, setAt } from './settings.ts';
 
-const OF_INPUT = [
-  ...['defaultTable', 'tableFolders', 'name', 'asSnapshot', 'sourceTag', 'sourceDatabase'],
-  ...['csvNull', 'csvColumns', 'csvHeader', 'encoding'],
-];
+const OF_INPUT: readonly string[] = [
+  'defaultTable',
+  'tableFolders',
+  'name',
+  'asSnapshot',
+  'sourceTag',
+  'sourceDatabase',
+  'csvNull',
+  'csvColumns',
+  'csvHeader',
+  'encoding',
+] satisfies (keyof Flags | keyof TableRule)[];
 
 type Leaf = [path: string[], value: unknown];
 
@@ -22,11 +29,8 @@ export function inputFlagsIn(settings: readonly string[], flags: Flags): object 
 }
 
 /** A replay's flags with those of an event's run, and then with its `own` settings again. */
-export function asInItsRun(flags: Flags, codes: readonly RefusalCode[], kept: object = {}, own: object = {}): Flags {
-  // The names that did not fit a file may have been mended in the flags since.
-  const isMended = ([path]: Leaf): boolean =>
-    path[0] === 'csvColumns' && flags.csvColumns !== undefined && codes.includes('invalid_csv');
-  const leaves = [...leavesOf(kept).filter((leaf) => !isMended(leaf)), ...leavesOf(own)];
+export function asInItsRun(flags: Flags, kept: object = {}, own: object = {}): Flags {
+  const leaves = [kept, own].flatMap(leavesOf);
   return leaves.reduce(
     (all, [path, value]) => setAt(all as FlagsDocument, path, value ?? undefined),
     flags as object,

@@ -54,7 +54,8 @@ const filterNote = z.object({ kind: z.literal('filter'), where: z.string(), sour
 /** The flags that shaped some of an epoch's rows. `at` is the publish time of a row with which a writer took them up. */
 const rulesNote = z.object({
   kind: z.literal('rules'),
-  fingerprints: z.record(z.string(), z.string()),
+  /** `redact` leaves none, since it applies only the column rules. */
+  fingerprints: z.record(z.string(), z.string()).optional(),
   excludeColumns: z.array(z.string()),
   hashColumns: z.array(z.string()),
   includeColumns: z.array(z.string()).optional(),

@@ -61,8 +61,8 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     async prepare() {
       await terms.add([{ table: name, epoch: 0, secret, since: operator.now() }]);
       // So that `status` knows what these rows lack, should the rules be taken off before any other is written.
-      if (log.table.sourceNames.length === 0)
-        await writeNote(lake, name, rulesNoteOf(flags, name, formatPublishedAt(operator.now())));
+      const note = { ...rulesNoteOf(flags, name, formatPublishedAt(operator.now())), fingerprints: undefined };
+      if (log.table.sourceNames.length === 0) await writeNote(lake, name, note);
       await editTypesNotes(lake, logs, (note) => ({ ...note, types: rules.retype(note.types) }));
     },
     async mendTables(jobs, { removals, hasChanged }) {

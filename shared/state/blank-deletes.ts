@@ -1,9 +1,10 @@
 // PostgreSQL logs only the replica identity of a deleted row, and Debezium fills the other NOT NULL columns with the zero
-// of their type. Under a key that is among those, every delete names one row that never was.
+// of their type. Under a `primaryKey` that is among those, every delete names one row that never was.
 import type { JsonObject } from '../json/object.ts';
 import type { Json } from '../json/text.ts';
-import { MAX_COLUMNS } from '../model/columns.ts';
-import { metaOf } from './keys.ts';
+import { filterMarkOf } from '../model/source.ts';
+import { memberOf, metaOf } from './keys.ts';
+import type { Stamp } from './stamp.ts';
 
 const BLANK = /^"?(?:|0(?:\.0+)?|0{8}(?:-0{4}){3}-0{12}|1970-01-01(?:T00:00:00(?:\.0+)?)?Z?)"?$/;
 
@@ -12,27 +13,30 @@ export function isBlank(value: Json | undefined): boolean {
 }
 
 export class BlankDeletes {
-  #deletes = 0;
-  /** By column in lower case, the deletes that had a blank there. */
-  readonly #counts = new Map<string, number>();
+  /** Some delete has a blank in the key. */
+  areAny = false;
+  readonly #primaryKey: readonly string[];
+  /** The key's columns that have been blank in each delete, and in no other row. A zero may be a real key, but hardly so. */
+  #suspects: readonly string[];
 
-  add(row: JsonObject): void {
+  constructor(primaryKey: readonly string[] = []) {
+    this.#primaryKey = primaryKey;
+    this.#suspects = primaryKey;
+  }
+
+  isFiller(column: string): boolean {
+    return this.#suspects.includes(column);
+  }
+
+  add(row: JsonObject, { isCommitTime: isPostgres }: Stamp): void {
     const meta = metaOf(row);
-    const carried = meta.object('before') ?? (meta.has('inherited') ? meta.object('key') : row);
-    this.#deletes++;
-    for (const [at, value] of carried?.values.entries() ?? []) {
-      const name = isBlank(value) ? carried?.names[at]?.toLowerCase() : undefined;
-      if (name !== undefined && (this.#counts.has(name) || this.#counts.size < MAX_COLUMNS))
-        this.#counts.set(name, (this.#counts.get(name) ?? 0) + 1);
-    }
-  }
-
-  isInSome(column: string): boolean {
-    return this.#counts.has(column.toLowerCase());
-  }
-
-  /** A zero may be a real key, but hardly that of every delete. */
-  isInAll(column: string): boolean {
-    return this.#counts.get(column.toLowerCase()) === this.#deletes;
+    const isDelete = meta.string('op') === 'd';
+    // A filter has made this one of an update, with that row's own key.
+    if (filterMarkOf(meta.object('source')) === 'removed') return;
+    const carried = isDelete ? (meta.object('before') ?? row) : row;
+    const hasBlank = (column: string): boolean => isBlank(memberOf(carried, column));
+    this.areAny ||= isDelete && this.#primaryKey.some(hasBlank);
+    const isAsFiller = (column: string): boolean => hasBlank(column) === isDelete && (isPostgres || !isDelete);
+    if (!this.#suspects.every(isAsFiller)) this.#suspects = this.#suspects.filter(isAsFiller);
   }
 }

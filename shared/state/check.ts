@@ -22,9 +22,8 @@ export function givesCause(log: TableLog, facts: LogFacts, rules: StateRules): b
   const own = rules.key.columns.filter((column) => !isSourceKey(column));
   const mayLackKey =
     facts.hasKeylessRows || facts.loggedKeys.some((logged) => !own.every((column) => includesColumn(logged, column)));
-  const mayHaveFiller = own.some((column) => facts.blankDeletes.isInSome(column));
   const hasDdl = log.ddl.some((note) => [...facts.scopes].some((scope) => concerns(note, scope)));
   const { mayRestartRowNumbers, mayLackValues, hasDeleteMarks, hasSinkTombstones } = facts;
   const mayBeMisordered = facts.clocks.mayHaveLosses || mayRestartRowNumbers || hasSinkTombstones;
-  return mayBeMisordered || mayLackValues || hasDeleteMarks || mayLackKey || mayHaveFiller || hasDdl;
+  return mayBeMisordered || mayLackValues || hasDeleteMarks || mayLackKey || facts.blankDeletes.areAny || hasDdl;
 }

@@ -134,7 +134,7 @@ function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<Dou
   if (tally.fillerDeletes > 0) {
     yield question(
       ['filler', name, fold?.rules.key.columns],
-      `In ${name}, deletes name a row that never was, with an empty value or a zero in the key ${namesOf(fold?.rules.key)}. PostgreSQL logs only a deleted row's replica identity. If the key is not that, run ${flagCommand(name, 'primaryKey=COLUMNS')}.`,
+      `In ${name}, deletes name a row that never was, with an empty value or a zero in the key ${namesOf(fold?.rules.key)}. A source may log only some columns of a deleted row, as PostgreSQL does its replica identity. If the key is not among them, run ${flagCommand(name, 'primaryKey=COLUMNS')}.`,
       'the source has had such a key',
     );
   }

@@ -43,7 +43,7 @@ export class LogFacts extends Evidence {
   /** Some transaction shows a row that it deletes or changes, so it may have passed that row's key on to another. */
   hasDeletesInTransactions = false;
   hasSinkTombstones = false;
-  readonly blankDeletes = new BlankDeletes();
+  readonly blankDeletes: BlankDeletes;
   readonly clocks = new Clocks();
   readonly lateFiles = new LateFiles();
   readonly secondStarts = new SecondStarts();
@@ -62,6 +62,7 @@ export class LogFacts extends Evidence {
 
   constructor(flags: TableFlags, resyncs: readonly Resync[]) {
     super(flags, resyncs);
+    this.blankDeletes = new BlankDeletes(flags.primaryKey);
     this.layouts = new Layouts(flags);
     this.#flags = flags;
     this.#resyncs = resyncs;
@@ -133,7 +134,7 @@ export class LogFacts extends Evidence {
 
     const op = meta.string('op');
     this.hasUpdatesOrDeletes ||= op !== 'c';
-    if (op === 'd') this.blankDeletes.add(row);
+    this.blankDeletes.add(row, stamp);
     this.hasSinkTombstones ||= op === 'd' && isSinkTombstone(stamp.rank);
     this.hasDeleteMarks ||= op === 'c' && deleteMarkOf(row) !== undefined;
     const mark = filterMarkOf(source);

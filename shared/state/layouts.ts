@@ -7,6 +7,7 @@ import type { JsonObject } from '../json/object.ts';
 import { perShape, sameNames } from '../json/shape.ts';
 import type { DdlNote } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
+import { epochOf } from '../model/position.ts';
 import { metaOf } from './keys.ts';
 import type { Stamp } from './stamp.ts';
 
@@ -22,6 +23,8 @@ export interface Layout {
   readonly whole?: readonly string[] | undefined;
   first: number;
   last: number;
+  /** The highest epoch of those rows. */
+  epoch: number;
 }
 
 export type Rename = readonly [old: string, name: string];
@@ -64,7 +67,8 @@ export class Layouts {
     const meta = metaOf(row);
     if (changedAt === undefined || meta.get('op') === '"d"' || meta.has('partial')) return;
     if (!showsLayout(meta.object('source')) || this.#layouts.size > MAX_LAYOUTS) return;
-    const layout = this.#layouts.get(idOf(row)) ?? { names: row.names, first: changedAt, last: changedAt };
+    const layout = this.#layouts.get(idOf(row)) ?? { names: row.names, first: changedAt, last: changedAt, epoch: 0 };
+    layout.epoch = Math.max(layout.epoch, epochOf(meta));
     layout.first = Math.min(layout.first, changedAt);
     layout.last = Math.max(layout.last, changedAt);
     this.#layouts.set(idOf(row), layout);

@@ -45,7 +45,7 @@ export class DoubtTally {
     if (loss) this.losses++;
     if (loss) this.firstLoss = earlierLoss(this.firstLoss, loss);
     if (row.isOrderUnsure) this.unsure++;
-    const isFiller = (column: string): boolean => memberOf(columns(), column) === '""' || this.#blanks.isInAll(column);
+    const isFiller = (column: string): boolean => memberOf(columns(), column) === '""' || this.#blanks.isFiller(column);
     if (this.#rules && blanksInKey(row, this.#rules).some(isFiller)) this.fillerDeletes++;
     if (mayBeMadeAgain(row)) this.perhapsMadeAgain++;
     if (row.deleted) return;

@@ -153,11 +153,11 @@ test.for([
     { cards: [{ first: 'Ann', surname: 'Smith', age: 'x' }] },
   ],
   [
-    'names that the flags have mended',
-    'Ann,Smith,x\n',
-    ['csvColumns=a,b', 'csvHeader=false'],
+    'names other than those of the flags',
+    'Ann,Smith,x\n1,2,3,4\n',
+    [FAILS, 'csvColumns=c,b,a', 'csvHeader=false'],
     [],
-    { cards: [{ a: 'Ann', b: 'Smith', c: 'x' }] },
+    { cards: [{ c: 'Ann', b: 'Smith', a: 'x' }] },
     { csvColumns: ['a', 'b', 'c'] },
   ],
   [

@@ -81,3 +81,10 @@ test('a reload of a table that has no rows left', async () => {
   await reload(2);
   expect(await warnings()).toEqual(only(/emptied for a reload/));
 });
+
+test('two inserts under one key', async () => {
+  const { lakemark, warnings, dismiss } = await lakeWith([change('c', 1, ANN), change('c', 2, AGAIN)]);
+  await dismiss(/several rows under one id/);
+  await lakemark.send([change('c', 3, { ...ANN, name: 'Annie' })]);
+  expect(await warnings()).toEqual(only(/several rows under one id/));
+});

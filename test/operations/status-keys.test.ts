@@ -130,3 +130,10 @@ test('compaction warns of rows without the key, and no longer once a reload has 
   await lakemark.send([{ id: 1 }]);
   expect(await keyless()).toBe(0);
 });
+
+test.for([
+  ['every row has it', [change('c', 1, { tenant: 0, id: 1 }), change('d', 2, { tenant: 0, id: 2 })]],
+  ['the source is MySQL', [change('d', 2, { tenant: 0, id: 2 }, { connector: 'mysql', file: 'b.1', pos: 4 })]],
+])('a zero in the key of every delete is no filler where %s', async ([, events]) => {
+  expect(await (await lakeWith(events, { primaryKey: ['tenant', 'id'] })).warnings()).toEqual([]);
+});

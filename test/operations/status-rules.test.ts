@@ -189,3 +189,12 @@ test('a table without rules or a current table gets no note of them', async () =
   const { lakemark } = await lakeWith(EVENTS);
   expect(await lakemark.keys('log/t/_notes/')).toEqual([]);
 });
+
+test('redact says nothing of the expressions under which rows were written', async () => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS);
+  set("tables.t.routeTo='of_' + meta.source.connector", 'excludeColumns=name');
+  await commands(lakemark, 't').redact();
+  expect(await warnings()).toEqual(only(/before the flags had this routeTo/));
+  set('tables.t.routeTo=');
+  expect(await warnings()).toEqual([]);
+});

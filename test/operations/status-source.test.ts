@@ -1,5 +1,6 @@
 // What a source has done, or left undone, without an event that says so.
 import { expect, test } from 'vitest';
+import { NOW, record } from '../support/lake.ts';
 import { commands } from './commands.ts';
 import { AGAIN, ANN, BO, backfill, change, lakeWith, only } from './warned.ts';
 
@@ -7,7 +8,7 @@ const FIRST = [change('c', 1, ANN), change('c', 2, BO)];
 
 test('a column that PostgreSQL has dropped is warned of, until it is redacted', async () => {
   const { lakemark, warnings, set } = await lakeWith([...FIRST, change('u', 3, { id: 1, name: 'Ann' })]);
-  expect(await warnings()).toEqual(only(/no longer sends the column shop, which is still in 1 row\./));
+  expect(await warnings()).toEqual(only(/no longer have the column shop, which is still in 1 row\./));
   set('excludeColumns=shop');
   await commands(lakemark, 't').redact();
   set('excludeColumns=[]');
@@ -54,4 +55,37 @@ test('a current table whose stream began late is warned of, until it has had a b
   expect(await late()).toHaveLength(1);
   await backfill(lakemark, '1,7,Ann', { asSnapshot: true });
   expect(await late()).toEqual([]);
+});
+
+test('a column that was excluded for a while is not taken for a dropped one', async () => {
+  const { lakemark, warnings, set } = await lakeWith(FIRST);
+  set('excludeColumns=name');
+  await lakemark.send([change('u', 3, AGAIN)]);
+  set('excludeColumns=[]');
+  expect(await warnings()).toEqual(only(/name was left out under earlier flags/));
+});
+
+test('nor is one that only the table of another tag has', async () => {
+  const { lakemark, warnings, set } = await lakeWith(FIRST, { sourceTag: 'us' });
+  set('sourceTag=eu');
+  await lakemark.send([change('c', 3, { id: 3, name: 'Cy' })]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('a column that only rows older than the sample have is warned of, until a reload', async () => {
+  const { lakemark, warnings, reload } = await lakeWith(FIRST);
+  const later = (op, lsn) => record(change(op, lsn, { id: 1, name: 'Ann' }), { time: NOW - 1000 + lsn });
+  for (let lsn = 3; lsn < 210; lsn++) await lakemark.send([later('u', lsn)]);
+  expect(await warnings()).toEqual(only(/the column shop, which is still in older rows/));
+  await reload();
+  await lakemark.send([later('r', 300)]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('an update of a row that was erased is no sign of a missing snapshot', async () => {
+  const { lakemark, warnings } = await lakeWith(FIRST, { tableFormats: ['delta'], currentTables: true });
+  await commands(lakemark, 't').erase({ keys: [{ id: 1 }] });
+  await lakemark.send([change('u', 3, AGAIN, { ts_ms: NOW + 60_000 })], { time: NOW + 60_000 });
+  expect(await lakemark.rows()).toHaveLength(2);
+  expect((await warnings()).filter((warning) => warning.includes('has had no snapshot'))).toEqual([]);
 });

@@ -138,7 +138,7 @@ export class TableBatch {
   #noteRules(at: string): void {
     const { name, flags } = this.table;
     const note = rulesNoteOf(flags, this.sourceName, at);
-    if (flags.currentTables || this.maker.rules || Object.keys(note.fingerprints).length > 0)
+    if (flags.currentTables || this.maker.rules || Object.keys(note.fingerprints ?? {}).length > 0)
       this.#output.note?.(name, note);
     else this.#output.forgetRules?.(name, this.sourceName);
   }

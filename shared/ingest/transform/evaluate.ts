@@ -1,5 +1,5 @@
 import { TEXT_AGAINST_VALUE, TWIN } from '../../flags/cel.ts';
-import type { Expression, MetaField } from '../../flags/expression.ts';
+import { ANY_COLUMN, type Expression, type MetaField } from '../../flags/expression.ts';
 import { celLibrary } from '../../flags/libraries.cjs';
 import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
@@ -134,7 +134,8 @@ class LazyMap extends Map<string, unknown> {
 LazyMap.prototype.constructor = Map;
 
 function emptyAmong(names: readonly string[], { flags }: Subject, { columns }: Image): string | undefined {
-  return names.find((name) => memberOf(columns, newNameOf(flags.renameColumns, name)) === '""');
+  const tested = names.includes(ANY_COLUMN) ? columns.names : names;
+  return tested.find((name) => memberOf(columns, newNameOf(flags.renameColumns, name)) === '""');
 }
 
 function sizeOf({ columns }: Image, { data, properties }: Message): number {

@@ -74,8 +74,7 @@ export async function replayQuarantine(replay: Replay, options: QuarantineOption
 
     // The lines of one object come from one batch, and so share their epochs and their run's flags.
     const { epochs, inputFlags } = lines[0] as Rejection;
-    const codes = chosen.map((line) => line.code);
-    const flags = inEpochs(asInItsRun(rows.flags, codes, inputFlags, rows.inputFlags), epochs);
+    const flags = inEpochs(asInItsRun(rows.flags, inputFlags, rows.inputFlags), epochs);
     const pipeline: Pipeline = { ...rows, output, flags, inputFlags };
     for (const line of chosen) {
       if (line.scope !== 'object' || reread.has(readingOf(line))) continue;

@@ -1,13 +1,15 @@
 // Rows of the state that are older than a change of columns for which the source sent no DDL.
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
-import type { JsonObject } from '../../json/object.ts';
+import { JsonObject } from '../../json/object.ts';
 import type { RulesNote } from '../../log/notes.ts';
 import { commandLine, flagCommand } from '../../model/wording.ts';
 import { SEND_AGAIN } from '../../state/doubts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { type Doubt, question } from '../../state/questions.ts';
+import { namedScopes } from '../../state/scope.ts';
 import { liveRows, type Reading, rowsCounted } from './reading.ts';
+import { removalFrom } from './stale-rows.ts';
 
 /** Names may be data. */
 const MAX_NAMES = 2000;
@@ -43,7 +45,7 @@ export class ChangedColumns {
   }
 
   async warnings(reading: Reading): Promise<Doubt[]> {
-    const { read, facts, status } = reading;
+    const { read, facts, status, layouts, reloadEpoch } = reading;
     const { name: table, flags, sourceNames } = read.table;
     const rules = facts.rules();
     const renames = facts.layouts.renames(read.ddl, sourceNames, this.#noted.layouts);
@@ -64,10 +66,13 @@ export class ChangedColumns {
     for await (const { columns } of counts.size > 0 ? liveRows(reading, rules) : []) {
       for (const [each, count] of counts) if (each.isOlder(columns())) counts.set(each, count + 1);
     }
-    const found = [...counts].flatMap(([{ doubt }, count]) => {
+    // The rows from before a change are just those that a sample of the newest lacks. Their columns stand in for them.
+    const unread = (status.sampled ? layouts : [])
+      .filter(({ epoch }) => epoch >= reloadEpoch && !facts.showsReloadSince(epoch))
+      .map(({ names }) => JsonObject.from(names.map((name) => [name, 'true'])));
+    const found = [...counts].flatMap(([{ isOlder, doubt }, count]) => {
       if (count > 0) return doubt(rowsCounted(reading, count));
-      // The rows from before a change are just those that a sample of the newest lacks.
-      return status.sampled ? doubt('older rows') : [];
+      return unread.some(isOlder) ? asQuestion(doubt('older rows')) : [];
     });
     return [...uncovered, ...found];
   }
@@ -75,22 +80,25 @@ export class ChangedColumns {
   /** Columns that were dropped or added. MySQL's DDL says which of those matter, and a transform may set any column. */
   #others({ read: { table }, facts }: Reading, renamed: readonly string[]): ColumnChange[] {
     const { rules, hasTransform } = this.#noted;
-    if (!this.#isPostgres || hasTransform || table.sourceNames.length > 0) return [];
+    const isMerged = table.sourceNames.length > 0 || namedScopes(facts.scopes).length > 1;
+    if (!this.#isPostgres || hasTransform || isMerged) return [];
+    const wasRuled = (column: string, note: RulesNote): boolean =>
+      `computedColumns.${column}` in (note.fingerprints ?? {}) ||
+      treatmentOf(withColumnRules(table.flags, note), column) === 'left out';
     const isSources = (column: string): boolean =>
-      !renamed.includes(column) && !rules.some(({ fingerprints }) => `computedColumns.${column}` in fingerprints);
-    const wasLeftOut = (column: string): boolean =>
-      rules.some((note) => treatmentOf(withColumnRules(table.flags, note), column) === 'left out');
-    // A column that has been null since may well be so in the older rows.
-    const mayHaveDefault = (column: string): boolean => !this.#withNull.has(column) && !wasLeftOut(column);
+      !renamed.includes(column) && !rules.some((note) => wasRuled(column, note));
     const changed = facts.layouts.droppedAndAdded();
+    // A column that has been null since may well be so in the older rows.
+    const withDefault = changed.added.filter((column) => !this.#withNull.has(column));
     return [
       ...changed.dropped.filter(isSources).map((column) => dropped(table.name, column)),
-      ...changed.added
-        .filter(isSources)
-        .filter(mayHaveDefault)
-        .map((column) => added(table.name, column)),
+      ...withDefault.filter(isSources).map((column) => added(table.name, column)),
     ];
   }
+}
+
+function asQuestion(doubt: Doubt): Doubt {
+  return typeof doubt === 'string' ? question([doubt], doubt, '"lakemark status --exact" finds none') : doubt;
 }
 
 function renamed(table: string, old: string, name: string): ColumnChange {
@@ -108,7 +116,7 @@ function inTheClear(table: string, old: string, name: string): Doubt {
 
 function dropped(table: string, column: string): ColumnChange {
   const text = (rows: string): string =>
-    `In ${table}, the source no longer sends the column ${column}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${column}=NAME`)}. If it was dropped, add it to excludeColumns, run ${commandLine('redact', table)}, and take the rule off again.`;
+    `In ${table}, new rows no longer have the column ${column}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${column}=NAME`)}. If it was dropped, ${removalFrom(table)}.`;
   return {
     isOlder: (columns) => (memberOf(columns, column) ?? 'null') !== 'null',
     doubt: (rows) => question(['dropped', table, column], text(rows), 'they may keep it'),

@@ -7,12 +7,11 @@ import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
 import { fingerprintsOf, type RulesNote, readNotes } from '../../log/notes.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
-import { commandLine } from '../../model/wording.ts';
 import { reloadCure } from '../../state/doubts.ts';
 import { type Question, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import type { Reading } from './reading.ts';
-import { cureForColumn, type StaleFindings } from './stale-rows.ts';
+import { cureForColumn, removalFrom, type StaleFindings } from './stale-rows.ts';
 
 const SENT_AGAIN = 'they have come again since, or the change means nothing to them';
 
@@ -27,15 +26,10 @@ interface Difference {
 export interface RulesContext extends Pick<StaleFindings, 'covers'> {
   readonly flags: Flags;
   readonly noted: readonly RulesNote[];
-  /** The last epoch that the lake knows to start with a reload, which a sample may not show. */
-  readonly reloadEpoch: number;
 }
 
-export async function earlierRules(
-  reading: Reading,
-  { flags, noted, reloadEpoch, covers }: RulesContext,
-): Promise<Question[]> {
-  const { read, facts } = reading;
+export async function earlierRules(reading: Reading, { flags, noted, covers }: RulesContext): Promise<Question[]> {
+  const { read, facts, reloadEpoch } = reading;
   const { name, logs, related, flags: own } = read.table;
   // A table that only feeds routes has no log of its own, and the tables that it feeds speak for it.
   if (read.objects.length === 0 && own.routeTo !== undefined) return [];
@@ -46,7 +40,7 @@ export async function earlierRules(
   const rules = noted.filter(counts);
   const filtersOf = async (tables: readonly string[]) =>
     (await readNotes(read.store, tables, ['filter'])).filter((note) => note.kind === 'filter');
-  const under = (where: string): RulesNote[] => rules.filter(({ fingerprints }) => fingerprints.where === where);
+  const under = (where: string): RulesNote[] => rules.filter(({ fingerprints }) => fingerprints?.where === where);
   // The note of a table that routes rows here has that table's epoch, which says nothing of this one's reloads.
   const routing = await filtersOf(related.filter((table) => !logs.includes(table)));
   const filters = [
@@ -68,7 +62,7 @@ export async function earlierRules(
     const today = routedTable(flags, name, note.sourceName).flags;
     return [...ofExpressions(reading, note, today, isCovered), ...ofColumnRules(reading, note, today)];
   });
-  const left = noted.length === 0 && !covers('routeTo', true) ? leftBehind(reading) : [];
+  const left = noted.every(({ fingerprints }) => !fingerprints) && !covers('routeTo', true) ? leftBehind(reading) : [];
   return [...groupBy([...keptOut, ...changed, ...left], ({ text }) => text)].map(([text, alike]) =>
     question(['rules', name, ...alike.map(({ sides }) => sides)], text, alike[0]?.unless ?? ''),
   );
@@ -93,6 +87,7 @@ function* ofExpressions(
   isCovered: (rule: string, isNew: boolean) => boolean,
 ): Iterable<Difference> {
   const { name } = read.table;
+  if (!note.fingerprints) return;
   const now = fingerprintsOf(today);
   const hasPlainRows = namedScopes(facts.scopes).length < facts.scopes.size;
   for (const rule of Object.keys({ ...note.fingerprints, ...now })) {
@@ -110,7 +105,7 @@ function* ofExpressions(
       const text = `${writtenUnder(name, `expression for ${column}`, was)} ${cureForColumn(read.table, facts, column)}`;
       yield { text, unless: SENT_AGAIN, sides };
     } else if (status.sampled || includesColumn(status.columns, column)) {
-      const text = `In ${name}, ${column} is no longer computed, and earlier rows keep their results. If the source has a column of that name, have those rows sent again. If it has none, add it to excludeColumns, run ${commandLine('redact', name)}, and take the rule off again.`;
+      const text = `In ${name}, ${column} is no longer computed, and earlier rows keep their results. If the source has a column of that name, have those rows sent again. If it has none, ${removalFrom(name)}.`;
       yield { text, unless: 'they have come again since, or may keep them', sides };
     }
   }

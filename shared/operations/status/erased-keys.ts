@@ -13,12 +13,12 @@ import { eachRow, type TableLog } from '../../state/table-log.ts';
 const NAMED_KEYS = 10;
 
 export async function erasedKeysBack(log: TableLog, { key }: StateRules, isSample: boolean): Promise<string[]> {
-  const { name, logs, flags } = log.table;
+  const { name } = log.table;
   // Most readers may not read erased/, and need not if nothing has rewritten this table.
   if (log.rewrites.turn === 0) return [];
   let erased: Erased | undefined;
   try {
-    erased = await (await new Erasures(log.store).refresh()).of(logs, flags);
+    erased = await erasedOf(log);
   } catch (error) {
     return [
       `Whether a backfill of ${name} has erased keys is not known (${messageOf(error)}). That needs erased/ in the lake.`,
@@ -41,6 +41,10 @@ export async function erasedKeysBack(log: TableLog, { key }: StateRules, isSampl
     return [`In ${name}, a backfill may have brought back erased keys. "lakemark status --exact" names them.`];
   const erase = commandLine('erase', name, ...back.slice(0, NAMED_KEYS).flatMap((own) => ['--key', selectorOf(own)]));
   return [`In ${name}, a backfill has brought back ${counted(back.length, 'erased key')}. Run ${erase}.`];
+}
+
+export async function erasedOf({ store, table }: TableLog): Promise<Erased | undefined> {
+  return (await new Erasures(store).refresh()).of(table.logs, table.flags);
 }
 
 function selectorOf(key: JsonObject): string {

@@ -82,7 +82,7 @@ function wouldHide({ excludeColumns = [], hashColumns = [], includeColumns }: Ta
     includesColumn(table.columns, path.replace(/\..*/, '')) && treatmentOf(table.flags, path) === 'in the clear';
   if ([...excludeColumns, ...hashColumns].some(isClear)) return true;
   // Nearly every table has one of the columns that are kept, such as `id`.
-  const isLike = includeColumns && includeColumns.filter(isClear).length >= includeColumns.length / 2;
+  const isLike = includeColumns && includeColumns.filter(isClear).length > includeColumns.length / 2;
   return !!isLike && table.columns.some((name) => !isMetadataColumn(name) && !includesColumn(includeColumns, name));
 }
 

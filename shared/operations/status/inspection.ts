@@ -41,7 +41,6 @@ interface Circumstances extends Inspection {
   readonly flags: Flags;
   readonly hasTransform: boolean;
   readonly marks: readonly Mark[];
-  /** The table's last epoch that starts with a reload. */
   readonly reloadEpoch: number;
 }
 
@@ -75,7 +74,7 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     new ChangedColumns({ layouts, rules, hasTransform }),
   ];
   const { found, ...sample } = await sampled(log, [...checks, staleRows], { exact, flags, marks });
-  const reading = { ...sample, spilling: circumstances };
+  const reading = { ...sample, spilling: circumstances, reloadEpoch };
 
   async function doubts(all: readonly Sample[]): Promise<Doubt[]> {
     const own = [
@@ -86,9 +85,9 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     ];
     for (const check of checks) own.push(...(await check.warnings(reading)));
     const { doubts: stale, covers } = await staleRows.findings(reading);
-    own.push(...stale, ...(await unseenRows(sample, all)));
+    own.push(...stale, ...(await unseenRows(sample, all, hasTransform)));
     if (!ofWriters) return own;
-    const ofRules = await earlierRules(reading, { flags, noted: rules, reloadEpoch, covers });
+    const ofRules = await earlierRules(reading, { flags, noted: rules, covers });
     return [...own, ...ofRules, ...strayTable(flags, sample, all), ...skipped(sample)];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);

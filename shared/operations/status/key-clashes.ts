@@ -66,18 +66,19 @@ export class KeyClashes {
 
   warnings(): Doubt[] {
     const { name, flags } = this.#log.table;
-    const clashes = [...this.#keys.values()].filter(({ sightings, deletes }) => {
+    const clashes = [...this.#keys.values()].flatMap(({ sightings, deletes }) => {
       const mayLackDeletes =
         deletes.length === WATCHED.deletesOfKey || (deletes.length > 0 && this.#log.rewrites.expired);
-      const counts = ({ kind, rank }: Sighting): boolean =>
-        rank > this.#lastTruncate && !(mayLackDeletes && kind === 'insert');
-      return clash(sightings.filter(counts), deletes);
-    }).length;
-    if (clashes === 0) return [];
-    const text = `In ${name}, the source made several rows under one ${flags.primaryKey?.join(', ')}, for at least ${counted(clashes, 'key')}, and only the last is kept. If that is not the table's key, run ${flagCommand(name, 'primaryKey=COLUMNS')}, or set allowRepeatedKeys if you chose it for that. If it is, deletes or truncates did not arrive: run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
+      const open = sightings.filter(
+        ({ kind, rank }) => rank > this.#lastTruncate && !(mayLackDeletes && kind === 'insert'),
+      );
+      return clash(open, deletes) ? Math.max(...open.map(({ changedAt = 0 }) => changedAt)) : [];
+    });
+    if (clashes.length === 0) return [];
+    const text = `In ${name}, the source made several rows under one ${flags.primaryKey?.join(', ')}, for at least ${counted(clashes.length, 'key')}, and only the last is kept. If that is not the table's key, run ${flagCommand(name, 'primaryKey=COLUMNS')}, or set allowRepeatedKeys if you chose it for that. If it is, deletes or truncates did not arrive: run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
     return [
       question(
-        ['clashes', name, flags.primaryKey, clashes],
+        ['clashes', name, flags.primaryKey, Math.max(...clashes)],
         text,
         'an incremental snapshot has sent those rows as inserts',
       ),

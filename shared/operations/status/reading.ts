@@ -8,6 +8,8 @@ import type { Sample } from './tables.ts';
 
 export interface Reading extends Sample {
   readonly spilling: Spilling;
+  /** The last epoch that the lake knows to start with a reload, which a sample may not show. */
+  readonly reloadEpoch: number;
 }
 
 export async function* liveRows({ read, spilling }: Reading, rules: StateRules): AsyncIterable<StateRow> {

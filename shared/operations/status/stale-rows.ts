@@ -43,7 +43,7 @@ export class StaleRows {
     const { table } = log;
     // The tables that are merged or routed into one may each have had other flags, and a transform may replace any value.
     const isMerged = table.sourceNames.length > 0;
-    this.#tried = isMerged || hasTransform ? [] : [...unfiltered(table), ...misrouted(table), ...miscomputed(table)];
+    this.#tried = isMerged || hasTransform ? [] : [...misplaced(table), ...miscomputed(table)];
     this.#possible = isMerged ? [] : [...this.#tried, ...uncomputed(table)];
   }
 
@@ -111,24 +111,23 @@ function miscomputed(table: LakeTable): Staleness[] {
   });
 }
 
-function unfiltered({ name, flags }: LakeTable): Staleness[] {
-  const resultFor = flags.where !== undefined && onStoredRows(flags.where, flags);
-  if (!resultFor) return [];
-  const warning = (rows: string): string =>
-    `In ${name}, where would keep out ${rows} from before it was set. ${reloadCure(name)}`;
-  return [{ rule: 'where', isStale: (row) => isOtherThan(resultFor(row), 'true'), warning }];
-}
-
-function misrouted({ name, flags }: LakeTable): Staleness[] {
-  const resultFor = flags.routeTo !== undefined && onStoredRows(flags.routeTo, flags);
-  if (!resultFor) return [];
-  const warning = (rows: string): string =>
-    `In ${name}, routeTo would send elsewhere ${rows} from before it was set. ${reloadCure(name)}`;
-  return [{ rule: 'routeTo', isStale: (row) => isOtherThan(resultFor(row), name), warning }];
-}
-
-function isOtherThan(result: Json | undefined, text: string): boolean | undefined {
-  return result === undefined ? undefined : textOf(result) !== text;
+function misplaced({ name, flags }: LakeTable): Staleness[] {
+  const rules = [
+    ['where', 'true', 'keep out'],
+    ['routeTo', name, 'send elsewhere'],
+  ] as const;
+  return rules.flatMap(([rule, belongs, verb]) => {
+    const resultFor = flags[rule] !== undefined && onStoredRows(flags[rule], flags);
+    if (!resultFor) return [];
+    return {
+      rule,
+      isStale(row) {
+        const result = resultFor(row);
+        return result === undefined ? undefined : textOf(result) !== belongs;
+      },
+      warning: (rows) => `In ${name}, ${rule} would ${verb} ${rows} from before it was set. ${reloadCure(name)}`,
+    };
+  });
 }
 
 /** Only an expression that reads nothing but columns which are stored as they came can be tried again on a stored row. */
@@ -162,4 +161,9 @@ function isHidden(flags: TableFlags, column: string): boolean {
 export function cureForColumn({ name }: LakeTable, facts: LogFacts, column: string): string {
   if (includesColumn(facts.rules()?.key.columns ?? [], column)) return reloadCure(name);
   return `${SEND_AGAIN} To do that with an export, first run ${commandLine('resync', name, '--reload')}.`;
+}
+
+/** The flag takes its whole list, so no command for it can be given that keeps the rest. */
+export function removalFrom(table: string): string {
+  return `add it to excludeColumns, run ${commandLine('redact', table)}, and take the rule off again`;
 }

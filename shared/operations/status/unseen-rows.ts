@@ -10,6 +10,7 @@ import { namedScopes } from '../../state/scope.ts';
 import { stampOf } from '../../state/stamp.ts';
 import { eachRow } from '../../state/table-log.ts';
 import { isSnapshotRow } from './creates.ts';
+import { erasedOf } from './erased-keys.ts';
 import type { Sample } from './tables.ts';
 
 /** Of the tables that might be the earlier name, so many are read: those that ended last. */
@@ -20,7 +21,7 @@ const WATCHED_KEYS = 20_000;
 
 type KeysOf = (row: JsonObject) => RowKeys | undefined;
 
-export async function unseenRows(own: Sample, others: readonly Sample[]): Promise<Doubt[]> {
+export async function unseenRows(own: Sample, others: readonly Sample[], hasTransform: boolean): Promise<Doubt[]> {
   const { read, facts, status } = own;
   const { name, flags, sourceNames } = read.table;
   const key = facts.rules()?.key;
@@ -46,9 +47,12 @@ export async function unseenRows(own: Sample, others: readonly Sample[]): Promis
       `${name} began when ${earlier.status.name} ended, and changes rows that only that one has. If the table was renamed, run ${flagCommand(name, `renamedFrom=${earlier.status.name}`)}. If not, have ${name} sent whole, as by a snapshot.`,
     );
   }
-  // A delete alone may be that of a row which `erase` has removed.
-  if (renames.length > 0 || !flags.currentTables || ![...unseen.values()].includes('u')) return renames;
-  const text = `${name} has had no snapshot, and changes rows that are older than its stream, so it lacks those that have not changed. Have it sent whole, by a snapshot or a backfill with asSnapshot.`;
+  // A transform may have filtered a create out.
+  if (renames.length > 0 || !flags.currentTables || hasTransform) return renames;
+  // A delete says little, and `erase` removes a create too. Most readers may not read what it has removed.
+  const erased = read.rewrites.turn > 0 ? await erasedOf(read).catch(() => undefined) : undefined;
+  if (![...unseen].some(([id, op]) => op === 'u' && !erased?.hasKey(id))) return [];
+  const text = `${name} has had no snapshot, and changes rows that are older than its stream, so it lacks those that have not changed. Unless their inserts are in the quarantine, have it sent whole, by a snapshot or a backfill with asSnapshot.`;
   return [question(['unseen', name], text, 'it needs only the rows that change')];
 }
 
