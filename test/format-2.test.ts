@@ -114,7 +114,7 @@ test('its notes keep their meaning, and a quarantined row is replayed as its run
   const { run } = copy('format-2-notes', []);
   const widened = ['--set', `tables.${ORDERS}.where=double(row.total) >= 0.0`];
   expect(JSON.parse((await run(['status', '--json', ...widened])).stdout).warnings).toEqual([
-    expect.stringContaining('mobile took the place of the excluded phone'),
+    expect.stringContaining('mobile took the place of the hidden phone'),
     expect.stringContaining('lacks the rows that an earlier where kept out'),
   ]);
   await run(['replay', ...widened]);

@@ -8,7 +8,7 @@ import { arrayOf, quote } from '../../shared/json/text.ts';
 import { listTables } from '../../shared/log/read.ts';
 import { WriterTerms } from '../../shared/log/writers.ts';
 import { UsageError } from '../../shared/model/errors.ts';
-import { commandLine, counted } from '../../shared/model/wording.ts';
+import { commandLine, counted, shellWord } from '../../shared/model/wording.ts';
 import { jobsFor } from '../../shared/operations/rewrite/tables.ts';
 import { requireSecret, secretsOf } from '../../shared/operations/secrets.ts';
 import { verifyExport } from '../../shared/operations/verify/export.ts';
@@ -111,7 +111,7 @@ async function againstExport(log: TableLog, names: readonly string[], options: V
   const rules = ColumnRules.of(log.table.flags, given.hashSecret);
   const format = { mayBeCsv, isCsv, emptyIn: (column: string) => rules?.value(column, '""') };
   const compared = await verifyExport(log, exported, { ...options, scratch, ...format }, onDifference);
-  const { rows, erased, repeated: repeats, loadedLater, uncompared } = compared;
+  const { rows, erased, repeated: repeats, loadedLater, nullCell, uncompared } = compared;
   if (repeats > 0) {
     say(
       `Warning: the export has ${counted(repeats, 'row')} with the key of another, and only the last of each key was compared. If the source has them all, the key is not unique, and the state lacks them.`,
@@ -122,6 +122,10 @@ async function againstExport(log: TableLog, names: readonly string[], options: V
       `Warning: --as-of leaves out a backfill or a reload of ${new Date(loadedLater).toISOString()}, since its rows have only their file's time. Differences may come of that alone, so compare with a later export.`,
     );
   }
+  if (nullCell !== undefined && mayBeCsv)
+    say(
+      `Warning: the export has ${nullCell} where the state has null. If it means that, add --set ${shellWord(`csvNull=${nullCell}`)}.`,
+    );
   if (uncompared.length > 0) say(`Not compared, since the export lacks them: ${uncompared.join(', ')}.`);
   if (erased > 0) say(`The export still has ${counted(erased, 'row')} that "lakemark erase" has removed.`);
   conclude(rows, 'the export', '');

@@ -20,3 +20,12 @@ export function withColumnRules(
 ): TableFlags {
   return withRenames({ ...flags, excludeColumns, hashColumns, includeColumns });
 }
+
+/** Whether a column that is hidden, in whole or in part, is no longer so once the source has renamed it. */
+export function isUncovered(flags: TableFlags, old: string, name: string): boolean {
+  return [...flags.excludeColumns, ...flags.hashColumns].some(
+    (path) =>
+      `${path}.`.toLowerCase().startsWith(`${old}.`.toLowerCase()) &&
+      treatmentOf(flags, name + path.slice(old.length)) === 'in the clear',
+  );
+}

@@ -80,6 +80,7 @@ export interface InputDoubt {
 /** What a DDL statement does to rows that exist, though no change is sent for them. */
 export const DDL_EFFECTS = [
   'columns',
+  'rounded',
   'partitions',
   'emptied',
   'renamed_to',

@@ -17,7 +17,8 @@ export function ofTable(advice: string, table: string): string {
 export function staleColumns({ fields }: Schema, typing: Typing): string[] {
   return fields.flatMap(({ name, type }) => {
     const renamed = newNameOf(typing.flags.renameColumns, name);
-    if (renamed !== name) return `rows still have the column "${name}", which is now "${renamed}". Run ${REBUILD}`;
+    if (renamed !== name)
+      return `rows still have the column "${name}", which is now "${renamed}". Run ${REBUILD}. If the source has used that name again, first have the table sent again and take the rename off`;
     if (type === 'struct' || type === 'strings' || typing.follows(name, dataTypeOf(type))) return [];
     const who = typing.chosen(name)
       ? 'columnTypes says'

@@ -2,7 +2,8 @@
 // the views all warn from here.
 
 import { includesColumn } from '../flags/conflicts.ts';
-import { type DdlNote, renamedColumn } from '../log/notes.ts';
+import { isUncovered } from '../flags/treatment.ts';
+import { type DdlNote, oldestFirst, renamedColumn } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
@@ -28,6 +29,7 @@ export function reloadCure(table: string): string {
 const DDL: Readonly<Record<DdlEffect, (note: DdlNote) => string>> = {
   columns: (note) =>
     `had ${note.other === undefined ? 'a column dropped, renamed or added with a value' : `the column ${renamedColumn(note)?.join(' renamed to ')}`}, and rows from before that keep their old columns`,
+  rounded: () => 'had a column given another type, and no change says whether that rounded its values',
   partitions: () => 'had partitions dropped, truncated or exchanged, and no change says which rows went or came',
   emptied: () => 'was dropped or emptied for a reload, and rows from before that may be gone',
   renamed_to: ({ other }) => `was renamed${other ? ` to ${other}` : ''}, and its rows stay under the old name`,
@@ -107,7 +109,7 @@ function* ofOrder({ log, name, facts, tally, rows, reload }: Case): Iterable<str
 }
 
 /** When the source has renamed a key column, the key is right under either name. */
-function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<string> {
+function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<Doubt> {
   const key = (fold?.rules ?? facts.rules())?.key;
   const isOfKey = (rename: readonly string[] | undefined): boolean =>
     !!rename?.some((column) => includesColumn(key?.columns ?? [], column));
@@ -122,7 +124,12 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<st
   if (column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
     yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If not, set primaryKey to today's key, ${reload}.`;
   } else if (example?.from === 'filter' && others === 0) {
-    yield `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. If that was the right key, set primaryKey back. If not, ${reload}.`;
+    const text = `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. If that was the right key, set primaryKey back. If not, ${reload}.`;
+    yield question(
+      ['earlier key', name, key.columns, deletes],
+      text,
+      'an export shows that the table has no extra row',
+    );
   } else if (example?.from === 'file' && fold?.hasKeys) {
     yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One is from a file with the columns ${listed(example.columns)}. If that calls the key otherwise, run ${flagCommand(name, `renameColumns.COLUMN=${key.columns[0]}`)}. If it was not this table's, ${reload}.`;
   } else if (example) {
@@ -196,8 +203,28 @@ function* ofFlags({ log, name, facts, fold, tally, rows, reload }: Case): Iterab
   }
 }
 
-function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case): Iterable<string> {
+/** Sending its rows again, as for any other rename, would store all of its values. */
+export function inTheClear(table: string, old: string, name: string): string {
+  return `In ${table}, the column ${name} took the place of the hidden ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`;
+}
+
+function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case): Iterable<Doubt> {
   for (const note of log.ddl) {
+    const [old, column] = renamedColumn(note) ?? [];
+    if (old !== undefined && column !== undefined) {
+      // The later statement has the cure, and this one's would undo it.
+      if (
+        log.ddl.some(
+          (later) =>
+            later !== note && oldestFirst(note, later) < 0 && String(renamedColumn(later)) === `${column},${old}`,
+        )
+      )
+        continue;
+      if (isUncovered(log.table.flags, old, column)) {
+        yield question(['renamed', name, old, column], inTheClear(name, old, column), 'it need not be hidden');
+        continue;
+      }
+    }
     const count = tally.beforeDdl.get(note) ?? 0;
     // Rows that are missing cannot be counted, nor can those that were not read. Only a reload then settles the matter.
     const isUncounted = note.effect === 'renamed_from' || !isWhole || !fold;
@@ -205,10 +232,14 @@ function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case):
       isUncounted && !facts.isReloadedAfter(note.position) && [...facts.scopes].some((scope) => concerns(note, scope));
     if (count === 0 && !(isOpen && note.effect !== 'emptied')) continue;
     const stale = count > 0 ? ` The state has ${rows(count)} from before then.` : '';
-    const resend = note.effect === 'columns' && count > 0 ? SEND_AGAIN : reload;
+    const resend = (note.effect === 'columns' || note.effect === 'rounded') && count > 0 ? SEND_AGAIN : reload;
     const rename = renameFor(name, note);
     const cure = rename ? `To read both names as one, run ${rename}. Otherwise: ${resend}` : resend;
-    yield `At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note)}.${stale} ${cure}`;
+    const text = `At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note)}.${stale} ${cure}`;
+    const mayBeHarmless = !rename && ['columns', 'rounded', 'partitions'].includes(note.effect);
+    yield mayBeHarmless
+      ? question(['ddl', name, note], text, 'no such statement up to then has changed a stored row')
+      : text;
   }
 }
 

@@ -118,6 +118,8 @@ test('verify tells null from an empty string wherever the export can', async () 
   const { run, write } = await shop({ '2026-01-01': ['{"id":"a","note":null}', '{"id":"b","note":""}'] });
   write('same.csv', ['id,note', 'a,', 'b,']);
   expect((await run('verify people --against same.csv')).code).toBe(0);
+  write('marked.csv', ['id,note', 'a,\\N', 'b,']);
+  expect((await run('verify people --against marked.csv')).stderr).toContain("add --set 'csvNull=\\N'");
   write('swapped.jsonl', ['{"id":"a","note":""}', '{"id":"b","note":null}']);
   expect((await run('verify people --against swapped.jsonl')).stderr).toContain('2 differing');
 });

@@ -78,7 +78,7 @@ test.for([
 test('an excluded column that the source renames is warned of, until it is hidden again', async () => {
   const events = [change('c', 1, ANN), change('c', 2, { id: 2, shop: 7, nick: 'Bo' })];
   const { lakemark, warnings, set } = await lakeWith(events, { excludeColumns: ['name'] });
-  expect(await warnings()).toEqual(only(/nick took the place of the excluded name.*renameColumns.name=nick"/));
+  expect(await warnings()).toEqual(only(/nick took the place of the hidden name.*renameColumns.name=nick"/));
   set('tables.t.renameColumns.name=nick');
   await commands(lakemark, 't').redact();
   expect([await warnings(), await holders(lakemark.lake, ['"Bo"'])]).toEqual([[], []]);
@@ -113,5 +113,5 @@ test('rows that have no note of their excluded column are compared without it', 
 test('an excluded column that was dropped can be dismissed', async () => {
   const events = [change('c', 1, ANN), change('c', 2, { id: 2, shop: 7, city: 'Oslo' })];
   const { dismiss } = await lakeWith(events, { excludeColumns: ['name'] });
-  await dismiss(/city took the place of the excluded name/);
+  await dismiss(/city took the place of the hidden name/);
 });

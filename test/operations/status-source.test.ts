@@ -89,3 +89,41 @@ test('an update of a row that was erased is no sign of a missing snapshot', asyn
   expect(await lakemark.rows()).toHaveLength(2);
   expect((await warnings()).filter((warning) => warning.includes('has had no snapshot'))).toEqual([]);
 });
+
+const mysql = (pos) => ({ connector: 'mysql', file: 'b.1', pos, lsn: undefined, server_id: 1 });
+const inMysql = (op, pos, row) => change(op, pos, row, mysql(pos));
+const ddl = (pos, statement) => ({ source: inMysql('c', pos, {}).source, ddl: `ALTER TABLE t ${statement}` });
+
+test.for(['excludeColumns', 'hashColumns'])(
+  'a column of %s that is renamed is said to be in the clear, with or without DDL, though its rows are sent again',
+  async (rule) => {
+    const nick = { id: 1, shop: 7, nick: 'Ann' };
+    for (const announced of [[], [ddl(2, 'RENAME COLUMN name TO nick')]]) {
+      const events = [inMysql('c', 1, ANN), ...announced, inMysql('u', 3, nick)];
+      const { lakemark, warnings, set } = await lakeWith(events, { [rule]: ['name'] });
+      expect(await warnings()).toContainEqual(expect.stringMatching(/nick took the place of the hidden name/));
+      set('tables.t.renameColumns.name=nick');
+      await commands(lakemark, 't').redact();
+      expect(await warnings()).toEqual([]);
+    }
+  },
+);
+
+test('of a rename and its reversal, only the second is to be followed', async () => {
+  const [there, back] = [ddl(2, 'RENAME COLUMN name TO nick'), ddl(4, 'RENAME COLUMN nick TO name')];
+  const events = [inMysql('c', 1, ANN), there, inMysql('c', 3, { id: 2, shop: 7, nick: 'Bo' }), back];
+  const { warnings, set, state } = await lakeWith(events);
+  expect(await warnings()).toEqual(only(/renameColumns.nick=name"/));
+  set('tables.t.renameColumns.nick=name');
+  expect([await warnings(), await state()]).toEqual([[], [ANN, BO]]);
+});
+
+test.for(['MODIFY shop decimal(9,0)', 'DROP COLUMN shop', 'DROP PARTITION p'])(
+  '%s is warned of until it is dismissed, and again when it comes again',
+  async (statement) => {
+    const { lakemark, warnings, dismiss } = await lakeWith([inMysql('c', 1, ANN), ddl(2, statement)]);
+    await dismiss(/The state has 1 row from before then/);
+    await lakemark.send([ddl(3, statement)]);
+    expect(await warnings()).toHaveLength(1);
+  },
+);

@@ -24,6 +24,11 @@ const CLAUSES: readonly (readonly [RegExp, DdlEffect | undefined])[] = [
   ],
   // A new column that is null in every row reads rightly as it is.
   [/^ADD .*\b(?:DEFAULT (?!NULL\b)|NOT NULL|AUTO_INCREMENT|SERIAL|AS\b|PRIMARY KEY)/, 'columns'],
+  // MySQL refuses to cut text or a whole number short, but it rounds to these types.
+  [
+    /^(?:MODIFY (?:COLUMN |\( )?(?!COLUMN )\S+|CHANGE (?:COLUMN )?_?(\S+) _?\1) (?:DEC|NUMERIC|NUMBER|FIXED|FLOAT|DATE|TIME)/i,
+    'rounded',
+  ],
   [/^CHANGE (?:COLUMN )?_?(\S+) _?\1 /i, undefined],
   [/^(?:DROP|RENAME COLUMN|CHANGE|SET UNUSED) /, 'columns'],
 ];
@@ -95,6 +100,8 @@ export function readDdl(sql: string, here: Change): Reading {
       const other = words.renamedColumn();
       const clause = words.clause(true);
       const effect = CLAUSES.find(([pattern]) => pattern.test(clause))?.[1];
+      // Most such statements widen a type, so they raise no alarm.
+      if (effect === 'rounded') return [{ effect, change, isRoutine: true }];
       return effect ? [{ effect, change, ...(other && { other }) }] : [];
     }
     for (const word of ['RENAME', 'TO', 'AS']) words.take(word);

@@ -1,10 +1,10 @@
 // Rows of the state that are older than a change of columns for which the source sent no DDL.
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
-import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
+import { isUncovered, treatmentOf, withColumnRules } from '../../flags/treatment.ts';
 import { JsonObject } from '../../json/object.ts';
 import type { RulesNote } from '../../log/notes.ts';
-import { commandLine, flagCommand } from '../../model/wording.ts';
-import { SEND_AGAIN } from '../../state/doubts.ts';
+import { flagCommand } from '../../model/wording.ts';
+import { inTheClear, SEND_AGAIN } from '../../state/doubts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
@@ -50,13 +50,22 @@ export class ChangedColumns {
     const rules = facts.rules();
     const renames = facts.layouts.renames(read.ddl, sourceNames, this.#noted.layouts);
     const uncovered = renames
-      .filter(([old, name]) => includesColumn(flags.excludeColumns, old) && !isExcluded(flags, name))
-      .map(([old, name]) => inTheClear(table, old, name));
+      .filter(([old, name]) => isUncovered(flags, old, name))
+      .map(([old, name]) =>
+        question(
+          ['renamed', table, old, name],
+          inTheClear(table, old, name),
+          `${old} was dropped and ${name} is another`,
+        ),
+      );
     if (!rules) return uncovered;
 
     // The doubts about a state name a key column that took the place of another.
     const ofValues = renames.filter(
-      (names) => !isExcluded(flags, names[0]) && !names.some((name) => includesColumn(rules.key.columns, name)),
+      (names) =>
+        !isExcluded(flags, names[0]) &&
+        !isUncovered(flags, ...names) &&
+        !names.some((name) => includesColumn(rules.key.columns, name)),
     );
     const changes = [
       ...ofValues.map(([old, name]) => renamed(table, old, name)),
@@ -107,11 +116,6 @@ function renamed(table: string, old: string, name: string): ColumnChange {
     doubt: (rows) =>
       `In ${table}, the column ${name} took the place of ${old}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}. If not, have those rows sent again, as by an incremental snapshot.`,
   };
-}
-
-function inTheClear(table: string, old: string, name: string): Doubt {
-  const text = `In ${table}, the column ${name} took the place of the excluded ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`;
-  return question(['renamed', table, old, name], text, `${old} was dropped and ${name} is another`);
 }
 
 function dropped(table: string, column: string): ColumnChange {

@@ -10,13 +10,12 @@ import { namedScopes } from '../../state/scope.ts';
 import { type Rank, stampOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
-import { Comparer } from '../verify/values.ts';
+import { Comparer, NULL_CELLS } from '../verify/values.ts';
 import type { Reading } from './reading.ts';
 
 const EMPTY = '""';
 
-/** What PostgreSQL's and MySQL's exports write for null. */
-const MARKS = [EMPTY, quote('\\N'), '"NULL"'];
+const MARKS = [EMPTY, ...NULL_CELLS.map((cell) => quote(cell))];
 
 export class NullCells {
   readonly #log: TableLog;

@@ -17,7 +17,7 @@ import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type FoldedLog, foldLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { Join, type OnDifference } from './join.ts';
-import { Comparer, type ExportFormat } from './values.ts';
+import { Comparer, type ExportFormat, NULL_CELLS } from './values.ts';
 
 export interface ExportOptions extends ExportFormat {
   readonly scratch: ObjectStore;
@@ -34,6 +34,8 @@ export interface Compared {
   readonly repeated: number;
   /** Epoch milliseconds: when the last backfill or reload came that `asOf` has left out. */
   readonly loadedLater: number | undefined;
+  /** A cell of the export that stands where the state has null, and that some database writes for null. */
+  readonly nullCell: string | undefined;
   /** The state's columns that the export lacks. */
   readonly uncompared: readonly string[];
 }
@@ -93,12 +95,17 @@ export async function verifyExport(
 
   const erasures = await (await new Erasures(log.store).refresh()).of(table.logs, table.flags);
   let erased = 0;
+  let nullCell: string | undefined;
   for await (const linesOf of join.groups()) {
     const [ours, theirs] = [linesOf('state').map(rowOf), linesOf('export').map(rowOf)];
     for (const [at, other] of theirs.entries()) {
       const [own, stored] = [other.object('key') ?? JsonObject.EMPTY, ours[at]?.object('row')];
       const columns = stored ? comparer.differing(stored, other.object('row'), [...seen.values()], options) : [];
       if (columns.length > 0) await onDifference({ kind: 'differing', key: own.text, columns });
+      const forNulls = columns.filter((name) => memberOf(stored, name) === 'null');
+      nullCell ??= NULL_CELLS.find((cell) =>
+        forNulls.some((name) => memberOf(other.object('row'), name) === quote(cell)),
+      );
       if (!stored && erasures?.hasKey(idOf(own))) erased++;
       else if (!stored) await onDifference({ kind: 'missing', key: own.text });
     }
@@ -106,7 +113,7 @@ export async function verifyExport(
   }
   const uncompared =
     seen.size > 0 ? comparer.columns.filter((name) => !isMetadataColumn(name) && !seen.has(folded(name))) : [];
-  return { rows, erased, repeated, loadedLater, uncompared };
+  return { rows, erased, repeated, loadedLater, nullCell, uncompared };
 }
 
 /** Zero for a log of changes, in which keys repeat by right. A row that a filter keeps out is no change. */
