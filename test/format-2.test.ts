@@ -2,8 +2,9 @@
 // every later release must open it whole. It holds current tables with dead rows in all three encodings, gzip and zstd,
 // declared and widened types, a filter, a renamed and a hashed column, an epoch, a resync, an erasure, a redaction,
 // expired history, and a last batch of two tables whose marker is not yet sorted.
-// That in format-2-notes has the rest: notes of a filter and of an excluded column, a resync that spares a backfill, and
-// a quarantined row with the flags of its run.
+// That in format-2-notes has notes of a filter and of an excluded column, a resync that spares a backfill, and
+// a quarantined row with the flags of its run. That in format-2-rules has the notes of earlier flags, two dismissed
+// warnings, and a quarantined row whose run had flags for one table.
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FolderStore } from '../shared/index.ts';
@@ -26,7 +27,7 @@ function copy(name = 'format-2', settings = GZIP) {
   const env = { LAKEMARK_LAKE: 'lake', LAKEMARK_FLAGS: 'flags.json', LAKEMARK_HASH_SECRET: 'example' };
   return {
     lake,
-    run: (args, input = '') => lakemark([...args, ...settings], { cwd, env, input }),
+    run: (args, input = '', more = {}) => lakemark([...args, ...settings], { cwd, env: { ...env, ...more }, input }),
     current: async (format, table, column) =>
       Object.fromEntries((await readCurrent(lake, format, table)).rows.map((row) => [row.id, row[column]])),
   };
@@ -119,4 +120,17 @@ test('its notes keep their meaning, and a quarantined row is replayed as its run
   ]);
   await run(['replay', ...widened]);
   expect((await run(['state', ORDERS])).stdout).toBe('{"id":1,"total":7,"mobile":"555-0101"}\n{"id":4,"total":"8"}\n');
+});
+
+test('its earlier flags are still known, and what was dismissed stays so', async () => {
+  const { run } = copy('format-2-rules', []);
+  expect(JSON.parse((await run(['status', '--json'])).stdout)).toMatchObject({
+    warnings: [expect.stringContaining('phone was left out under earlier flags')],
+    dismissed: [
+      { text: expect.stringContaining('rounded') },
+      { text: expect.stringContaining('expression for domain') },
+    ],
+  });
+  const { stdout } = await run(['replay', '--json', '--no-hash-secret'], '', { LAKEMARK_HASH_SECRET: '' });
+  expect(JSON.parse(stdout).tables).toEqual({ 'shop.orders': 1 });
 });
