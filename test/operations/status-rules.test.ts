@@ -198,3 +198,14 @@ test('redact says nothing of the expressions under which rows were written', asy
   set('tables.t.routeTo=');
   expect(await warnings()).toEqual([]);
 });
+
+test('the removal of a computed column ends its warning in a sample too', async () => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS, { computedColumns: { n: 'row.id' } });
+  set('computedColumns={}');
+  for (let lsn = 3; lsn < 210; lsn++) await lakemark.send([change('u', lsn, AGAIN)]);
+  expect(await warnings()).toEqual(only(/n is no longer computed/));
+  set('excludeColumns=n');
+  await commands(lakemark, 't').redact();
+  set('excludeColumns=[]');
+  expect(await warnings()).toEqual([]);
+});

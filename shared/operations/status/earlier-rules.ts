@@ -60,7 +60,11 @@ export async function earlierRules(reading: Reading, { flags, noted, covers }: R
   // A table without a key is a history, in which each row is rightly as it was written.
   const changed = (facts.rules() ? rules : []).flatMap((note) => {
     const today = routedTable(flags, name, note.sourceName).flags;
-    return [...ofExpressions(reading, note, today, isCovered), ...ofColumnRules(reading, note, today)];
+    // `redact` has removed these from all rows that were written before it.
+    const redactions = rules.filter(({ fingerprints, at }) => !fingerprints && at > note.at);
+    const isGone = (column: string): boolean =>
+      [today, ...redactions.map((each) => withColumnRules(today, each))].some((each) => isExcluded(each, column));
+    return [...ofExpressions(reading, note, today, { isCovered, isGone }), ...ofColumnRules(reading, note, today)];
   });
   const left = noted.every(({ fingerprints }) => !fingerprints) && !covers('routeTo', true) ? leftBehind(reading) : [];
   return [...groupBy([...keptOut, ...changed, ...left], ({ text }) => text)].map(([text, alike]) =>
@@ -84,7 +88,7 @@ function* ofExpressions(
   { read, facts, status }: Reading,
   note: RulesNote,
   today: TableFlags,
-  isCovered: (rule: string, isNew: boolean) => boolean,
+  { isCovered, isGone }: { isCovered: StaleFindings['covers']; isGone: (column: string) => boolean },
 ): Iterable<Difference> {
   const { name } = read.table;
   if (!note.fingerprints) return;
@@ -99,8 +103,8 @@ function* ofExpressions(
       // Without a filter, no stored row is one too many.
       const matters = rule === 'where' ? is !== undefined : rule === 'routeTo' || hasPlainRows;
       if (matters) yield { text: `${writtenUnder(name, rule, was)} ${reloadCure(name)}`, unless: SENT_AGAIN, sides };
-    } else if (isExcluded(today, column)) {
-      // Another check finds its stored values.
+    } else if (is === undefined ? isGone(column) : isExcluded(today, column)) {
+      // Another check finds any values that are still stored.
     } else if (is !== undefined) {
       const text = `${writtenUnder(name, `expression for ${column}`, was)} ${cureForColumn(read.table, facts, column)}`;
       yield { text, unless: SENT_AGAIN, sides };
