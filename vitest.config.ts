@@ -14,11 +14,11 @@ const SLOW = [
   'test/ingest/{decode/limits,registry/registry}.test.ts',
   'test/ingest/transform/{law,renames,transform}.test.ts',
   'test/log/zstd.test.ts',
-  'test/operations/{erase,expire,markers}.test.ts',
-  'test/schema/{agreement,cases,declared}.test.ts',
+  'test/operations/{dismiss,erase,expire,markers,status-reloads,status-rules,status-source}.test.ts',
+  'test/schema/{agreement,cases,columns,declared}.test.ts',
   'test/simulation/*.test.ts',
-  'test/sql/history.test.ts',
-  'test/state/{captures,cases,meaning,producers,resets,upgrade}.test.ts',
+  'test/sql/{history,views}.test.ts',
+  'test/state/{captures,cases,meaning,mysql,producers,resets,upgrade}.test.ts',
 ];
 
 const setupFiles = ['test/support/loopback.ts'];
