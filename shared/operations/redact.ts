@@ -17,7 +17,7 @@ import { UsageError } from '../model/errors.ts';
 import { bytesOf } from '../model/message.ts';
 import { sourceTableName } from '../model/source.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
-import { Erasures } from '../state/erasures.ts';
+import { erasedOf } from '../state/erasures.ts';
 import { memberOf, metaOf } from '../state/keys.ts';
 import type { TableLog } from '../state/table-log.ts';
 import type { Operator } from './rewrite/operator.ts';
@@ -75,7 +75,7 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
       return files.flat().length;
     },
   });
-  const erased = redactor.hasChangedKeys && (await (await new Erasures(lake).refresh()).of(logs, flags));
+  const erased = redactor.hasChangedKeys && (await erasedOf(lake, log.table));
   return { ...done, ...redactor.findings, outdatesErasures: !!erased };
 }
 

@@ -204,26 +204,25 @@ function* ofFlags({ log, name, facts, fold, tally, rows, reload }: Case): Iterab
 }
 
 /** Sending its rows again, as for any other rename, would store all of its values. */
-export function inTheClear(table: string, old: string, name: string): string {
-  return `In ${table}, the column ${name} took the place of the hidden ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`;
+export function inTheClear(table: string, old: string, name: string, unless: string): Doubt {
+  const text = `In ${table}, the column ${name} took the place of the hidden ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`;
+  return question(['renamed', table, old, name], text, unless);
+}
+
+/** Whether a later statement gave a renamed column its old name again. That one has the cure, which this one's would undo. */
+function isReversed(note: DdlNote, all: readonly DdlNote[]): boolean {
+  const back = renamedColumn(note)?.reverse().join();
+  const isLater = (other: DdlNote): boolean => other !== note && oldestFirst(note, other) < 0;
+  return back !== undefined && all.some((other) => isLater(other) && renamedColumn(other)?.join() === back);
 }
 
 function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case): Iterable<Doubt> {
   for (const note of log.ddl) {
+    if (isReversed(note, log.ddl)) continue;
     const [old, column] = renamedColumn(note) ?? [];
-    if (old !== undefined && column !== undefined) {
-      // The later statement has the cure, and this one's would undo it.
-      if (
-        log.ddl.some(
-          (later) =>
-            later !== note && oldestFirst(note, later) < 0 && String(renamedColumn(later)) === `${column},${old}`,
-        )
-      )
-        continue;
-      if (isUncovered(log.table.flags, old, column)) {
-        yield question(['renamed', name, old, column], inTheClear(name, old, column), 'it need not be hidden');
-        continue;
-      }
+    if (old !== undefined && column !== undefined && isUncovered(log.table.flags, old, column)) {
+      yield inTheClear(name, old, column, 'it need not be hidden');
+      continue;
     }
     const count = tally.beforeDdl.get(note) ?? 0;
     // Rows that are missing cannot be counted, nor can those that were not read. Only a reload then settles the matter.

@@ -1,6 +1,7 @@
 // What `erase` has removed, as salted hashes, so that it stays away. Ingest and `erase` itself ask the same question of
 // a row. Each erasure is a numbered file in `erased/` that names a file of its fingerprints. Only a writer of old rows
 // reads those, or any erasure but the last.
+
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
@@ -8,6 +9,7 @@ import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import { matchesTable } from '../flags/tables.ts';
 import type { JsonObject } from '../json/object.ts';
+import type { LakeTable } from '../log/tables.ts';
 import { parseVital, vitalDamage } from '../log/vital.ts';
 import type { Message } from '../model/message.ts';
 import type { Rejection } from '../model/outcome.ts';
@@ -185,4 +187,9 @@ function placeOfMessage({ origin, sequence, path }: Message): string {
 
 function fingerprintOf(salt: string, text: string): string {
   return hash('sha256', salt + text, 'base64').slice(0, 16);
+}
+
+/** For whoever asks only once what has been erased from a table. */
+export async function erasedOf(lake: ObjectStore, { logs, flags }: LakeTable): Promise<Erased | undefined> {
+  return (await new Erasures(lake).refresh()).of(logs, flags);
 }

@@ -8,7 +8,7 @@ import { inTheClear, SEND_AGAIN } from '../../state/doubts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
-import { liveRows, type Reading, rowsCounted } from './reading.ts';
+import { liveRows, mayHaveRowsOf, type Reading, rowsCounted } from './reading.ts';
 import { removalFrom } from './stale-rows.ts';
 
 /** Names may be data. */
@@ -45,19 +45,13 @@ export class ChangedColumns {
   }
 
   async warnings(reading: Reading): Promise<Doubt[]> {
-    const { read, facts, status, layouts, reloadEpoch } = reading;
+    const { read, facts, status, layouts } = reading;
     const { name: table, flags, sourceNames } = read.table;
     const rules = facts.rules();
     const renames = facts.layouts.renames(read.ddl, sourceNames, this.#noted.layouts);
     const uncovered = renames
       .filter(([old, name]) => isUncovered(flags, old, name))
-      .map(([old, name]) =>
-        question(
-          ['renamed', table, old, name],
-          inTheClear(table, old, name),
-          `${old} was dropped and ${name} is another`,
-        ),
-      );
+      .map(([old, name]) => inTheClear(table, old, name, `${old} was dropped and ${name} is another`));
     if (!rules) return uncovered;
 
     // The doubts about a state name a key column that took the place of another.
@@ -77,7 +71,7 @@ export class ChangedColumns {
     }
     // The rows from before a change are just those that a sample of the newest lacks. Their columns stand in for them.
     const unread = (status.sampled ? layouts : [])
-      .filter(({ epoch }) => epoch >= reloadEpoch && !facts.showsReloadSince(epoch))
+      .filter(({ epoch }) => mayHaveRowsOf(reading, epoch))
       .map(({ names }) => JsonObject.from(names.map((name) => [name, 'true'])));
     const found = [...counts].flatMap(([{ isOlder, doubt }, count]) => {
       if (count > 0) return doubt(rowsCounted(reading, count));

@@ -10,7 +10,7 @@ import { isMetadataColumn } from '../../model/columns.ts';
 import { reloadCure } from '../../state/doubts.ts';
 import { type Question, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
-import type { Reading } from './reading.ts';
+import { mayHaveRowsOf, type Reading } from './reading.ts';
 import { cureForColumn, removalFrom, type StaleFindings } from './stale-rows.ts';
 
 const SENT_AGAIN = 'they have come again since, or the change means nothing to them';
@@ -29,14 +29,13 @@ export interface RulesContext extends Pick<StaleFindings, 'covers'> {
 }
 
 export async function earlierRules(reading: Reading, { flags, noted, covers }: RulesContext): Promise<Question[]> {
-  const { read, facts, reloadEpoch } = reading;
+  const { read, facts } = reading;
   const { name, logs, related, flags: own } = read.table;
   // A table that only feeds routes has no log of its own, and the tables that it feeds speak for it.
   if (read.objects.length === 0 && own.routeTo !== undefined) return [];
   // A reload may have been of only one tag's rows.
   const hasSeveralTags = new Set([...facts.scopes].map(({ tag }) => tag)).size > 1;
-  const counts = ({ epoch }: { readonly epoch: number }): boolean =>
-    hasSeveralTags || (epoch >= reloadEpoch && !facts.showsReloadSince(epoch));
+  const counts = ({ epoch }: { readonly epoch: number }): boolean => hasSeveralTags || mayHaveRowsOf(reading, epoch);
   const rules = noted.filter(counts);
   const filtersOf = async (tables: readonly string[]) =>
     (await readNotes(read.store, tables, ['filter'])).filter((note) => note.kind === 'filter');

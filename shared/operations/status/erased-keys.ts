@@ -3,7 +3,7 @@ import type { JsonObject } from '../../json/object.ts';
 import { textOf } from '../../json/text.ts';
 import { messageOf } from '../../model/errors.ts';
 import { commandLine, counted } from '../../model/wording.ts';
-import { type Erased, Erasures } from '../../state/erasures.ts';
+import { type Erased, erasedOf } from '../../state/erasures.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { idOf, keyFinder } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
@@ -18,7 +18,7 @@ export async function erasedKeysBack(log: TableLog, { key }: StateRules, isSampl
   if (log.rewrites.turn === 0) return [];
   let erased: Erased | undefined;
   try {
-    erased = await erasedOf(log);
+    erased = await erasedOf(log.store, log.table);
   } catch (error) {
     return [
       `Whether a backfill of ${name} has erased keys is not known (${messageOf(error)}). That needs erased/ in the lake.`,
@@ -41,10 +41,6 @@ export async function erasedKeysBack(log: TableLog, { key }: StateRules, isSampl
     return [`In ${name}, a backfill may have brought back erased keys. "lakemark status --exact" names them.`];
   const erase = commandLine('erase', name, ...back.slice(0, NAMED_KEYS).flatMap((own) => ['--key', selectorOf(own)]));
   return [`In ${name}, a backfill has brought back ${counted(back.length, 'erased key')}. Run ${erase}.`];
-}
-
-export async function erasedOf({ store, table }: TableLog): Promise<Erased | undefined> {
-  return (await new Erasures(store).refresh()).of(table.logs, table.flags);
 }
 
 function selectorOf(key: JsonObject): string {

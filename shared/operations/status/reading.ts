@@ -12,6 +12,11 @@ export interface Reading extends Sample {
   readonly reloadEpoch: number;
 }
 
+/** Whether no reload is known to have removed an epoch's rows. */
+export function mayHaveRowsOf({ facts, reloadEpoch }: Reading, epoch: number): boolean {
+  return epoch >= reloadEpoch && !facts.showsReloadSince(epoch);
+}
+
 export async function* liveRows({ read, spilling }: Reading, rules: StateRules): AsyncIterable<StateRow> {
   for await (const { state } of (await foldUnder(read, rules, spilling)).settled) if (!state.deleted) yield state;
 }

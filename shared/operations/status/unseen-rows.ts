@@ -4,13 +4,13 @@ import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { sameNames } from '../../json/shape.ts';
 import { flagCommand } from '../../model/wording.ts';
+import { erasedOf } from '../../state/erasures.ts';
 import { metaOf, type RowKeys, rowKeysFinder } from '../../state/keys.ts';
 import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { stampOf } from '../../state/stamp.ts';
-import { eachRow } from '../../state/table-log.ts';
+import { eachRow, rowsOf } from '../../state/table-log.ts';
 import { isSnapshotRow } from './creates.ts';
-import { erasedOf } from './erased-keys.ts';
 import type { Sample } from './tables.ts';
 
 /** Of the tables that might be the earlier name, so many are read: those that ended last. */
@@ -50,7 +50,7 @@ export async function unseenRows(own: Sample, others: readonly Sample[], hasTran
   // A transform may have filtered a create out.
   if (renames.length > 0 || !flags.currentTables || hasTransform) return renames;
   // A delete says little, and `erase` removes a create too. Most readers may not read what it has removed.
-  const erased = read.rewrites.turn > 0 ? await erasedOf(read).catch(() => undefined) : undefined;
+  const erased = read.rewrites.turn > 0 ? await erasedOf(read.store, read.table).catch(() => undefined) : undefined;
   if (![...unseen].some(([id, op]) => op === 'u' && !erased?.hasKey(id))) return [];
   const text = `${name} has had no snapshot, and changes rows that are older than its stream, so it lacks those that have not changed. Unless their inserts are in the quarantine, have it sent whole, by a snapshot or a backfill with asSnapshot.`;
   return [question(['unseen', name], text, 'it needs only the rows that change')];
@@ -75,15 +75,15 @@ function endedBefore({ read: { table }, facts, layouts: [start] }: Sample, other
 /** By key, the `op` of its first change. None if the table has had a snapshot. */
 async function neverCreated({ read }: Sample, keysOf: KeysOf): Promise<Map<string, string | undefined>> {
   const ids = new Map<string, string | undefined>();
-  let hasSnapshot = false;
   const isCreate = (row: JsonObject): boolean => metaOf(row).string('op') === 'c';
-  await eachRow(read, (row) => {
-    hasSnapshot ||= isSnapshotRow(row, stampOf(row, read.resyncs));
-    const keys = isCreate(row) || ids.size === WATCHED_KEYS ? undefined : keysOf(row);
-    const id = keys?.formerId ?? keys?.id;
-    if (id !== undefined && !ids.has(id)) ids.set(detach(id), metaOf(row).string('op'));
-  });
-  if (hasSnapshot) return new Map();
+  for await (const rows of rowsOf(read)) {
+    for (const row of rows) {
+      if (isSnapshotRow(row, stampOf(row, read.resyncs))) return new Map();
+      const keys = isCreate(row) || ids.size === WATCHED_KEYS ? undefined : keysOf(row);
+      const id = keys?.formerId ?? keys?.id;
+      if (id !== undefined && !ids.has(id)) ids.set(detach(id), metaOf(row).string('op'));
+    }
+  }
   await eachRow(read, (row) => {
     const keys = keysOf(row);
     if (keys && (isCreate(row) || keys.formerId !== undefined)) ids.delete(keys.id);

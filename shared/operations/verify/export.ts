@@ -7,7 +7,7 @@ import { UsageError } from '../../model/errors.ts';
 import { filterMarkOf } from '../../model/source.ts';
 import { counted } from '../../model/wording.ts';
 import { folded } from '../../schema/schema.ts';
-import { Erasures } from '../../state/erasures.ts';
+import { erasedOf } from '../../state/erasures.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { rowOf } from '../../state/fold.ts';
 import { requireKept } from '../../state/gaps.ts';
@@ -93,7 +93,7 @@ export async function verifyExport(
   const keys = await add('export', source);
   const repeated = table.flags.orderBy ? 0 : Math.max(0, (await countCreated(exported)) - keys);
 
-  const erasures = await (await new Erasures(log.store).refresh()).of(table.logs, table.flags);
+  const erasures = await erasedOf(log.store, table);
   let erased = 0;
   let nullCell: string | undefined;
   for await (const linesOf of join.groups()) {
