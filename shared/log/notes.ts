@@ -191,6 +191,11 @@ export function isFollowed(
   return names.length > 0 && new Set(names.map((name) => newNameOf(renameColumns, name).toUpperCase())).size === 1;
 }
 
+/** Whether its warning may explain columns or rows that are missing. A new type cannot. */
+export function mayReshape({ effect }: DdlNote): boolean {
+  return effect !== 'rounded';
+}
+
 /** The old name and the new. */
 export function renamedColumn({ effect, other }: Pick<DdlNote, 'effect' | 'other'>): string[] | undefined {
   return effect === 'columns' && other ? (JSON.parse(other) as string[]) : undefined;

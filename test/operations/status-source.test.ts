@@ -127,3 +127,11 @@ test.for(['MODIFY shop decimal(9,0)', 'DROP COLUMN shop', 'DROP PARTITION p'])(
     expect(await warnings()).toHaveLength(1);
   },
 );
+
+test('a column that was given another type hides neither a missing snapshot nor an old name in a backfill', async () => {
+  const events = [ddl(1, 'MODIFY shop decimal(9,0)'), inMysql('u', 2, { id: 1, shop: 7, nick: 'Ann' })];
+  const { lakemark, warnings } = await lakeWith(events, { tableFormats: ['delta'], currentTables: true });
+  expect(await warnings()).toContainEqual(expect.stringMatching(/has had no snapshot/));
+  await backfill(lakemark, '2,7,Bo');
+  expect(await warnings()).toContainEqual(expect.stringMatching(/has name where the source has nick/));
+});

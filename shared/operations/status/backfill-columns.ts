@@ -1,6 +1,7 @@
 // A file may have been exported before a column was renamed, whatever its time says.
 import { addedColumns, includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import type { JsonObject } from '../../json/object.ts';
+import { mayReshape } from '../../log/notes.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { commandLine, flagCommand, listed } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
@@ -34,7 +35,7 @@ export class BackfillColumns {
       (each) => !isMetadataColumn(each) && !isExcluded(flags, each) && !includesColumn(known, each),
     );
     const missing = layouts.at(-1)?.names.filter((each) => !includesColumn([...this.#names], each)) ?? [];
-    if (!rules || extra.length === 0 || missing.length === 0 || log.ddl.length > 0) return [];
+    if (!rules || extra.length === 0 || missing.length === 0 || log.ddl.some(mayReshape)) return [];
 
     let count = 0;
     for await (const { columns } of liveRows(reading, rules)) if (extra.some((each) => columns().has(each))) count++;

@@ -3,6 +3,7 @@
 import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { sameNames } from '../../json/shape.ts';
+import { mayReshape } from '../../log/notes.ts';
 import { flagCommand } from '../../model/wording.ts';
 import { erasedOf } from '../../state/erasures.ts';
 import { metaOf, type RowKeys, rowKeysFinder } from '../../state/keys.ts';
@@ -28,7 +29,7 @@ export async function unseenRows(own: Sample, others: readonly Sample[], hasTran
   // A row's create may also be outside a sample, or have expired, been filtered out or gone to another route.
   const mayLackCreates =
     status.sampled || read.rewrites.expired || flags.where || flags.routeTo || sourceNames.length > 0;
-  if (!key || !facts.hasUpdatesOrDeletes || read.ddl.length > 0 || mayLackCreates) return [];
+  if (!key || !facts.hasUpdatesOrDeletes || read.ddl.some(mayReshape) || mayLackCreates) return [];
   const ended = endedBefore(own, others);
   // Whoever keeps only changes may want no more than those.
   if (ended.length === 0 && !flags.currentTables) return [];
