@@ -1,8 +1,7 @@
-import { noteKey, writeNote } from '../../shared/log/notes.ts';
-import { UsageError } from '../../shared/model/errors.ts';
-import { QUESTION_ID } from '../../shared/state/questions.ts';
+import { dismiss, undoDismissal } from '../../shared/operations/dismiss.ts';
 import { command, type LakeOptions, lakeOption } from '../options.ts';
 import { openLake } from '../reading.ts';
+import { withSpill } from '../scratch.ts';
 import { say } from '../terminal.ts';
 
 export default command(
@@ -15,22 +14,13 @@ export default command(
   .addOption(lakeOption())
   .option('--undo', 'shows the warning again; "lakemark status --json" lists those that are dismissed')
   .action(async (ids: string[], options: LakeOptions & { readonly undo?: boolean }) => {
-    const wrong = ids.find((id) => !QUESTION_ID.test(id));
-    if (wrong !== undefined) {
-      throw new UsageError(
-        `"${wrong}" is no warning's id. A warning that can be dismissed ends with its own, and any other needs its cure`,
-      );
-    }
-    const { lake } = await openLake(options);
-    for (const id of ids) {
-      const note = { kind: 'dismissed', id } as const;
-      if (!options.undo) await writeNote(lake, '', note);
-      else if (await lake.get(noteKey('', note))) await lake.delete([noteKey('', note)]);
-      else throw new UsageError(`${id} is not dismissed. "lakemark status --json" lists the warnings that are`);
-      say(
-        options.undo
-          ? `${id} is no longer dismissed.`
-          : `The lake's readers no longer show a warning with the id ${id}.`,
-      );
+    const { lake, flags } = await openLake(options);
+    if (options.undo) {
+      await undoDismissal(lake, ids);
+      for (const id of ids) say(`${id} is no longer dismissed.`);
+    } else {
+      const ofWriters = options.flags !== undefined;
+      const dismissed = await withSpill((scratch) => dismiss(lake, flags, ids, { ofWriters, scratch }));
+      for (const { text } of dismissed) say(`Dismissed: ${text}`);
     }
   });

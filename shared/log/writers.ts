@@ -1,9 +1,10 @@
 // What all writers of a table must keep to, and no deploy may undo: its epoch, and the secret behind its hashes.
 // Each file in `writers/` repeats the one before it and adds to it, so a warm function stays up to date with one GET.
-import { createHmac } from 'node:crypto';
 import * as z from 'zod';
 import { inEpochsOfAtLeast } from '../flags/epochs.ts';
-import type { Flags } from '../flags/schema.ts';
+import type { Flags, TableFlags } from '../flags/schema.ts';
+import { NULL_CELLS } from '../model/columns.ts';
+import { hashOf } from '../model/hash.ts';
 import { LAKE } from '../model/paths.ts';
 import { newestNumber, numberedKey } from '../store/numbered.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -16,6 +17,8 @@ const term = z.object({
   epoch: z.number(),
   /** The fingerprint of the secret, if columns were hashed. */
   secret: z.string().optional(),
+  /** By the cells that CSV may have for null: how their hashes start, so that `status` needs no secret to find them. */
+  nullCells: z.record(z.string(), z.string()).optional(),
   /** The epoch starts with a truncate. */
   reload: z.literal(true).optional(),
   /** Epoch milliseconds. */
@@ -24,8 +27,21 @@ const term = z.object({
 
 export type WriterTerm = Readonly<z.output<typeof term>>;
 
+/** In hex digits. */
+export const HASH_START = 12;
+
 export function fingerprintOf(secret: string | undefined): string {
-  return secret === undefined ? 'none' : createHmac('sha256', secret).update('lakemark').digest('hex').slice(0, 12);
+  return secret === undefined ? 'none' : hashOf('lakemark', secret).slice(0, HASH_START);
+}
+
+/** What a writer's term says of its hashes. */
+export function hashTermOf(
+  { hashColumns }: TableFlags,
+  secret: string | undefined,
+): Pick<WriterTerm, 'secret' | 'nullCells'> {
+  if (hashColumns.length === 0) return {};
+  const starts = ['', ...NULL_CELLS].map((cell) => [cell, hashOf(cell, secret).slice(0, HASH_START)]);
+  return { secret: fingerprintOf(secret), nullCells: Object.fromEntries(starts) };
 }
 
 /** A lake's terms, as far as they have been read. */

@@ -59,3 +59,6 @@ const METADATA_COLUMNS: ReadonlySet<string> = new Set(Object.values(COLUMN));
 export function isMetadataColumn(name: string): boolean {
   return METADATA_COLUMNS.has(name.toLowerCase());
 }
+
+/** What MySQL's and PostgreSQL's exports write for null, if not an empty cell. */
+export const NULL_CELLS = ['\\N', 'NULL'];

@@ -10,7 +10,7 @@ import { JsonObject } from '../json/object.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
 import { editTypesNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
 import type { LakeTable } from '../log/tables.ts';
-import { fingerprintOf, WriterTerms } from '../log/writers.ts';
+import { hashTermOf, WriterTerms } from '../log/writers.ts';
 import { groupBy } from '../model/collections.ts';
 import { COLUMN, isMetadataColumn } from '../model/columns.ts';
 import { UsageError } from '../model/errors.ts';
@@ -49,8 +49,8 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     );
   }
   const terms = await new WriterTerms(lake).refresh();
-  const secret = flags.hashColumns.length > 0 ? fingerprintOf(hashSecret) : undefined;
-  if (secret) requireSecret(log.table, secretsOf(terms, log.table).slice(-1), hashSecret);
+  const hashing = hashTermOf(flags, hashSecret);
+  if (hashing.secret) requireSecret(log.table, secretsOf(terms, log.table).slice(-1), hashSecret);
   if (log.losses && flags.tableFormats.length > 0)
     throw new UsageError(`${log.losses} Until then its tables cannot be built again`);
 
@@ -59,7 +59,7 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     command: 'redact',
     edit: (rows) => redactor.edit(rows),
     async prepare() {
-      await terms.add([{ table: name, epoch: 0, secret, since: operator.now() }]);
+      await terms.add([{ table: name, epoch: 0, ...hashing, since: operator.now() }]);
       // So that `status` knows what these rows lack, should the rules be taken off before any other is written.
       const note = { ...rulesNoteOf(flags, name, formatPublishedAt(operator.now())), fingerprints: undefined };
       if (log.table.sourceNames.length === 0) await writeNote(lake, name, note);

@@ -4,8 +4,6 @@ import { digestOf, readNotes } from '../log/notes.ts';
 import { commandLine } from '../model/wording.ts';
 import type { ObjectStore } from '../store/store.ts';
 
-export const QUESTION_ID = /^[0-9a-f]{8}$/;
-
 export interface Question {
   /** One for each thing that it asks about. It stands until all are dismissed. */
   readonly ids: readonly string[];
@@ -20,6 +18,8 @@ export type Doubt = string | Question;
 export interface Sifted {
   readonly warnings: string[];
   readonly dismissed: Pick<Question, 'ids' | 'text'>[];
+  /** Whether dismissed or not. */
+  readonly questions: readonly Question[];
 }
 
 /**
@@ -46,5 +46,5 @@ export async function sift(lake: ObjectStore, doubts: readonly Doubt[]): Promise
     return open.length > 0 ? `${doubt.text} If ${doubt.unless}, run ${commandLine('dismiss', ...open)}.` : [];
   });
   const settled = questions.filter((each) => openOf(each).length === 0);
-  return { warnings, dismissed: settled.map(({ ids, text }) => ({ ids, text })) };
+  return { warnings, dismissed: settled.map(({ ids, text }) => ({ ids, text })), questions };
 }

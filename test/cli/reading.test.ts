@@ -134,7 +134,10 @@ describe('status', () => {
     ]);
     const status = async () => JSON.parse((await run('status', '--json', ...settings)).stdout);
     const [, id] = /"lakemark dismiss (\w+)"/.exec((await status()).warnings[0]);
-    expect((await run('dismiss', id)).code).toBe(0);
+    expect(await run('dismiss', id, '0123abcd', ...settings)).toEqual(refusal('No warning has the id 0123abcd'));
+    expect(await run('dismiss', id)).toEqual(refusal('under these flags'));
+    expect((await status()).dismissed).toEqual([]);
+    expect(await run('dismiss', id, ...settings)).toMatchObject({ code: 0, stderr: expect.stringContaining('"nmae"') });
     expect(await status()).toMatchObject({
       warnings: [],
       dismissed: [{ ids: [id], text: expect.stringContaining('"nmae"') }],

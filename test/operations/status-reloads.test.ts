@@ -230,6 +230,36 @@ test.for(['\\N', 'NULL'])("a backfill's %s is warned of where the source sends n
   ]);
 });
 
+test.for([
+  ['', 'empty text'],
+  ['NULL', 'NULL'],
+])('the cell "%s" is found in a hashed column, whether ingest or redact hashed it', async ([cell, words]) => {
+  for (const hashColumns of [['name'], []]) {
+    const { lakemark, warnings, set, reload } = await lakeWith([change('c', 1, { ...ANN, name: null })], {
+      hashColumns,
+    });
+    await backfill(lakemark, `3,7,${cell}`);
+    set('hashColumns=name');
+    await commands(lakemark, 't').redact();
+    expect(await warnings()).toEqual(only(`has ${words} in name, where the source sends null`));
+    await reload();
+    await backfill(lakemark, `3,7,${cell}`, { csvNull: cell });
+    expect(await warnings()).toEqual([]);
+  }
+});
+
+test('under a secret, an empty cell is warned of until the source sends empty text too', async () => {
+  const { lakemark, warnings, set } = await lakeWith([]);
+  lakemark.world.hashSecret = async () => 'pepper';
+  set('hashColumns=name');
+  await lakemark.send([change('c', 1, { ...ANN, name: null })]);
+  const { lake, flags } = lakemark;
+  await ingest('id,shop,name\n3,7,\n', { name: 't.csv', lake, flags, publishTime: NOW, hashSecret: 'pepper' });
+  expect(await warnings()).toEqual(only(/has empty text in name/));
+  await lakemark.send([change('c', 2, { ...BO, name: '' })]);
+  expect(await warnings()).toEqual([]);
+});
+
 test("a backfill with a column's old name is warned of, until the flags follow it", async () => {
   const { lakemark, warnings, set } = await lakeWith([change('c', 1, { id: 1, shop: 7, nick: 'Ann' })]);
   await backfill(lakemark, '2,7,Bo');

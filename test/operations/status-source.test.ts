@@ -118,6 +118,31 @@ test('of a rename and its reversal, only the second is to be followed', async ()
   expect([await warnings(), await state()]).toEqual([[], [ANN, BO]]);
 });
 
+test.for([[['nick']], [['nick', 'alias']]])(
+  'a name that comes back after the flags have followed %s is asked about, and its cure keeps the column hidden',
+  async ([names]) => {
+    const way = ['name', ...names, 'name'];
+    const events = way.slice(1).map((name, at) => ddl(at + 2, `RENAME COLUMN ${way[at]} TO ${name}`));
+    const { lakemark, warnings, set, state } = await lakeWith([inMysql('c', 1, ANN), ...events.slice(0, -1)], {
+      hashColumns: [names.at(-1)],
+      tables: { t: { renameColumns: Object.fromEntries(way.slice(0, -2).map((old) => [old, names.at(-1)])) } },
+    });
+    expect(await warnings()).toEqual([]);
+    await lakemark.send([events.at(-1), inMysql('c', 9, BO)]);
+    const found = await warnings();
+    expect(found).toEqual(only(`its name name back, and renameColumns still makes that ${names.at(-1)}`));
+    set(.../"lakemark flags set ([^"]+)"/.exec(found[0])[1].split(' '));
+    await lakemark.send([inMysql('u', 10, AGAIN)]);
+    const hashed = { shop: 7, name: expect.stringMatching(/^[0-9a-f]{64}$/) };
+    expect([await warnings(), await state()]).toEqual([[], [1, 2].map((id) => ({ id, ...hashed }))]);
+  },
+);
+
+test('a flag that keeps the old name of a renamed column is not asked about', async () => {
+  const events = [inMysql('c', 1, ANN), ddl(2, 'RENAME COLUMN name TO nick')];
+  expect(await (await lakeWith(events, { renameColumns: { nick: 'name' } })).warnings()).toEqual([]);
+});
+
 test.for(['MODIFY shop decimal(9,0)', 'DROP COLUMN shop', 'DROP PARTITION p'])(
   '%s is warned of until it is dismissed, and again when it comes again',
   async (statement) => {

@@ -3,9 +3,9 @@ import { expect } from 'vitest';
 import { parseFlags } from '../../shared/flags/parse.ts';
 import { applySettings } from '../../shared/flags/settings.ts';
 import { ingest } from '../../shared/index.ts';
-import { writeNote } from '../../shared/log/notes.ts';
 import { collect } from '../../shared/model/collections.ts';
 import { formatPublishedAt } from '../../shared/model/uuid.ts';
+import { dismiss as dismissAll } from '../../shared/operations/dismiss.ts';
 import { resyncSince, writeTruncate } from '../../shared/operations/resync.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { foldLog, openLog } from '../../shared/state/table-log.ts';
@@ -54,8 +54,8 @@ export async function lakeWith(events, flags = {}) {
   async function dismiss(pattern) {
     const found = await warnings();
     expect(found).toEqual(only(pattern));
-    for (const id of /"lakemark dismiss ([^"]+)"/.exec(found[0])[1].split(' '))
-      await writeNote(lakemark.lake, '', { kind: 'dismissed', id });
+    const ids = /"lakemark dismiss ([^"]+)"/.exec(found[0])[1].split(' ');
+    await dismissAll(lakemark.lake, parseFlags(lakemark.flags), ids, { ofWriters: true, scratch: new MemoryStore() });
     expect(await warnings()).toEqual([]);
   }
   async function state() {

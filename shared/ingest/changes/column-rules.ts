@@ -1,10 +1,10 @@
-import { createHash, createHmac } from 'node:crypto';
 import { newNameOf } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { arrayOf, type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import { COLUMN, TAG_KEY } from '../../model/columns.ts';
+import { hashOf } from '../../model/hash.ts';
 import type { Declaration } from '../../model/types.ts';
 
 /** DMS sends the earlier value of `x` as `BI_x`, and omits `x` if it is null. So a rule for `x` covers `BI_x` too. */
@@ -103,8 +103,7 @@ export class ColumnRules {
   }
 
   hash(content: string | Buffer): string {
-    const hash = this.#secret === undefined ? createHash('sha256') : createHmac('sha256', this.#secret);
-    return hash.update(content).digest('hex');
+    return hashOf(content, this.#secret);
   }
 
   #treated(path: string, treatment: Treatment, value: Json): Json | undefined {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ResolvedTable, resolveTable, routedTable } from '../../flags/tables.ts';
-import { fingerprintOf, type WriterTerm } from '../../log/writers.ts';
+import { hashTermOf, type WriterTerm } from '../../log/writers.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
@@ -71,7 +71,6 @@ export class BatchTables {
 }
 
 function termOf({ table, sourceName }: TableBatch, { hashSecret, now }: Pipeline): WriterTerm {
-  const { epoch, hashColumns } = table.flags;
-  const secret = hashColumns.length > 0 ? fingerprintOf(hashSecret) : undefined;
-  return { table: table.name, source: sourceName, epoch, secret, since: now() };
+  const { name, flags } = table;
+  return { table: name, source: sourceName, epoch: flags.epoch, ...hashTermOf(flags, hashSecret), since: now() };
 }

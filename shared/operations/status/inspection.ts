@@ -2,6 +2,7 @@
 import type { Flags } from '../../flags/schema.ts';
 import type { Mark } from '../../log/markers.ts';
 import { readLayouts, readNotes } from '../../log/notes.ts';
+import type { WriterTerms } from '../../log/writers.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { commandLine, flagCommand, listed } from '../../model/wording.ts';
 import { givesCause } from '../../state/check.ts';
@@ -25,6 +26,7 @@ import { StaleRows } from './stale-rows.ts';
 import { strayTable } from './stray-tables.ts';
 import { type RowObserver, type Sample, tableStatus } from './tables.ts';
 import { Truncations } from './truncations.ts';
+import { undoneRenames } from './undone-renames.ts';
 import { unseenRows } from './unseen-rows.ts';
 
 /** Of each table, so that the answer comes in seconds however large the lake is. */
@@ -41,7 +43,7 @@ interface Circumstances extends Inspection {
   readonly flags: Flags;
   readonly hasTransform: boolean;
   readonly marks: readonly Mark[];
-  readonly reloadEpoch: number;
+  readonly terms: WriterTerms;
 }
 
 /** Sees the rows that `status` reads of one table, and then says what is wrong with them. */
@@ -59,7 +61,7 @@ export interface Inspected extends Sample {
 }
 
 export async function inspect(log: TableLog, circumstances: Circumstances): Promise<Inspected> {
-  const { exact, ofWriters, flags, hasTransform, marks, reloadEpoch } = circumstances;
+  const { exact, ofWriters, flags, hasTransform, marks, terms } = circumstances;
   const { store, table } = log;
   const columns = await columnsStatus(store, table, exact);
   const layouts = await readLayouts(store, table.related);
@@ -70,11 +72,11 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     new Backfills(log),
     new KeySpellings(log),
     new BackfillColumns(log),
-    new NullCells(log),
+    new NullCells(log, terms.all),
     new ChangedColumns({ layouts, rules, hasTransform }),
   ];
   const { found, ...sample } = await sampled(log, [...checks, staleRows], { exact, flags, marks });
-  const reading = { ...sample, spilling: circumstances, reloadEpoch };
+  const reading = { ...sample, spilling: circumstances, reloadEpoch: terms.reloadEpochOf(table.name) };
 
   async function doubts(all: readonly Sample[]): Promise<Doubt[]> {
     const own = [
@@ -88,7 +90,7 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     own.push(...stale, ...(await unseenRows(sample, all, hasTransform)));
     if (!ofWriters) return own;
     const ofRules = await earlierRules(reading, { flags, noted: rules, covers });
-    return [...own, ...ofRules, ...strayTable(flags, sample, all), ...skipped(sample)];
+    return [...own, ...ofRules, ...(await undoneRenames(log)), ...strayTable(flags, sample, all), ...skipped(sample)];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
   const sourceColumns = sample.layouts.length > 0 ? layouts.flat() : undefined;

@@ -43,8 +43,8 @@ export async function lakeStatus(lake: ObjectStore, flags: Flags, options: Inspe
   const hasTransform = (await readNotes(lake, [], ['transform'])).length > 0;
   const tables = await collect(
     mapConcurrently(await listKnownTables(lake), async (name) => {
-      const own = { marks: marks?.get(name) ?? [], reloadEpoch: terms.reloadEpochOf(name) };
-      return inspect(await openLog(lake, flags, name), { ...options, ...own, hasTransform, flags });
+      const circumstances = { ...options, marks: marks?.get(name) ?? [], terms, hasTransform, flags };
+      return inspect(await openLog(lake, flags, name), circumstances);
     }),
   );
   // One at a time, for their memory. An earlier name's rows are checked with its present table's.

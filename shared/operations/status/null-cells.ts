@@ -2,6 +2,8 @@
 
 import type { JsonObject } from '../../json/object.ts';
 import { type Json, quote, textOf } from '../../json/text.ts';
+import { HASH_START, type WriterTerm } from '../../log/writers.ts';
+import { NULL_CELLS } from '../../model/columns.ts';
 import { commandLine, listed, shellWord } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
@@ -10,7 +12,8 @@ import { namedScopes } from '../../state/scope.ts';
 import { type Rank, stampOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
-import { Comparer, NULL_CELLS } from '../verify/values.ts';
+import { HASH } from '../redact.ts';
+import { Comparer } from '../verify/values.ts';
 import type { Reading } from './reading.ts';
 
 const EMPTY = '""';
@@ -19,13 +22,17 @@ const MARKS = [EMPTY, ...NULL_CELLS.map((cell) => quote(cell))];
 
 export class NullCells {
   readonly #log: TableLog;
+  /** The marks, by how their hashes start. */
+  readonly #hashed: ReadonlyMap<string, Json>;
   /** By mark and column, the highest loaded row that has it. */
   readonly #marked = new Map(MARKS.map((mark) => [mark, new Map<string, Rank>()]));
   /** The highest loaded row with a null, whose file therefore had a way to write one. */
   #lastNull: Rank = '';
 
-  constructor(log: TableLog) {
+  constructor(log: TableLog, terms: readonly WriterTerm[]) {
     this.#log = log;
+    const cells = terms.flatMap(({ nullCells = {} }) => Object.entries(nullCells));
+    this.#hashed = new Map(cells.map(([cell, start]) => [start, quote(cell)]));
   }
 
   add(row: JsonObject): void {
@@ -34,7 +41,7 @@ export class NullCells {
     for (const [name, value] of userColumnsOf(row).members()) {
       if (Object.hasOwn(this.#log.table.flags.computedColumns, name)) continue;
       if (value === 'null' && stamp.rank > this.#lastNull) this.#lastNull = stamp.rank;
-      const columns = this.#marked.get(value);
+      const columns = this.#marked.get(this.#unhashed(value));
       if (columns && stamp.rank > (columns.get(name) ?? '')) columns.set(name, stamp.rank);
     }
   }
@@ -47,7 +54,7 @@ export class NullCells {
     for (const [mark, ranks] of this.#marked) {
       const loaded = [...ranks].flatMap(([column, rank]) => (rank > lastReload ? column : []));
       const columns =
-        loaded.length === 0 || (mark === EMPTY && isEmptyMeant) ? [] : await sentAsNull(log, loaded, mark);
+        loaded.length === 0 || (mark === EMPTY && isEmptyMeant) ? [] : await this.#sentAsNull(log, loaded, mark);
       if (columns.length === 0) continue;
       const setting = shellWord(`csvNull=${mark === EMPTY ? mark : textOf(mark)}`);
       warnings.push(
@@ -60,20 +67,27 @@ export class NullCells {
     }
     return warnings;
   }
-}
 
-/** The columns in which the source has sent null and never the mark, and whose type does not read the mark as null. */
-async function sentAsNull(log: TableLog, columns: readonly string[], mark: Json): Promise<string[]> {
-  const comparer = await Comparer.of(log);
-  const [withNull, withMark] = [new Set<string>(), new Set<string>()];
-  await eachRow(log, (row) => {
-    // A delete's nulls may be filler.
-    if (stampOf(row, log.resyncs).changedAt === undefined || metaOf(row).string('op') === 'd') return;
-    comparer.add(row);
-    for (const name of columns) {
-      if (row.get(name) === 'null') withNull.add(name);
-      if (row.get(name) === mark) withMark.add(name);
-    }
-  });
-  return [...withNull].filter((name) => !withMark.has(name) && comparer.spellingsOf(name).ofStored(mark) !== 'null');
+  /** The columns in which the source has sent null and never the mark, and whose type does not read the mark as null. */
+  async #sentAsNull(log: TableLog, columns: readonly string[], mark: Json): Promise<string[]> {
+    const comparer = await Comparer.of(log);
+    const [withNull, withMark] = [new Set<string>(), new Set<string>()];
+    await eachRow(log, (row) => {
+      // A delete's nulls may be filler.
+      if (stampOf(row, log.resyncs).changedAt === undefined || metaOf(row).string('op') === 'd') return;
+      comparer.add(row);
+      for (const name of columns) {
+        const value = row.get(name);
+        if (value === 'null') withNull.add(name);
+        if (value && this.#unhashed(value) === mark) withMark.add(name);
+      }
+    });
+    return [...withNull].filter((name) => !withMark.has(name) && comparer.spellingsOf(name).ofStored(mark) !== 'null');
+  }
+
+  /** The hash of a mark is that mark. Any other value stays as it is. */
+  #unhashed(value: Json): Json {
+    const mark = this.#hashed.get(value.slice(1, 1 + HASH_START));
+    return mark && HASH.test(value) ? mark : value;
+  }
 }

@@ -2,7 +2,7 @@
 // of its own, so what those hide, rename or filter is the same on both sides.
 import { JsonObject } from '../../json/object.ts';
 import { arrayOf, quote } from '../../json/text.ts';
-import { ID_TYPE_KEY, isMetadataColumn } from '../../model/columns.ts';
+import { ID_TYPE_KEY, isMetadataColumn, NULL_CELLS } from '../../model/columns.ts';
 import { UsageError } from '../../model/errors.ts';
 import { filterMarkOf } from '../../model/source.ts';
 import { counted } from '../../model/wording.ts';
@@ -17,7 +17,7 @@ import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type FoldedLog, foldLog, type TableLog } from '../../state/table-log.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { Join, type OnDifference } from './join.ts';
-import { Comparer, type ExportFormat, NULL_CELLS } from './values.ts';
+import { Comparer, type ExportFormat } from './values.ts';
 
 export interface ExportOptions extends ExportFormat {
   readonly scratch: ObjectStore;

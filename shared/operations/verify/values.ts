@@ -15,9 +15,6 @@ import { readAgreement } from '../../tables/agreement.ts';
 /** PostgreSQL's way of writing bytes. */
 const HEX_BYTES = /^"\\\\x((?:[0-9a-f]{2})*)"$/i;
 
-/** What MySQL's and PostgreSQL's exports write for null, if not an empty cell. */
-export const NULL_CELLS = ['\\N', 'NULL'];
-
 /** As far as the names of its files tell. */
 export interface ExportFormat {
   readonly mayBeCsv: boolean;
