@@ -5,6 +5,7 @@ import { applySettings } from '../shared/flags/settings.ts';
 import { type FlagsSource, openFlags } from '../shared/flags/source.ts';
 import { ENV } from '../shared/model/environment.ts';
 import { parsePublishedAt } from '../shared/model/uuid.ts';
+import { shellWord } from '../shared/model/wording.ts';
 import { openStore } from '../shared/store/location.ts';
 import type { RewritableStore } from '../shared/store/store.ts';
 
@@ -60,4 +61,17 @@ export function parseTime(text: string): string {
   const parsed = parsePublishedAt(text);
   if (!parsed) throw new InvalidArgumentError('Give a date, or a time with its zone, such as 2026-01-31T08:00:00Z');
   return parsed;
+}
+
+/**
+ * Adds to each command that a sentence quotes the options that this one was given, so that it can be typed as it stands
+ * and meets the same lake under the same flags. What the environment gives needs no repeating.
+ */
+export function withOptions(text: string, { lake, flags, set = [] }: LakeOptions): string {
+  const option = (name: string, value: string | undefined, inherited?: string): string =>
+    value === undefined || value === inherited ? '' : ` ${name} ${shellWord(value)}`;
+  const ofFlags = option('--flags', flags, process.env[ENV.flags]);
+  const ofLake =
+    option('--lake', lake, process.env[ENV.lake]) + ofFlags + set.map((each) => option('--set', each)).join('');
+  return text.replace(/"lakemark ([a-z]+) [^"]+(?=")/g, (line, name) => line + (name === 'flags' ? ofFlags : ofLake));
 }

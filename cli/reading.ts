@@ -6,7 +6,7 @@ import { requireLake } from '../shared/log/version.ts';
 import { UsageError } from '../shared/model/errors.ts';
 import { didYouMean } from '../shared/model/wording.ts';
 import type { RewritableStore } from '../shared/store/store.ts';
-import { type LakeOptions, loadFlags, parseTime, storeAt } from './options.ts';
+import { type LakeOptions, loadFlags, parseTime, storeAt, withOptions } from './options.ts';
 import { print, printable, say } from './terminal.ts';
 
 /** Far below the longest string that Node can make. */
@@ -49,8 +49,8 @@ export function asOfOption(): Option {
   ).argParser((text) => Date.parse(parseTime(text)));
 }
 
-export function warn(doubts: readonly string[]): void {
-  for (const doubt of doubts) say(`Warning: ${doubt}`);
+export function warn(doubts: readonly string[], options?: LakeOptions): void {
+  for (const doubt of doubts) say(`Warning: ${options ? withOptions(doubt, options) : doubt}`);
 }
 
 /** Prints lines of JSON or SQL. Both let control characters stand in a string, so a terminal gets those escaped. */

@@ -3,13 +3,12 @@ import { isUtf8 } from 'node:buffer';
 import prettyBytes from 'pretty-bytes';
 import prettyMilliseconds from 'pretty-ms';
 import { settingsOf } from '../shared/flags/of-input.ts';
-import { ENV } from '../shared/model/environment.ts';
 import { bytesOf, offsetOf } from '../shared/model/message.ts';
 import type { RefusalCode, Rejection } from '../shared/model/outcome.ts';
 import { commandLine, counted, shellWord } from '../shared/model/wording.ts';
 import type { WholeStatus } from '../shared/operations/status/lake.ts';
 import { grid } from './grid.ts';
-import type { LakeOptions } from './options.ts';
+import { type LakeOptions, withOptions } from './options.ts';
 import { printable } from './terminal.ts';
 
 const SHOWN_CHARACTERS = 2000;
@@ -44,19 +43,6 @@ export function nextStep(code: RefusalCode, options: LakeOptions): string {
     ? step.replace('REPLAY', commandLine(...replay))
     : `${step}. Then ${commandLine(...replay, '--discard')} removes them`;
   return withOptions(text, options);
-}
-
-/**
- * Adds to each command that a sentence quotes the options that this one was given, so that it can be typed as it stands
- * and meets the same lake under the same flags. What the environment gives needs no repeating.
- */
-export function withOptions(text: string, { lake, flags, set = [] }: LakeOptions): string {
-  const option = (name: string, value: string | undefined, inherited?: string): string =>
-    value === undefined || value === inherited ? '' : ` ${name} ${shellWord(value)}`;
-  const ofFlags = option('--flags', flags, process.env[ENV.flags]);
-  const ofLake =
-    option('--lake', lake, process.env[ENV.lake]) + ofFlags + set.map((each) => option('--set', each)).join('');
-  return text.replace(/"lakemark ([a-z]+) [^"]+(?=")/g, (line, name) => line + (name === 'flags' ? ofFlags : ofLake));
 }
 
 export function settingsText(settings: readonly string[]): string {

@@ -49,7 +49,7 @@ export default command(
     await forgetLastTick(store);
     await updateInventory(store, new Set(tables.map(({ table }) => table)));
 
-    warn(doubts);
+    warn(doubts, options);
     if (tables.length === 0 && options.table)
       throw new UsageError(`tableFormats is not set for ${options.table.join(' or ')}. Set it in a rule`);
     if (tables.length === 0) say('The log has no table for which tableFormats is set.');

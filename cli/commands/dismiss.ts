@@ -7,7 +7,7 @@ import { say } from '../terminal.ts';
 export default command(
   'dismiss',
   'Ends a warning that you have found harmless. It comes back if the same thing happens again.',
-  'lakemark dismiss 3fa9c1d2 --lake s3://lake',
+  'lakemark dismiss 3fa9c1d2 --lake s3://lake --flags ssm:/lakemark/prod',
   'lakemark dismiss 3fa9c1d2 --lake s3://lake --undo',
 )
   .argument('<id...>', 'as the warning gives it')

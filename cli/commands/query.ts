@@ -31,7 +31,7 @@ export default command(
         const isMentioned = alias && [table, alias].some((name) => sql.toLowerCase().includes(name.toLowerCase()));
         if (isMentioned) say(`The table ${table} is the view ${alias}.`);
       }
-      for (const { warnings } of session.loaded) warn(await warnings());
+      for (const { warnings } of session.loaded) warn(await warnings(), options);
       const result = await run(session, sql).catch((error: unknown) => {
         throw explained(error, session, opened.tables);
       });

@@ -47,7 +47,7 @@ export default command(
       ]);
     const definition = await defineTable(log, { key: options.key, asOf: options.asOf });
     if (!definition.state) say(`No key is known for ${table}, so it has no state views. Name one with --key.`);
-    warn([...gapsIn(log), ...misfitsIn(definition), ...(await definition.doubts())]);
+    warn([...gapsIn(log), ...misfitsIn(definition), ...(await definition.doubts())], options);
 
     const views = options.engine === 'athena' ? athenaViews(database ?? 'default', definition) : [];
     const unfit = views.filter(({ fits }) => !fits);

@@ -36,14 +36,16 @@ export default command(
   .option('--not-before <time>', 'takes only changes published at or after this time', parseTime)
   .option('--not-after <time>', 'takes only changes published before this time', parseTime)
   .action(async (table: string, options: StateOptions) => {
-    const { notBefore, notAfter, includeDeleted } = options;
+    const { key, asOf, notBefore, notAfter, includeDeleted } = options;
+    const isUsual = [key, asOf, notBefore, notAfter].every((each) => each === undefined);
     if (notBefore && notAfter && notBefore >= notAfter) {
       throw new UsageError('--not-before is not earlier than --not-after, so no change would count. Move one of them');
     }
     const { lake, flags } = await openLake(options, table);
-    const log = await openLog(lake, flags, table);
+    const whole = await openLog(lake, flags, table);
+    const log = { ...whole, ddl: whole.ddl.filter(({ at }) => at <= (asOf ?? Infinity)) };
     requireKept(log, options);
-    warn(gapsIn(log));
+    warn(gapsIn(log), options);
     await withSpill(async (scratch) => {
       // The rows wait for the warnings, which a reader who stops early must not miss.
       const output = new Spool(scratch);
@@ -61,9 +63,9 @@ export default command(
           const columns = includeDeleted ? row.columns().with(COLUMN.delete, String(row.deleted)) : row.columns();
           if (output.add(columns.text)) await output.flush();
         }
-        return doubtsAbout(log, { facts, fold, tally });
+        return doubtsAbout(log, { facts, fold, tally }, isUsual);
       });
-      warn(doubts);
+      warn(doubts, options);
       for await (const lines of output.read()) await printLines(lines);
     });
   });

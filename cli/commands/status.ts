@@ -5,10 +5,10 @@ import { counted, listed } from '../../shared/model/wording.ts';
 import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { quarantineStatus, rejections } from '../../shared/operations/status/quarantine.ts';
 import type { ObjectStore } from '../../shared/store/store.ts';
-import { command, type LakeOptions, lakeOption, loadFlags, storeAt } from '../options.ts';
+import { command, type LakeOptions, lakeOption, loadFlags, storeAt, withOptions } from '../options.ts';
 import { printLines } from '../reading.ts';
 import { withSpill } from '../scratch.ts';
-import { eventOf, eventText, lines, nextStep, settingsText, tablesText, withOptions } from '../status-report.ts';
+import { eventOf, eventText, lines, nextStep, settingsText, tablesText } from '../status-report.ts';
 import { EXIT, print, say } from '../terminal.ts';
 
 const SHOWN_EVENTS = 20;
@@ -51,7 +51,8 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
     lakeStatus(lake, flags ?? DEFAULT_FLAGS, { ...inspection, scratch }),
   );
   const withoutFlags = { warnings: [WITHOUT_FLAGS, ...found.underAnyFlags], dismissed: [], waitingRules: [] };
-  const { warnings, dismissed, waitingRules } = flags ? found : withoutFlags;
+  const { dismissed, waitingRules, ...open } = flags ? found : withoutFlags;
+  const warnings = open.warnings.map((warning) => withOptions(warning, options));
   // The quarantine has a read grant of its own, and the rest is worth seeing without it.
   const codes = await quarantineStatus(lake).catch((error: unknown) => {
     say(`lakemark: cannot read the quarantine: ${messageOf(error)}`);
@@ -82,8 +83,7 @@ async function showOverview(lake: ObjectStore, flags: Flags | undefined, options
     );
   }
   if (quarantine?.length === 0) await print(lines('Nothing is quarantined.'));
-  if (warnings.length > 0)
-    await print(lines('', ...warnings.map((warning) => `Warning: ${withOptions(warning, options)}`)));
+  if (warnings.length > 0) await print(lines('', ...warnings.map((warning) => `Warning: ${warning}`)));
   if (dismissed.length > 0)
     await print(lines(`Dismissed: ${counted(dismissed.length, 'warning')}, which --json lists.`));
   if (options.flags === undefined) say(DEFAULTS_ONLY);

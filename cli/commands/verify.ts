@@ -57,7 +57,7 @@ export default command(
       throw new UsageError('--key and --as-of are for a comparison with an export. Add --against FILE');
     const { lake, flags } = await openLake(options, table);
     const log = await openLog(lake, flags, table);
-    warn(gapsIn(log));
+    warn(gapsIn(log), options);
     await withScratch((scratch) =>
       options.against ? againstExport(log, options.against, options, scratch) : againstLog(log, options, scratch),
     );

@@ -191,14 +191,14 @@ export function isFollowed(
   return names.length > 0 && new Set(names.map((name) => newNameOf(renameColumns, name).toUpperCase())).size === 1;
 }
 
-/** Whether its warning may explain columns or rows that are missing. A new type cannot. */
-export function mayReshape({ effect }: DdlNote): boolean {
-  return effect !== 'rounded';
+export function isTableRename({ effect }: Pick<DdlNote, 'effect'>): boolean {
+  return effect === 'renamed_to' || effect === 'renamed_from';
 }
 
-/** The old name and the new. */
-export function renamedColumn({ effect, other }: Pick<DdlNote, 'effect' | 'other'>): string[] | undefined {
-  return effect === 'columns' && other ? (JSON.parse(other) as string[]) : undefined;
+export type Rename = readonly [old: string, name: string];
+
+export function renamedColumn({ effect, other }: Pick<DdlNote, 'effect' | 'other'>): Rename | undefined {
+  return effect === 'columns' && other ? (JSON.parse(other) as Rename) : undefined;
 }
 
 /** By the source's clock, which a failover does not turn back. */

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { inEpochsOfAtLeast } from '../flags/epochs.ts';
 import type { Flags, TableFlags } from '../flags/schema.ts';
 import { NULL_CELLS } from '../model/columns.ts';
-import { hashOf } from '../model/hash.ts';
+import { HASH_START, hashOf } from '../model/hash.ts';
 import { LAKE } from '../model/paths.ts';
 import { newestNumber, numberedKey } from '../store/numbered.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -26,9 +26,6 @@ const term = z.object({
 });
 
 export type WriterTerm = Readonly<z.output<typeof term>>;
-
-/** In hex digits. */
-export const HASH_START = 12;
 
 export function fingerprintOf(secret: string | undefined): string {
   return secret === undefined ? 'none' : hashOf('lakemark', secret).slice(0, HASH_START);

@@ -34,6 +34,11 @@ export function flagCommand(table: string, setting: string): string {
   return commandLine('flags', 'set', `tables.${table}.${setting}`);
 }
 
+/** What follows "run", since the command alone only shows what it would do. */
+export function redactCure(table: string): string {
+  return `${commandLine('redact', table)}, and then again with --yes`;
+}
+
 const LISTED_NAMES = 8;
 
 /** `a, b`, or the first few and `and 12 more`. */

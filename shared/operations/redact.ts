@@ -14,6 +14,7 @@ import { hashTermOf, WriterTerms } from '../log/writers.ts';
 import { groupBy } from '../model/collections.ts';
 import { COLUMN, isMetadataColumn } from '../model/columns.ts';
 import { UsageError } from '../model/errors.ts';
+import { HASH } from '../model/hash.ts';
 import { bytesOf } from '../model/message.ts';
 import { sourceTableName } from '../model/source.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
@@ -24,9 +25,6 @@ import type { Operator } from './rewrite/operator.ts';
 import { type Rewritten, rewrite } from './rewrite/rewrite.ts';
 import { catchUp, removeFromTables } from './rewrite/tables.ts';
 import { requireSecret, secretsOf } from './secrets.ts';
-
-/** No row says which of its columns are hashed. Their form does. */
-export const HASH = /^"[0-9a-f]{64}"$/;
 
 export interface Redacted extends Rewritten {
   /** Hashed columns in which every value already had the form of a hash. */

@@ -18,7 +18,7 @@ export function staleColumns({ fields }: Schema, typing: Typing): string[] {
   return fields.flatMap(({ name, type }) => {
     const renamed = newNameOf(typing.flags.renameColumns, name);
     if (renamed !== name)
-      return `rows still have the column "${name}", which is now "${renamed}". Run ${REBUILD}. If the source has used that name again, first have the table sent again and take the rename off`;
+      return `rows still have the column "${name}", which is now "${renamed}". Run ${REBUILD}. If it is still there then, some rows have both names, and "lakemark status --exact" has the cure`;
     if (type === 'struct' || type === 'strings' || typing.follows(name, dataTypeOf(type))) return [];
     const who = typing.chosen(name)
       ? 'columnTypes says'

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../json/object.ts';
 import { readObjects } from '../log/read.ts';
 import { catalogName, logPrefix, tableOfKey } from '../model/paths.ts';
 import { misfitsOf } from '../schema/advice.ts';
@@ -45,10 +46,11 @@ export async function defineTable(
   const { typing } = await readAgreement(lake, log.table);
   const inference = new SchemaInference(typing);
   const isRenaming = Object.keys(log.table.flags.renameColumns).length > 0;
-  const facts = await readFacts(log, (row) => {
+  function infer(row: JsonObject): void {
     inference.add(row);
     if (!isRenaming) alsoInfer?.add(row);
-  });
+  }
+  const facts = await readFacts(log, infer, key);
   // The view of all tables has no one set of renames, and shows rows as they were written.
   if (isRenaming && alsoInfer) {
     for await (const rows of readObjects(log.store, log.objects)) for (const row of rows) alsoInfer.add(row);
@@ -73,7 +75,7 @@ export async function defineTable(
       mergesPartialRows:
         !isFixed || facts.hasPartialRows || rules.partialUpdates || rules.nullMeansUnchanged.length > 0,
     },
-    doubts: async () => (rules ? doubtsAbout(log, { facts, fold: await checkLog(log, facts, rules) }) : []),
+    doubts: async () => (rules ? doubtsAbout(log, { facts, fold: await checkLog(log, facts, rules) }, !key) : []),
   };
 }
 

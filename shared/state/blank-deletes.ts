@@ -4,7 +4,6 @@ import type { JsonObject } from '../json/object.ts';
 import type { Json } from '../json/text.ts';
 import { filterMarkOf } from '../model/source.ts';
 import { memberOf, metaOf } from './keys.ts';
-import type { Stamp } from './stamp.ts';
 
 const BLANK = /^"?(?:|0(?:\.0+)?|0{8}(?:-0{4}){3}-0{12}|1970-01-01(?:T00:00:00(?:\.0+)?)?Z?)"?$/;
 
@@ -28,8 +27,9 @@ export class BlankDeletes {
     return this.#suspects.includes(column);
   }
 
-  add(row: JsonObject, { isCommitTime: isPostgres }: Stamp): void {
+  add(row: JsonObject): void {
     const meta = metaOf(row);
+    const isPostgres = meta.object('source')?.get('connector') === '"postgresql"';
     const isDelete = meta.string('op') === 'd';
     // A filter has made this one of an update, with that row's own key.
     if (filterMarkOf(meta.object('source')) === 'removed') return;

@@ -2,8 +2,7 @@
 // the views all warn from here.
 
 import { includesColumn } from '../flags/conflicts.ts';
-import { isUncovered } from '../flags/treatment.ts';
-import { type DdlNote, oldestFirst, renamedColumn } from '../log/notes.ts';
+import { type DdlNote, isTableRename, renamedColumn } from '../log/notes.ts';
 import type { DdlEffect } from '../model/change.ts';
 import { ID_TYPE_KEY } from '../model/columns.ts';
 import { POSITION_CLASS } from '../model/position.ts';
@@ -15,6 +14,7 @@ import type { Fold } from './fold.ts';
 import { inputDoubts } from './input-doubts.ts';
 import type { TableKey } from './keys.ts';
 import { type Doubt, question, sift } from './questions.ts';
+import { followCommand, leakOf, renamedColumns } from './renamed-columns.ts';
 import { SEVERAL_TABLES, soleTable } from './scope.ts';
 import { classOfRank, positionOf } from './stamp.ts';
 import type { TableLog } from './table-log.ts';
@@ -59,9 +59,9 @@ interface Case extends Required<Findings> {
   readonly reload: string;
 }
 
-/** Without those that are dismissed. */
-export async function doubtsAbout(log: TableLog, findings: Findings): Promise<string[]> {
-  return (await sift(log.store, await allDoubts(log, findings))).warnings;
+/** Without those that are dismissed. `dismiss` finds only the doubts of a reading that `isUsual`: of all times, by the flags' key. */
+export async function doubtsAbout(log: TableLog, findings: Findings, isUsual: boolean): Promise<string[]> {
+  return (await sift(log.store, await allDoubts(log, findings), isUsual)).warnings;
 }
 
 export async function allDoubts(log: TableLog, findings: Findings): Promise<Doubt[]> {
@@ -119,14 +119,14 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<Do
   const { deletes = 0, others = 0, example } = fold?.keyless ?? {};
   const left = [deletes && counted(deletes, 'delete'), others && counted(others, 'row')].filter(Boolean).join(' and ');
   const reload = `run "lakemark resync ${name} --reload" and have the table sent again`;
-  const [old, column] = facts.layouts.renames(log.ddl, log.table.sourceNames).find(isOfKey) ?? [];
+  const [old, column] = facts.layouts.renames(log.ddl, log.table.sourceNames).flat().find(isOfKey) ?? [];
   // The rows from before a rename are just those that a sample of the newest lacks.
-  if (column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
-    yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If not, set primaryKey to today's key, ${reload}.`;
+  if (old !== undefined && column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
+    yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${followCommand(log.table, [old, column])}. If not, set primaryKey to today's key, ${reload}.`;
   } else if (example?.from === 'filter' && others === 0) {
     const text = `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. If that was the right key, set primaryKey back. If not, ${reload}.`;
     yield question(
-      ['earlier key', name, key.columns, deletes],
+      ['earlier key', name, key.columns, example.columns],
       text,
       'an export shows that the table has no extra row',
     );
@@ -137,7 +137,7 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<Do
   }
 }
 
-function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<Doubt> {
+function* ofKeys({ log, name, facts, fold, tally, rows, reload }: Case): Iterable<Doubt> {
   if (tally.fillerDeletes > 0) {
     yield question(
       ['filler', name, fold?.rules.key.columns],
@@ -146,8 +146,8 @@ function* ofKeys({ name, facts, fold, tally, rows, reload }: Case): Iterable<Dou
     );
   }
   for (const [column, count] of tally.underFormerName) {
-    const old = fold?.rules.key.formerNames.get(column);
-    yield `In ${name}, the key column ${column} took the place of ${old}, which ${rows(count)} still ${count === 1 ? 'has' : 'have'}. If it was only renamed, run ${flagCommand(name, `renameColumns.${old}=${column}`)}. If its values changed too, they are stale copies: run "lakemark resync ${name} --reload" and have the table sent again.`;
+    const old = fold?.rules.key.formerNames.get(column) ?? '';
+    yield `In ${name}, the key column ${column} took the place of ${old}, which ${rows(count)} still ${count === 1 ? 'has' : 'have'}. If it was only renamed, run ${followCommand(log.table, [old, column])}. If its values changed too, they are stale copies: run "lakemark resync ${name} --reload" and have the table sent again.`;
   }
   if (facts.mayMergeIds) {
     yield `In ${name}, _id has several types that read alike, and some rows do not say which, so documents may be merged. ${reload}`;
@@ -203,27 +203,18 @@ function* ofFlags({ log, name, facts, fold, tally, rows, reload }: Case): Iterab
   }
 }
 
-/** Sending its rows again, as for any other rename, would store all of its values. */
-export function inTheClear(table: string, old: string, name: string, unless: string): Doubt {
-  const text = `In ${table}, the column ${name} took the place of the hidden ${old}, and is stored in the clear. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}, and then ${commandLine('redact', table)}.`;
-  return question(['renamed', table, old, name], text, unless);
-}
-
-/** Whether a later statement gave a renamed column its old name again. That one has the cure, which this one's would undo. */
-function isReversed(note: DdlNote, all: readonly DdlNote[]): boolean {
-  const back = renamedColumn(note)?.reverse().join();
-  const isLater = (other: DdlNote): boolean => other !== note && oldestFirst(note, other) < 0;
-  return back !== undefined && all.some((other) => isLater(other) && renamedColumn(other)?.join() === back);
-}
-
 function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case): Iterable<Doubt> {
+  const layouts = facts.layouts.all();
+  const renamed = renamedColumns(log.columnRenames, layouts);
+  // A producer may send the DDL of tables that it does not capture.
+  const leaks = new Map(renamed.map((each) => [each, facts.scopes.size > 0 && leakOf(log.table, each, layouts)]));
+  for (const leak of leaks.values()) if (leak) yield leak;
+
   for (const note of log.ddl) {
-    if (isReversed(note, log.ddl)) continue;
-    const [old, column] = renamedColumn(note) ?? [];
-    if (old !== undefined && column !== undefined && isUncovered(log.table.flags, old, column)) {
-      yield inTheClear(name, old, column, 'it need not be hidden');
-      continue;
-    }
+    const names = renamedColumn(note);
+    const column = names && renamed.find((each) => names.every((one) => includesColumn(each.names, one)));
+    // If the column has got this name back, the later statement has the cure.
+    if (column && (leaks.get(column) || (!column.isShared && column.present === names?.[0]))) continue;
     const count = tally.beforeDdl.get(note) ?? 0;
     // Rows that are missing cannot be counted, nor can those that were not read. Only a reload then settles the matter.
     const isUncounted = note.effect === 'renamed_from' || !isWhole || !fold;
@@ -232,7 +223,7 @@ function* ofDdl({ log, name, facts, fold, tally, isWhole, rows, reload }: Case):
     if (count === 0 && !(isOpen && note.effect !== 'emptied')) continue;
     const stale = count > 0 ? ` The state has ${rows(count)} from before then.` : '';
     const resend = (note.effect === 'columns' || note.effect === 'rounded') && count > 0 ? SEND_AGAIN : reload;
-    const rename = renameFor(name, note);
+    const rename = column && !column.isShared ? followCommand(log.table, column.names) : tableRenameFor(note);
     const cure = rename ? `To read both names as one, run ${rename}. Otherwise: ${resend}` : resend;
     const text = `At ${new Date(note.at).toISOString()} ${name} ${DDL[note.effect](note)}.${stale} ${cure}`;
     const mayBeHarmless = !rename && ['columns', 'rounded', 'partitions'].includes(note.effect);
@@ -246,12 +237,9 @@ function namesOf(key: TableKey | undefined): string | undefined {
   return key?.columns.filter((column) => column !== ID_TYPE_KEY).join(', ');
 }
 
-/** The command that follows a rename. */
-function renameFor(table: string, note: DdlNote): string | undefined {
-  const { effect, other, sourceName } = note;
-  const columns = renamedColumn(note);
-  if (columns) return flagCommand(table, `renameColumns.${columns.join('=')}`);
-  if (other === undefined || effect === 'database_dropped') return undefined;
+/** The command that follows the rename of a table. */
+function tableRenameFor({ effect, other, sourceName }: DdlNote): string | undefined {
+  if (other === undefined || !isTableRename({ effect })) return undefined;
   const [old, name] = effect === 'renamed_to' ? [sourceName, other] : [other, sourceName];
   return flagCommand(name, `renamedFrom=${old}`);
 }

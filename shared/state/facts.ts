@@ -60,9 +60,9 @@ export class LogFacts extends Evidence {
   #firstPlacedAt = Infinity;
   #lastUnplacedAt = -Infinity;
 
-  constructor(flags: TableFlags, resyncs: readonly Resync[]) {
+  constructor(flags: TableFlags, resyncs: readonly Resync[], key: readonly string[] | undefined = flags.primaryKey) {
     super(flags, resyncs);
-    this.blankDeletes = new BlankDeletes(flags.primaryKey);
+    this.blankDeletes = new BlankDeletes(key);
     this.layouts = new Layouts(flags);
     this.#flags = flags;
     this.#resyncs = resyncs;
@@ -134,7 +134,7 @@ export class LogFacts extends Evidence {
 
     const op = meta.string('op');
     this.hasUpdatesOrDeletes ||= op !== 'c';
-    this.blankDeletes.add(row, stamp);
+    this.blankDeletes.add(row);
     this.hasSinkTombstones ||= op === 'd' && isSinkTombstone(stamp.rank);
     this.hasDeleteMarks ||= op === 'c' && deleteMarkOf(row) !== undefined;
     const mark = filterMarkOf(source);

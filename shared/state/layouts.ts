@@ -5,7 +5,7 @@ import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import { perShape, sameNames } from '../json/shape.ts';
-import type { DdlNote } from '../log/notes.ts';
+import type { DdlNote, Rename } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { epochOf } from '../model/position.ts';
 import { metaOf } from './keys.ts';
@@ -27,8 +27,6 @@ export interface Layout {
   epoch: number;
 }
 
-export type Rename = readonly [old: string, name: string];
-
 /** Whether the rows with this source block have a table's columns, in their order. */
 export function showsLayout(source: JsonObject | undefined): boolean {
   const connector = source?.get('connector');
@@ -44,7 +42,10 @@ export class Layouts {
     this.#flags = flags;
   }
 
-  /** The oldest first, and with only the source's own columns. The `noted` lists fill in those that rules leave out. */
+  /**
+   * In the order in which they ended, since one may come back. They have only the source's own columns, and the `noted`
+   * lists fill in those that rules leave out.
+   */
   all(noted: readonly (readonly string[])[] = []): Layout[] {
     const flags = this.#flags;
     if (flags.partialUpdates || this.#layouts.size > MAX_LAYOUTS) return [];
@@ -60,7 +61,7 @@ export class Layouts {
         const whole = noted.find((names) => sameNames(kept(names), stored));
         return { ...layout, names: stored, whole: whole && own(whole) };
       })
-      .sort((a, b) => a.first - b.first);
+      .sort((a, b) => a.last - b.last || a.first - b.first);
   }
 
   add(row: JsonObject, { changedAt }: Stamp): void {
@@ -78,8 +79,11 @@ export class Layouts {
   droppedAndAdded(): { dropped: string[]; added: string[] } {
     const layouts = this.all();
     const latest = layouts.pop();
+    // A migration that is rolled back gives the earlier columns again, after a while with more of them.
+    const fitsInTime = ({ first, last, names }: Layout, { first: since, names: today }: Layout): boolean =>
+      last <= since || (first > since && today.every((name) => names.includes(name)));
     // Otherwise columns come and go from row to row.
-    if (!latest || layouts.some(({ last }) => last > latest.first)) return { dropped: [], added: [] };
+    if (!latest || !layouts.every((each) => fitsInTime(each, latest))) return { dropped: [], added: [] };
     const earlier = new Set(layouts.flatMap(({ names }) => names));
     return {
       dropped: [...earlier].filter((name) => !latest.names.includes(name)),
@@ -87,20 +91,21 @@ export class Layouts {
     };
   }
 
-  /** Where DDL has come, its own warning says more. Tables that a rule merges may simply differ. */
-  renames(ddl: readonly DdlNote[], sourceNames: readonly string[], noted?: readonly (readonly string[])[]): Rename[] {
-    if (ddl.some(({ effect }) => effect === 'columns') || sourceNames.length > 0) return [];
-    const layouts = this.all(noted);
-    return layouts.flatMap((later, at) => {
+  /** By step. Where DDL has come, its own warning says more. Tables that a rule merges may simply differ. */
+  renames(ddl: readonly DdlNote[], sourceNames: readonly string[], noted?: readonly (readonly string[])[]): Rename[][] {
+    const layouts = sourceNames.length > 0 ? [] : this.all(noted);
+    return layouts.map((later, at) => {
       const earlier = layouts[at - 1];
+      if (!earlier || ddl.some((note) => note.effect === 'columns' && note.at >= earlier.last)) return [];
       // Ingest has not always left notes, so a row without one may have had more columns only if it is the older.
-      const namesOf = ({ names, whole }: Layout): readonly string[] => (earlier?.whole && whole) || names;
-      const [before, after] = [earlier ? namesOf(earlier) : [], namesOf(later)];
+      const older = earlier.first <= later.first ? earlier : later;
+      const namesOf = ({ names, whole }: Layout): readonly string[] => (older.whole && whole) || names;
+      const [before, after] = [namesOf(earlier), namesOf(later)];
       return before.flatMap((old, place): Rename[] => {
         const name = after[place];
-        const isGone = layouts.every((each) => !namesOf(each).includes(old) || each.last <= later.first);
-        const isNew = name !== undefined && !before.includes(name) && !includesColumn(this.#flags.excludeColumns, name);
-        return isGone && isNew && !after.includes(old) ? [[old, name]] : [];
+        if (name === undefined || before.includes(name) || after.includes(old)) return [];
+        // Otherwise they are two columns that come and go from row to row.
+        return layouts.some((each) => [old, name].every((one) => namesOf(each).includes(one))) ? [] : [[old, name]];
       });
     });
   }

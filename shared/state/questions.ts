@@ -35,7 +35,7 @@ export function questionOfEach(abouts: readonly (readonly unknown[])[], text: st
   return { ids: [...new Set(abouts.map((about) => digestOf(JSON.stringify(about)).slice(0, 8)))], text, unless };
 }
 
-export async function sift(lake: ObjectStore, doubts: readonly Doubt[]): Promise<Sifted> {
+export async function sift(lake: ObjectStore, doubts: readonly Doubt[], mayDismiss = true): Promise<Sifted> {
   const questions = doubts.filter((doubt) => typeof doubt !== 'string');
   const notes = questions.length > 0 ? await readNotes(lake, [], ['dismissed']) : [];
   const dismissed = new Set(notes.flatMap((note) => (note.kind === 'dismissed' ? note.id : [])));
@@ -43,7 +43,8 @@ export async function sift(lake: ObjectStore, doubts: readonly Doubt[]): Promise
   const warnings = doubts.flatMap((doubt) => {
     if (typeof doubt === 'string') return doubt;
     const open = openOf(doubt);
-    return open.length > 0 ? `${doubt.text} If ${doubt.unless}, run ${commandLine('dismiss', ...open)}.` : [];
+    const end = mayDismiss ? `run ${commandLine('dismiss', ...open)}` : 'nothing is wrong';
+    return open.length > 0 ? `${doubt.text} If ${doubt.unless}, ${end}.` : [];
   });
   const settled = questions.filter((each) => openOf(each).length === 0);
   return { warnings, dismissed: settled.map(({ ids, text }) => ({ ids, text })), questions };

@@ -9,12 +9,15 @@ import {
   isFollowed,
   type Note,
   oldestFirst,
+  type Rename,
   type Resync,
   readNotes,
+  renamedColumn,
 } from '../log/notes.ts';
 import { listLogs, readObjects } from '../log/read.ts';
 import { rowRenamer } from '../log/renames.ts';
 import { type LakeTable, resolveLakeTable } from '../log/tables.ts';
+import { groupBy } from '../model/collections.ts';
 import type { ObjectStore, StoredObject } from '../store/store.ts';
 import { LogFacts } from './facts.ts';
 import { Fold, type FoldOptions, isWithin } from './fold.ts';
@@ -36,6 +39,8 @@ export interface TableLog extends Gaps {
   readonly resyncs: readonly Resync[];
   /** The last of each kind, since every row that is older than an earlier one is older than that too. */
   readonly ddl: readonly DdlNote[];
+  /** By statement, the oldest first, whether the flags follow them or not. */
+  readonly columnRenames: readonly (readonly Rename[])[];
   /** The last in which rows were filtered or routed while no key was known. */
   readonly unkeyedEpoch: number | undefined;
   /** Without those that the flags have settled. */
@@ -47,12 +52,10 @@ export interface TableLog extends Gaps {
 export async function openLog(store: ObjectStore, flags: Flags, name: string): Promise<TableLog> {
   const table = await resolveLakeTable(store, flags, name);
   const [objects, notes] = await Promise.all([listLogs(store, table.logs), readNotes(store, table.related)]);
-  const inOrder = notes
-    .filter((note) => note.kind === 'ddl')
-    .filter((note) => !isFollowed(note, table.flags))
-    .sort(oldestFirst);
+  const inOrder = notes.filter((note) => note.kind === 'ddl').sort(oldestFirst);
+  const open = inOrder.filter((note) => !isFollowed(note, table.flags));
   const ddl = [
-    ...new Map(inOrder.map((note) => [JSON.stringify([note.effect, note.sourceName, note.other]), note])).values(),
+    ...new Map(open.map((note) => [JSON.stringify([note.effect, note.sourceName, note.other]), note])).values(),
   ];
   const unkeyed = notes.flatMap((note) => (note.kind === 'unkeyed' ? note.epoch : []));
   const unkeyedEpoch = unkeyed.sort((a, b) => b - a)[0];
@@ -63,7 +66,13 @@ export async function openLog(store: ObjectStore, flags: Flags, name: string): P
   );
   const marksAreData = flags.inputFormat === 'plain' || table.flags.deleteWhen === 'false';
   const gaps = await readGaps(store, table, objects);
-  return { table, store, objects, resyncs: resyncsIn(notes), ddl, unkeyedEpoch, inputs, marksAreData, ...gaps };
+  const noted = { resyncs: resyncsIn(notes), ddl, columnRenames: columnRenamesIn(inOrder), unkeyedEpoch, inputs };
+  return { table, store, objects, ...noted, marksAreData, ...gaps };
+}
+
+function columnRenamesIn(ddl: readonly DdlNote[]): Rename[][] {
+  const statements = groupBy(ddl, ({ sourceName, position }) => `${sourceName} ${position}`);
+  return [...statements.values()].map((notes) => notes.map(renamedColumn).filter((each) => each !== undefined));
 }
 
 /** The latest first. */
@@ -83,8 +92,12 @@ export async function eachRow(log: TableLog, take: (row: JsonObject) => void): P
 }
 
 /** `also` is given every row, for whatever else the caller wants from the same reading. */
-export async function readFacts(log: TableLog, also?: (row: JsonObject) => void): Promise<LogFacts> {
-  const facts = new LogFacts(log.table.flags, log.resyncs);
+export async function readFacts(
+  log: TableLog,
+  also?: (row: JsonObject) => void,
+  key?: readonly string[],
+): Promise<LogFacts> {
+  const facts = new LogFacts(log.table.flags, log.resyncs, key);
   await eachRow(log, (row) => {
     facts.add(row);
     also?.(row);
@@ -129,7 +142,7 @@ export interface FoldedLog extends Folded {
  */
 export async function foldLog(log: TableLog, options: FoldLogOptions): Promise<FoldedLog> {
   async function read(rules: StateRules | undefined): Promise<FoldedLog> {
-    const facts = new LogFacts(log.table.flags, log.resyncs);
+    const facts = new LogFacts(log.table.flags, log.resyncs, options.key);
     function takes(row: JsonObject): boolean {
       // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
       if (!isTruncate(row) || isWithin(row, options)) facts.add(row);

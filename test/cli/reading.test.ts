@@ -133,7 +133,7 @@ describe('status', () => {
       each,
     ]);
     const status = async () => JSON.parse((await run('status', '--json', ...settings)).stdout);
-    const [, id] = /"lakemark dismiss (\w+)"/.exec((await status()).warnings[0]);
+    const [, id] = /"lakemark dismiss (\w+) --lake/.exec((await status()).warnings[0]);
     expect(await run('dismiss', id, '0123abcd', ...settings)).toEqual(refusal('No warning has the id 0123abcd'));
     expect(await run('dismiss', id)).toEqual(refusal('under these flags'));
     expect((await status()).dismissed).toEqual([]);
@@ -148,6 +148,16 @@ describe('status', () => {
     expect((await status()).warnings).toHaveLength(1);
     expect(await run('dismiss', id, '--undo')).toEqual(refusal('is not dismissed'));
     expect(await run('dismiss', 't')).toEqual(refusal("no warning's id"));
+  });
+
+  test('state offers to dismiss only what status asks too, and says nothing of DDL after --as-of', async () => {
+    const source = (pos) => ({ connector: 'mysql', table: 't', file: 'b.1', pos, ts_ms: Date.UTC(2026, 0, pos) });
+    const created = { op: 'c', before: null, after: { id: 1, p: 1.5 }, source: source(1) };
+    const { run } = await lakeWith([created, { source: source(3), ddl: 'ALTER TABLE t MODIFY p double(5,0)' }]);
+    const said = async (...args) => (await run('state', 't', ...args)).stderr;
+    expect(await said('--set', 'primaryKey=id')).toMatch(/rounded.*"lakemark dismiss \w+ --lake/);
+    expect(await said('--key', 'id')).toMatch(/rounded.*nothing is wrong\.\n$/);
+    expect(await said('--key', 'id', '--as-of', '2026-01-02')).toBe('');
   });
 
   test('counts rows, pending objects and the quarantine, and warns of an idle rule', async () => {

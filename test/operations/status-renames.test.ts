@@ -69,7 +69,14 @@ test.for([
 test.for([
   ['one column is dropped and another added', [ANN, { id: 2, name: 'Bo', city: 'Oslo' }]],
   ['every row has been sent again', [ANN, { id: 1, store: 7, name: 'Ann' }]],
-  ['the old name comes again', [ANN, { id: 2, store: 7, name: 'Bo' }, { ...ANN, id: 3 }]],
+  [
+    'nulls are left out',
+    [
+      { id: 1, shop: 7 },
+      { id: 2, name: 'Bo' },
+      { ...ANN, id: 3 },
+    ],
+  ],
 ])('no rename is seen where %s', async ([, rows]) => {
   const { warnings } = await lakeWith(rows.map((row, at) => change('u', at + 1, row)));
   expect((await warnings()).filter((warning) => warning.includes('took the place'))).toEqual([]);

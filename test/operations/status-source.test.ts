@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { NOW, record } from '../support/lake.ts';
 import { commands } from './commands.ts';
-import { AGAIN, ANN, BO, backfill, change, lakeWith, only } from './warned.ts';
+import { AGAIN, ANN, BO, backfill, change, ddl, inMysql, lakeWith, only } from './warned.ts';
 
 const FIRST = [change('c', 1, ANN), change('c', 2, BO)];
 
@@ -13,6 +13,11 @@ test('a column that PostgreSQL has dropped is warned of, until it is redacted', 
   await commands(lakemark, 't').redact();
   set('excludeColumns=[]');
   expect(await warnings()).toEqual([]);
+});
+
+test('so is one that it added and dropped again', async () => {
+  const { warnings } = await lakeWith([...FIRST, change('u', 3, { ...ANN, tier: 'free' }), change('u', 4, BO)]);
+  expect(await warnings()).toEqual(only(/no longer have the column tier, which is still in 1 row\./));
 });
 
 test('a column that it has added with a default is warned of, until the older rows have come again', async () => {
@@ -90,59 +95,6 @@ test('an update of a row that was erased is no sign of a missing snapshot', asyn
   expect((await warnings()).filter((warning) => warning.includes('has had no snapshot'))).toEqual([]);
 });
 
-const mysql = (pos) => ({ connector: 'mysql', file: 'b.1', pos, lsn: undefined, server_id: 1 });
-const inMysql = (op, pos, row) => change(op, pos, row, mysql(pos));
-const ddl = (pos, statement) => ({ source: inMysql('c', pos, {}).source, ddl: `ALTER TABLE t ${statement}` });
-
-test.for(['excludeColumns', 'hashColumns'])(
-  'a column of %s that is renamed is said to be in the clear, with or without DDL, though its rows are sent again',
-  async (rule) => {
-    const nick = { id: 1, shop: 7, nick: 'Ann' };
-    for (const announced of [[], [ddl(2, 'RENAME COLUMN name TO nick')]]) {
-      const events = [inMysql('c', 1, ANN), ...announced, inMysql('u', 3, nick)];
-      const { lakemark, warnings, set } = await lakeWith(events, { [rule]: ['name'] });
-      expect(await warnings()).toContainEqual(expect.stringMatching(/nick took the place of the hidden name/));
-      set('tables.t.renameColumns.name=nick');
-      await commands(lakemark, 't').redact();
-      expect(await warnings()).toEqual([]);
-    }
-  },
-);
-
-test('of a rename and its reversal, only the second is to be followed', async () => {
-  const [there, back] = [ddl(2, 'RENAME COLUMN name TO nick'), ddl(4, 'RENAME COLUMN nick TO name')];
-  const events = [inMysql('c', 1, ANN), there, inMysql('c', 3, { id: 2, shop: 7, nick: 'Bo' }), back];
-  const { warnings, set, state } = await lakeWith(events);
-  expect(await warnings()).toEqual(only(/renameColumns.nick=name"/));
-  set('tables.t.renameColumns.nick=name');
-  expect([await warnings(), await state()]).toEqual([[], [ANN, BO]]);
-});
-
-test.for([[['nick']], [['nick', 'alias']]])(
-  'a name that comes back after the flags have followed %s is asked about, and its cure keeps the column hidden',
-  async ([names]) => {
-    const way = ['name', ...names, 'name'];
-    const events = way.slice(1).map((name, at) => ddl(at + 2, `RENAME COLUMN ${way[at]} TO ${name}`));
-    const { lakemark, warnings, set, state } = await lakeWith([inMysql('c', 1, ANN), ...events.slice(0, -1)], {
-      hashColumns: [names.at(-1)],
-      tables: { t: { renameColumns: Object.fromEntries(way.slice(0, -2).map((old) => [old, names.at(-1)])) } },
-    });
-    expect(await warnings()).toEqual([]);
-    await lakemark.send([events.at(-1), inMysql('c', 9, BO)]);
-    const found = await warnings();
-    expect(found).toEqual(only(`its name name back, and renameColumns still makes that ${names.at(-1)}`));
-    set(.../"lakemark flags set ([^"]+)"/.exec(found[0])[1].split(' '));
-    await lakemark.send([inMysql('u', 10, AGAIN)]);
-    const hashed = { shop: 7, name: expect.stringMatching(/^[0-9a-f]{64}$/) };
-    expect([await warnings(), await state()]).toEqual([[], [1, 2].map((id) => ({ id, ...hashed }))]);
-  },
-);
-
-test('a flag that keeps the old name of a renamed column is not asked about', async () => {
-  const events = [inMysql('c', 1, ANN), ddl(2, 'RENAME COLUMN name TO nick')];
-  expect(await (await lakeWith(events, { renameColumns: { nick: 'name' } })).warnings()).toEqual([]);
-});
-
 test.for(['MODIFY shop decimal(9,0)', 'DROP COLUMN shop', 'DROP PARTITION p'])(
   '%s is warned of until it is dismissed, and again when it comes again',
   async (statement) => {
@@ -159,4 +111,14 @@ test('a column that was given another type hides neither a missing snapshot nor 
   expect(await warnings()).toContainEqual(expect.stringMatching(/has had no snapshot/));
   await backfill(lakemark, '2,7,Bo');
   expect(await warnings()).toContainEqual(expect.stringMatching(/has name where the source has nick/));
+});
+
+test('DDL of another column hides neither a missing snapshot nor a backfill with an old name', async () => {
+  const added = ddl(1, 'ADD COLUMN shop int NOT NULL DEFAULT 7');
+  const current = { currentTables: true, tableFormats: ['delta'] };
+  const unseen = await lakeWith([added, inMysql('u', 2, ANN)], current);
+  expect(await unseen.warnings()).toContainEqual(expect.stringMatching(/has had no snapshot/));
+  const { lakemark, warnings } = await lakeWith([added, inMysql('c', 2, { id: 1, shop: 7, nick: 'Ann' })]);
+  await backfill(lakemark, '2,7,Bo');
+  expect(await warnings()).toContainEqual(expect.stringMatching(/a backfill has name where the source has nick/));
 });

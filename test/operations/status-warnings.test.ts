@@ -1,6 +1,7 @@
 // Rows from before a change of flags, and that the command which `status` names ends the warning.
 import { expect, test, vi } from 'vitest';
-import { nextStep, withOptions } from '../../cli/status-report.ts';
+import { withOptions } from '../../cli/options.ts';
+import { nextStep } from '../../cli/status-report.ts';
 import { ingest } from '../../shared/index.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
 import { commands } from './commands.ts';

@@ -84,3 +84,7 @@ export function backfill({ lake, flags }, rows, { publishTime = NOW, ...more } =
 
 export const ago = (hours) => ({ ts_ms: CHANGED - hours * HOUR });
 export const CY = { id: 3, shop: 7, name: 'Cy' };
+
+export const inMysql = (op, pos, row) =>
+  change(op, pos, row, { connector: 'mysql', file: 'b.1', pos, lsn: undefined, server_id: 1 });
+export const ddl = (pos, statement) => ({ source: inMysql('c', pos, {}).source, ddl: `ALTER TABLE t ${statement}` });

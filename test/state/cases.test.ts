@@ -104,15 +104,16 @@ test.for([
     const cwd = scratch();
     const run = (args, input) => cli([...args, '--lake', 'lake', '--set', 'primaryKey=id'], { cwd, input });
     expect((await run(['run', '-'], eventsOf(name).join('\n'))).stderr).toContain('sort before clearly older ones');
-    const cureIn = ({ stdout, stderr }) => /Run "lakemark (resync [^"]+)"/.exec(stdout + stderr)?.[1];
+    const cureIn = ({ stdout, stderr }) =>
+      /Run "lakemark (resync [^"]+) --lake lake --set primaryKey=id"/.exec(stdout + stderr)?.[1];
     const readers = [
       ['status'],
       ['state', table],
       ['query', `FROM ${table}_current`],
       ['sql', table, '--engine', 'spark'],
     ];
-    const [ofStatus, cure, ...others] = await Promise.all(readers.map(async (args) => cureIn(await run(args))));
-    expect([ofStatus, ...others]).toEqual([`${cure} --lake lake --set primaryKey=id`, cure, cure]);
+    const [cure, ...others] = await Promise.all(readers.map(async (args) => cureIn(await run(args))));
+    expect(others).toEqual([cure, cure, cure]);
 
     const byPublishTime = await run(cure.split(' ').slice(0, -1));
     expect([byPublishTime.code, byPublishTime.stderr]).toEqual([2, expect.stringContaining('add --source-clock')]);

@@ -26,7 +26,7 @@ const CLAUSES: readonly (readonly [RegExp, DdlEffect | undefined])[] = [
   [/^ADD .*\b(?:DEFAULT (?!NULL\b)|NOT NULL|AUTO_INCREMENT|SERIAL|AS\b|PRIMARY KEY)/, 'columns'],
   // MySQL refuses to cut text or a whole number short, but it rounds to these types.
   [
-    /^(?:MODIFY (?:COLUMN |\( )?(?!COLUMN )\S+|CHANGE (?:COLUMN )?_?(\S+) _?\1) (?:DEC|NUMERIC|NUMBER|FIXED|FLOAT|DATE|TIME)/i,
+    /^(?:MODIFY (?:COLUMN |\( )?(?!COLUMN )\S+|CHANGE (?:COLUMN )?_?(\S+) _?\1) (?:DEC|NUMERIC|NUMBER|FIXED|FLOAT|DOUBLE|REAL|DATE|TIME)/i,
     'rounded',
   ],
   [/^CHANGE (?:COLUMN )?_?(\S+) _?\1 /i, undefined],

@@ -68,7 +68,7 @@ export class Evaluator {
       emptyAmong(expression.nullable, subject, image);
     if (empty) {
       return new NoResult(
-        `it tests ${empty} for null, and CSV has an empty cell there. If that means null, set csvNull to "". If not, set it to the cell that does`,
+        `it ${expression.nullable.includes(ANY_COLUMN) ? 'may test' : 'tests'} ${empty} for null, and CSV has an empty cell there. If that means null, set csvNull to "". If not, set it to the cell that does`,
       );
     }
     if (subject !== this.#subject) {

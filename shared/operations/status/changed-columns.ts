@@ -1,12 +1,13 @@
 // Rows of the state that are older than a change of columns for which the source sent no DDL.
 import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
-import { isUncovered, treatmentOf, withColumnRules } from '../../flags/treatment.ts';
+import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
 import { JsonObject } from '../../json/object.ts';
 import type { RulesNote } from '../../log/notes.ts';
-import { flagCommand } from '../../model/wording.ts';
-import { inTheClear, SEND_AGAIN } from '../../state/doubts.ts';
+import type { LakeTable } from '../../log/tables.ts';
+import { SEND_AGAIN } from '../../state/doubts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
-import { type Doubt, question } from '../../state/questions.ts';
+import { type Question, question } from '../../state/questions.ts';
+import { followCommand, leakOf, type RenamedColumn, renamedColumns } from '../../state/renamed-columns.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { liveRows, mayHaveRowsOf, type Reading, rowsCounted } from './reading.ts';
 import { removalFrom } from './stale-rows.ts';
@@ -17,7 +18,7 @@ const MAX_NAMES = 2000;
 interface ColumnChange {
   readonly isOlder: (columns: JsonObject) => boolean;
   /** `rows` is their number, with its noun. */
-  readonly doubt: (rows: string) => Doubt;
+  readonly doubt: (rows: string) => Question;
 }
 
 /** What a table's notes say that its rows do not. */
@@ -44,26 +45,24 @@ export class ChangedColumns {
     for (const [at, value] of row.values.entries()) if (value === 'null') this.#withNull.add(row.names[at] as string);
   }
 
-  async warnings(reading: Reading): Promise<Doubt[]> {
+  async warnings(reading: Reading): Promise<Question[]> {
     const { read, facts, status, layouts } = reading;
-    const { name: table, flags, sourceNames } = read.table;
+    const { table } = read;
     const rules = facts.rules();
-    const renames = facts.layouts.renames(read.ddl, sourceNames, this.#noted.layouts);
-    const uncovered = renames
-      .filter(([old, name]) => isUncovered(flags, old, name))
-      .map(([old, name]) => inTheClear(table, old, name, `${old} was dropped and ${name} is another`));
+    const all = renamedColumns(facts.layouts.renames(read.ddl, table.sourceNames, this.#noted.layouts), layouts);
+    const leaks = all.map((column) => leakOf(table, column, layouts));
+    const uncovered = leaks.filter((leak) => leak !== undefined);
     if (!rules) return uncovered;
 
     // The doubts about a state name a key column that took the place of another.
-    const ofValues = renames.filter(
-      (names) =>
-        !isExcluded(flags, names[0]) &&
-        !isUncovered(flags, ...names) &&
-        !names.some((name) => includesColumn(rules.key.columns, name)),
-    );
+    const isOfValues = ({ names }: RenamedColumn): boolean =>
+      !names.some((name) => includesColumn(rules.key.columns, name));
     const changes = [
-      ...ofValues.map(([old, name]) => renamed(table, old, name)),
-      ...this.#others(reading, renames.flat()),
+      ...all.flatMap((column, at) => (!leaks[at] && isOfValues(column) ? renamed(table, column) : [])),
+      ...this.#others(
+        reading,
+        all.flatMap(({ names }) => names),
+      ),
     ];
     const counts = new Map(changes.map((each) => [each, 0]));
     for await (const { columns } of counts.size > 0 ? liveRows(reading, rules) : []) {
@@ -75,7 +74,7 @@ export class ChangedColumns {
       .map(({ names }) => JsonObject.from(names.map((name) => [name, 'true'])));
     const found = [...counts].flatMap(([{ isOlder, doubt }, count]) => {
       if (count > 0) return doubt(rowsCounted(reading, count));
-      return unread.some(isOlder) ? asQuestion(doubt('older rows')) : [];
+      return unread.some(isOlder) ? doubt('older rows') : [];
     });
     return [...uncovered, ...found];
   }
@@ -94,30 +93,31 @@ export class ChangedColumns {
     // A column that has been null since may well be so in the older rows.
     const withDefault = changed.added.filter((column) => !this.#withNull.has(column));
     return [
-      ...changed.dropped.filter(isSources).map((column) => dropped(table.name, column)),
+      ...changed.dropped.filter(isSources).map((column) => dropped(table, column)),
       ...withDefault.filter(isSources).map((column) => added(table.name, column)),
     ];
   }
 }
 
-function asQuestion(doubt: Doubt): Doubt {
-  return typeof doubt === 'string' ? question([doubt], doubt, '"lakemark status --exact" finds none') : doubt;
-}
-
-function renamed(table: string, old: string, name: string): ColumnChange {
+function renamed(table: LakeTable, { names, present, isShared }: RenamedColumn): ColumnChange {
+  const earlier = [...new Set(names)].filter((name) => name !== present);
+  const cure = isShared
+    ? SEND_AGAIN
+    : `If it was renamed, run ${followCommand(table, names)}. If not, have those rows sent again, as by an incremental snapshot.`;
+  const text = (rows: string): string =>
+    `In ${table.name}, the column ${present} took the place of ${earlier.join(' and ')}, which is still in ${rows}. ${cure}`;
   return {
-    isOlder: (columns) => columns.has(old),
-    doubt: (rows) =>
-      `In ${table}, the column ${name} took the place of ${old}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${old}=${name}`)}. If not, have those rows sent again, as by an incremental snapshot.`,
+    isOlder: (columns) => earlier.some((old) => !isExcluded(table.flags, old) && columns.has(old)),
+    doubt: (rows) => question(['renamed', table.name, names.toSorted()], text(rows), 'they may stay as they are'),
   };
 }
 
-function dropped(table: string, column: string): ColumnChange {
+function dropped(table: LakeTable, column: string): ColumnChange {
   const text = (rows: string): string =>
-    `In ${table}, new rows no longer have the column ${column}, which is still in ${rows}. If it was renamed, run ${flagCommand(table, `renameColumns.${column}=NAME`)}. If it was dropped, ${removalFrom(table)}.`;
+    `In ${table.name}, new rows no longer have the column ${column}, which is still in ${rows}. If it was renamed, run ${followCommand(table, [column, 'NAME'])}. If it was dropped, ${removalFrom(table.name)}.`;
   return {
     isOlder: (columns) => (memberOf(columns, column) ?? 'null') !== 'null',
-    doubt: (rows) => question(['dropped', table, column], text(rows), 'they may keep it'),
+    doubt: (rows) => question(['dropped', table.name, column], text(rows), 'they may keep it'),
   };
 }
 

@@ -3,9 +3,10 @@ import { ColumnRules } from '../../ingest/changes/column-rules.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
-import { commandLine, listed } from '../../model/wording.ts';
+import { HASH } from '../../model/hash.ts';
+import { listed, redactCure } from '../../model/wording.ts';
 import { metaOf } from '../../state/keys.ts';
-import { flagsOfSource, HASH, sourceOf } from '../redact.ts';
+import { flagsOfSource, sourceOf } from '../redact.ts';
 
 /** Finds stored values that today's column rules hide, as rows have that were written before a rule. */
 export class ExposedColumns {
@@ -37,7 +38,7 @@ export class ExposedColumns {
     const { name } = this.#table;
     if (this.#exposed.size === 0) return [];
     return [
-      `In ${name}, stored rows still show what the column rules hide, in ${listed([...this.#exposed])}. Run ${commandLine('redact', name)}, and then again with --yes.`,
+      `In ${name}, stored rows still show what the column rules hide, in ${listed([...this.#exposed])}. Run ${redactCure(name)}.`,
     ];
   }
 

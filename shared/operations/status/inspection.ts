@@ -20,13 +20,13 @@ import { ExposedColumns } from './exposed-columns.ts';
 import { KeyClashes } from './key-clashes.ts';
 import { KeySpellings } from './key-spellings.ts';
 import { NullCells } from './null-cells.ts';
+import { outlivedRenames } from './outlived-renames.ts';
 import type { Reading } from './reading.ts';
 import { SecondSnapshots } from './second-snapshots.ts';
 import { StaleRows } from './stale-rows.ts';
 import { strayTable } from './stray-tables.ts';
 import { type RowObserver, type Sample, tableStatus } from './tables.ts';
 import { Truncations } from './truncations.ts';
-import { undoneRenames } from './undone-renames.ts';
 import { unseenRows } from './unseen-rows.ts';
 
 /** Of each table, so that the answer comes in seconds however large the lake is. */
@@ -90,7 +90,7 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     own.push(...stale, ...(await unseenRows(sample, all, hasTransform)));
     if (!ofWriters) return own;
     const ofRules = await earlierRules(reading, { flags, noted: rules, covers });
-    return [...own, ...ofRules, ...(await undoneRenames(log)), ...strayTable(flags, sample, all), ...skipped(sample)];
+    return [...own, ...ofRules, ...outlivedRenames(sample), ...strayTable(flags, sample, all), ...skipped(sample)];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
   const sourceColumns = sample.layouts.length > 0 ? layouts.flat() : undefined;

@@ -2,8 +2,9 @@
 
 import type { JsonObject } from '../../json/object.ts';
 import { type Json, quote, textOf } from '../../json/text.ts';
-import { HASH_START, type WriterTerm } from '../../log/writers.ts';
+import type { WriterTerm } from '../../log/writers.ts';
 import { NULL_CELLS } from '../../model/columns.ts';
+import { HASH, HASH_START } from '../../model/hash.ts';
 import { commandLine, listed, shellWord } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
@@ -12,7 +13,6 @@ import { namedScopes } from '../../state/scope.ts';
 import { type Rank, stampOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
-import { HASH } from '../redact.ts';
 import { Comparer } from '../verify/values.ts';
 import type { Reading } from './reading.ts';
 

@@ -3,7 +3,7 @@
 import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { sameNames } from '../../json/shape.ts';
-import { mayReshape } from '../../log/notes.ts';
+import { isTableRename } from '../../log/notes.ts';
 import { flagCommand } from '../../model/wording.ts';
 import { erasedOf } from '../../state/erasures.ts';
 import { metaOf, type RowKeys, rowKeysFinder } from '../../state/keys.ts';
@@ -29,7 +29,7 @@ export async function unseenRows(own: Sample, others: readonly Sample[], hasTran
   // A row's create may also be outside a sample, or have expired, been filtered out or gone to another route.
   const mayLackCreates =
     status.sampled || read.rewrites.expired || flags.where || flags.routeTo || sourceNames.length > 0;
-  if (!key || !facts.hasUpdatesOrDeletes || read.ddl.some(mayReshape) || mayLackCreates) return [];
+  if (!key || !facts.hasUpdatesOrDeletes || read.ddl.some(isTableRename) || mayLackCreates) return [];
   const ended = endedBefore(own, others);
   // Whoever keeps only changes may want no more than those.
   if (ended.length === 0 && !flags.currentTables) return [];
@@ -58,8 +58,9 @@ export async function unseenRows(own: Sample, others: readonly Sample[], hasTran
 }
 
 /** Those with the columns that this one began with. */
-function endedBefore({ read: { table }, facts, layouts: [start] }: Sample, others: readonly Sample[]): Sample[] {
-  const endOf = ({ layouts }: Sample): number => layouts.at(-1)?.last ?? Infinity;
+function endedBefore({ read: { table }, facts, layouts }: Sample, others: readonly Sample[]): Sample[] {
+  const [start] = layouts.toSorted((a, b) => a.first - b.first);
+  const endOf = (other: Sample): number => other.layouts.at(-1)?.last ?? Infinity;
   const isAlike = (other: Sample): boolean =>
     !!start &&
     endOf(other) <= start.first &&
