@@ -28,7 +28,8 @@ const NEXT_STEPS: Record<RefusalCode, string> = {
   excluded_key: 'Hash the key column instead of excluding it, then run REPLAY',
   limit_exceeded: 'Have the producer send these again within the limit',
   object_missing: 'Restore the object, then run REPLAY',
-  expression_failed: 'Mend the expression, or set renameColumns if the source has renamed its column. Then run REPLAY',
+  expression_failed:
+    'Mend the expression. If the source has renamed its column, run "lakemark flags set tables.TABLE.renameColumns.OLD=NEW". Then run REPLAY',
   transform_failed: 'Mend the transform, then run REPLAY with --transform',
   incomplete_event: 'Do as the reason says. If that changes a flag or the transform, run REPLAY',
   invalid_avro: 'Check the registry, then run REPLAY. If the data is damaged, have it sent again',

@@ -163,6 +163,10 @@ export function rulesNoteOf(flags: TableFlags, sourceName: string, at: string): 
   return { kind: 'rules', ...rules, sourceName, epoch, at };
 }
 
+export function isOfRedact({ fingerprints }: RulesNote): boolean {
+  return fingerprints === undefined;
+}
+
 /** Of the flags that make or place rows, by their names, as in `computedColumns.vat`. An expression may quote a value. */
 export function fingerprintsOf(flags: TableFlags): Record<string, string> {
   const { where, routeTo, deleteWhen, orderBy, computedColumns } = flags;

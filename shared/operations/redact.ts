@@ -1,5 +1,5 @@
 // Applies today's column rules to rows that are stored, with the code that ingest runs.
-import { keyExcluded } from '../flags/conflicts.ts';
+import { includesColumn, isExcluded, keyExcluded } from '../flags/conflicts.ts';
 import { newNameOf } from '../flags/renames.ts';
 import type { Flags, TableFlags } from '../flags/schema.ts';
 import { resolveTable, routedTable } from '../flags/tables.ts';
@@ -8,7 +8,7 @@ import { hidden } from '../ingest/changes/leaks.ts';
 import { showsInPosition } from '../ingest/transform/plain-rows.ts';
 import { JsonObject } from '../json/object.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
-import { editTypesNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
+import { editTypesNotes, isOfRedact, readNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
 import type { LakeTable } from '../log/tables.ts';
 import { hashTermOf, WriterTerms } from '../log/writers.ts';
 import { groupBy } from '../model/collections.ts';
@@ -52,6 +52,7 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
   if (log.losses && flags.tableFormats.length > 0)
     throw new UsageError(`${log.losses} Until then its tables cannot be built again`);
 
+  const gone = await knownToBeGone(log);
   const redactor = new Redactor(operator.flags, log.table, hashSecret);
   const done = await rewrite(operator, log, {
     command: 'redact',
@@ -74,7 +75,17 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     },
   });
   const erased = redactor.hasChangedKeys && (await erasedOf(lake, log.table));
-  return { ...done, ...redactor.findings, outdatesErasures: !!erased };
+  const { findings } = redactor;
+  const unmatched = findings.unmatched.filter((path) => !includesColumn(gone, path));
+  return { ...done, ...findings, unmatched, outdatesErasures: !!erased };
+}
+
+/** Columns that no stored row need have, though their names are right: ingest has seen them, or `redact` has had them before. */
+async function knownToBeGone({ store, table }: TableLog): Promise<string[]> {
+  const notes = await readNotes(store, table.related, ['layout', 'rules']);
+  const ofRedact = notes.flatMap((note) => (note.kind === 'rules' && isOfRedact(note) ? note.excludeColumns : []));
+  const seen = notes.flatMap((note) => (note.kind === 'layout' ? note.names : []));
+  return [...ofRedact, ...seen.filter((name) => isExcluded(table.flags, name))];
 }
 
 class Redactor {

@@ -59,7 +59,7 @@ export interface Resynced {
  */
 export async function resyncSince(log: TableLog, asked: Resync, reload: boolean): Promise<Resynced> {
   const { store, table } = log;
-  const resync = asked.clock === 'source' && !reload ? await sparingBackfills(log, asked) : asked;
+  const resync = asked.clock === 'source' ? await placingBackfills(log, asked, reload) : asked;
   let [before, after, epoch] = [0, 0, 0];
   let [highestBefore, firstReloadAfter] = ['', '~'];
   await eachRow(log, (row) => {
@@ -86,20 +86,30 @@ export async function resyncSince(log: TableLog, asked: Resync, reload: boolean)
   const hasRaisedFormat = await raiseFormat(store, FORMAT_VERSION.second);
   await writeNote(store, table.name, resync);
   // Rounded up, so that the truncate is itself on the later side.
-  const time = Date.parse(resync.since) + Number(!resync.since.endsWith('0000Z'));
+  const since = resync.backfillsSince ?? resync.since;
+  const time = Date.parse(since) + Number(!since.endsWith('0000Z'));
   if (reload) await writeTruncate(store, { ...table, flags: { ...table.flags, epoch } }, time);
   // A note leaves no marker. If this is not allowed, current tables follow within the hour.
   await forgetLastTick(store).catch(() => {});
   return { before, after, hasRaisedFormat };
 }
 
-/** The source's clock says nothing of a backfill or a reload. On the later side, either would beat changes that it lost to. */
-async function sparingBackfills(log: TableLog, resync: Resync): Promise<Resync> {
-  let last: number | undefined;
+/**
+ * The source's clock says nothing of a backfill or a reload. On the later side, either would beat changes that it lost to.
+ * But the earlier side of a `reload` is removed, so there it holds only those that came before the later side began.
+ */
+async function placingBackfills(log: TableLog, resync: Resync, reload: boolean): Promise<Resync> {
+  const loaded = new Set<number>();
+  let firstChange = Infinity;
   await eachRow(log, (row) => {
-    if (lacksProducer(row) && isSince(row, resync)) last = Math.max(last ?? 0, stampOf(row, log.resyncs).publishedAt);
+    if (!isSince(row, resync)) return;
+    const { publishedAt } = stampOf(row, log.resyncs);
+    if (!lacksProducer(row)) firstChange = Math.min(firstChange, publishedAt);
+    // The truncate of this very reload, if it is run again, must not move it.
+    else if (!reload || !isTruncate(row)) loaded.add(publishedAt);
   });
-  return last === undefined ? resync : { ...resync, backfillsSince: formatPublishedAt(last + 1) };
+  const last = [...loaded].reduce((most, time) => (reload && time >= firstChange ? most : Math.max(most, time)), -1);
+  return last < 0 ? resync : { ...resync, backfillsSince: formatPublishedAt(last + 1) };
 }
 
 /**

@@ -120,6 +120,11 @@ test('verify tells null from an empty string wherever the export can', async () 
   expect((await run('verify people --against same.csv')).code).toBe(0);
   write('marked.csv', ['id,note', 'a,\\N', 'b,']);
   expect((await run('verify people --against marked.csv')).stderr).toContain("add --set 'csvNull=\\N'");
+  write('copy.csv', ['id,note', 'a,""', 'b,']);
+  expect((await run('verify people --against copy.csv --set csvNull=""')).stderr).toContain('2 differing');
+  expect((await run('verify people --against same.csv --set csvNull=""')).code).toBe(0);
+  write('other.csv', ['id,note', 'a,', 'b,NULL']);
+  expect((await run('verify people --against other.csv --set csvNull=NULL')).stderr).toContain('2 differing');
   write('swapped.jsonl', ['{"id":"a","note":""}', '{"id":"b","note":null}']);
   expect((await run('verify people --against swapped.jsonl')).stderr).toContain('2 differing');
 });

@@ -7,7 +7,7 @@ import { lakeStatus } from '../../shared/operations/status/lake.ts';
 import { MemoryStore } from '../../shared/store/memory.ts';
 import { lakeWith as compactedLake } from '../compaction/lake.ts';
 import { CHANGED } from '../support/events.ts';
-import { NOW } from '../support/lake.ts';
+import { NOW, record } from '../support/lake.ts';
 import { commands, holders } from './commands.ts';
 import { AGAIN, ANN, ago, BO, backfill, CY, change, HOUR, lakeWith, only } from './warned.ts';
 
@@ -248,16 +248,15 @@ test.for([
   }
 });
 
-test('under a secret, an empty cell is warned of until the source sends empty text too', async () => {
+test('under a secret, an empty cell is warned of, also if the source sends empty text too', async () => {
   const { lakemark, warnings, set } = await lakeWith([]);
   lakemark.world.hashSecret = async () => 'pepper';
   set('hashColumns=name');
   await lakemark.send([change('c', 1, { ...ANN, name: null })]);
   const { lake, flags } = lakemark;
   await ingest('id,shop,name\n3,7,\n', { name: 't.csv', lake, flags, publishTime: NOW, hashSecret: 'pepper' });
-  expect(await warnings()).toEqual(only(/has empty text in name/));
   await lakemark.send([change('c', 2, { ...BO, name: '' })]);
-  expect(await warnings()).toEqual([]);
+  expect(await warnings()).toEqual(only(/has empty text in name/));
 });
 
 test("a backfill with a column's old name is warned of, until the flags follow it", async () => {
@@ -286,4 +285,45 @@ test.for([
   ]);
   await backfill(lakemark, '2,7,Bo', { defaultTable: 'shop.t' });
   expect(await warnings()).toEqual(Array(count).fill(expect.stringContaining('The state has 1 row from before then')));
+});
+
+test('the text NULL is not asked about if the source sends it too, and the backfill has nulls of its own', async () => {
+  const sent = [change('c', 1, { ...ANN, name: null }), change('c', 2, { ...BO, name: 'NULL' })];
+  const { lakemark, warnings } = await lakeWith(sent, { hashColumns: ['name'] });
+  await backfill(lakemark, '3,,NULL', { csvNull: '' });
+  expect(await warnings()).toEqual([]);
+});
+
+test.for([
+  ['after a change', [change('c', 1, ANN, ago(9))]],
+  ['as the first rows', []],
+])(
+  'the rows of a backfill %s that a snapshot lacks are warned of, and the cure spares a later one',
+  async ([, events]) => {
+    const { lakemark, warnings, follow, state } = await lakeWith(events);
+    await backfill(lakemark, '2,7,Bo\n3,7,Cy', { asSnapshot: true, publishTime: NOW + HOUR });
+    const snapshot = [ANN, CY].map((row) => change('r', 50, row, { ...ago(1), snapshot: 'true' }));
+    await lakemark.send(snapshot.map((event) => record(event, { time: NOW + 2 * HOUR })));
+    await backfill(lakemark, '4,7,Di', { asSnapshot: true, publishTime: NOW + 3 * HOUR });
+    const found = (await warnings()).at(-1);
+    expect(found).toMatch(/lacks 1 row of the state/);
+    for (const _ of ['once', 'again']) {
+      await follow(found);
+      expect([await warnings(), (await state()).map(({ name }) => name)]).toEqual([[], ['Ann', 'Cy', 'Di']]);
+    }
+  },
+);
+
+test('old changes that come again after a reload are warned of, if they overrule its export', async () => {
+  const old = [change('c', 1, ANN), change('c', 2, BO)];
+  for (const [rows, expected] of [
+    ['1,7,Ann\n2,7,Bo', []],
+    ['1,7,Anne', only(/came again, and overrule its export in 2 rows/)],
+  ]) {
+    const { lakemark, warnings, reload } = await lakeWith(old);
+    await reload();
+    await backfill(lakemark, rows, { asSnapshot: true, publishTime: NOW + HOUR });
+    await lakemark.send([...old, change('c', 9, CY)]);
+    expect(await warnings()).toEqual(expected);
+  }
 });

@@ -15,12 +15,21 @@ test('a column that PostgreSQL has dropped is warned of, until it is redacted', 
   expect(await warnings()).toEqual([]);
 });
 
-test('so is one that it added and dropped again', async () => {
+test('redact does not doubt the name of a column that ingest or an earlier run has removed', async () => {
+  const { lakemark, set } = await lakeWith([{ id: 1, shop: 7, name: 'Ann' }], { defaultTable: 't' });
+  const unmatched = async () => (await commands(lakemark, 't').redact()).unmatched;
+  set('excludeColumns=shop');
+  expect([await unmatched(), await unmatched()]).toEqual([[], []]);
+  const ruled = await lakeWith(FIRST, { excludeColumns: ['name', 'nmae'] });
+  expect((await commands(ruled.lakemark, 't').redact()).unmatched).toEqual(['nmae']);
+});
+
+test('a column that PostgreSQL has added and dropped again is warned of', async () => {
   const { warnings } = await lakeWith([...FIRST, change('u', 3, { ...ANN, tier: 'free' }), change('u', 4, BO)]);
   expect(await warnings()).toEqual(only(/no longer have the column tier, which is still in 1 row\./));
 });
 
-test('a column that it has added with a default is warned of, until the older rows have come again', async () => {
+test('a column that PostgreSQL has added with a default is warned of, until the older rows have come again', async () => {
   const { lakemark, warnings } = await lakeWith([...FIRST, change('u', 3, { ...ANN, tier: 'free' })]);
   expect(await warnings()).toEqual(only(/tier is new and has never been null.*missing from 1 row\./));
   await lakemark.send([

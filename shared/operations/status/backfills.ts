@@ -6,14 +6,15 @@ import { POSITION_CLASS } from '../../model/position.ts';
 import { commandLine } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
-import { type Doubt, questionOfEach } from '../../state/questions.ts';
+import { type Doubt, question, questionOfEach } from '../../state/questions.ts';
 import type { StateRules } from '../../state/rules.ts';
-import { classOfRank, eraOf, type Rank, type Stamp, stampOf } from '../../state/stamp.ts';
+import { classOfRank, eraOf, positionOf, type Rank, type Stamp, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { erasedKeysBack } from './erased-keys.ts';
 import { overruled } from './overruled.ts';
 import { type Reading, rowsCounted } from './reading.ts';
+import { undoneByRepeats } from './repeated-changes.ts';
 
 /** What the rows of one class have in common within an era. */
 interface Group {
@@ -55,14 +56,35 @@ export class Backfills {
     const loaded = [...this.#loaded.values()].filter(({ rank }) => rank > facts.lastReload);
     if (!rules || loaded.length === 0 || this.#sent.size === 0) return [];
     const fault = this.#tooOld(loaded, facts.lastReload) ?? (await this.#overruling(loaded, reading, rules));
-    return [...(await erasedKeysBack(read, rules, status.sampled)), ...(fault ? [fault] : [])];
+    const faults = [fault, await this.#undone(loaded, reading, rules)].filter((each) => each !== undefined);
+    return [...(await erasedKeysBack(read, rules, status.sampled)), ...faults];
+  }
+
+  /** The time of the last change that the lake had before a reload. */
+  #changedBefore(reload: Rank): number {
+    return Math.max(...[...this.#sent.values()].flatMap(({ rank, latest }) => (rank < reload ? latest : [])));
+  }
+
+  async #undone(loaded: readonly Group[], reading: Reading, rules: StateRules): Promise<Doubt | undefined> {
+    const { lastReload } = reading.facts;
+    const changed = this.#changedBefore(lastReload);
+    const hasRepeats = [...this.#sent.values()].some(({ rank, earliest }) => rank > lastReload && earliest <= changed);
+    if (!hasRepeats || loaded.every(({ latest }) => latest <= changed)) return undefined;
+    const count = await undoneByRepeats(reading, rules, changed);
+    if (count === 0) return undefined;
+    const { name } = this.#log.table;
+    return question(
+      ['repeats', name, positionOf(lastReload)],
+      `In ${name}, changes from before the reload came again, and overrule its export in ${rowsCounted(reading, count)}. If their producer has caught up, or files were run again, ${this.#cure}.`,
+      'the export is older than those changes',
+    );
   }
 
   /** By the time of the files. */
   #tooOld(loaded: readonly Group[], lastReload: Rank): string | undefined {
     const sent = [...this.#sent.values()];
     const stored = Math.max(...loaded.map(({ latest }) => latest));
-    const changed = Math.max(...sent.flatMap(({ rank, latest }) => (rank < lastReload ? latest : [])));
+    const changed = this.#changedBefore(lastReload);
     const isSentAgain = ({ rank, earliest }: Group): boolean =>
       rank > lastReload && (classOfRank(rank) === POSITION_CLASS.snapshot || earliest <= changed);
     if (!isClearlyAfter(changed, stored) || sent.some(isSentAgain)) return undefined;
@@ -84,7 +106,11 @@ export class Backfills {
     const later = outranked.flatMap(({ latest }) => (latest > newest ? latest : []));
     const abouts = [...(files.length > FEW_FILES ? [files] : files), ...later].map((each) => ['backfill', name, each]);
     const ask = (fault: string): Doubt =>
-      questionOfEach(abouts, `${subject} ${fault}. To cure that, ${this.#cure}.`, 'its export is the newer');
+      questionOfEach(
+        abouts,
+        `${subject} ${fault}. If the table's key is right, ${this.#cure}.`,
+        'its export is the newer',
+      );
     if (outdated > 0) return ask(`has put back an earlier version of ${rows(outdated)}`);
     if (differing > 0) return ask(`overrules what the source last sent for ${rows(differing)}`);
     // Between two eras there may be a reload that the sample lacks.

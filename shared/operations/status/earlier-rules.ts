@@ -4,7 +4,7 @@ import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import type { Flags, TableFlags } from '../../flags/schema.ts';
 import { resolveTable, routedTable } from '../../flags/tables.ts';
 import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
-import { fingerprintsOf, type RulesNote, readNotes } from '../../log/notes.ts';
+import { fingerprintsOf, isOfRedact, type RulesNote, readNotes } from '../../log/notes.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
 import { reloadCure } from '../../state/doubts.ts';
@@ -60,12 +60,12 @@ export async function earlierRules(reading: Reading, { flags, noted, covers }: R
   const changed = (facts.rules() ? rules : []).flatMap((note) => {
     const today = routedTable(flags, name, note.sourceName).flags;
     // `redact` has removed these from all rows that were written before it.
-    const redactions = rules.filter(({ fingerprints, at }) => !fingerprints && at > note.at);
+    const redactions = rules.filter((each) => isOfRedact(each) && each.at > note.at);
     const isGone = (column: string): boolean =>
       [today, ...redactions.map((each) => withColumnRules(today, each))].some((each) => isExcluded(each, column));
     return [...ofExpressions(reading, note, today, { isCovered, isGone }), ...ofColumnRules(reading, note, today)];
   });
-  const left = noted.every(({ fingerprints }) => !fingerprints) && !covers('routeTo', true) ? leftBehind(reading) : [];
+  const left = noted.every(isOfRedact) && !covers('routeTo', true) ? leftBehind(reading) : [];
   return [...groupBy([...keptOut, ...changed, ...left], ({ text }) => text)].map(([text, alike]) =>
     question(['rules', name, ...alike.map(({ sides }) => sides)], text, alike[0]?.unless ?? ''),
   );

@@ -49,27 +49,33 @@ export class NullCells {
   async warnings({ read: log, facts: { lastReload, scopes } }: Reading): Promise<Doubt[]> {
     const { name, flags } = log.table;
     if (namedScopes(scopes).length === 0) return [];
-    const isEmptyMeant = this.#lastNull > lastReload || flags.csvNull !== undefined;
+    const hasNulls = this.#lastNull > lastReload;
+    const isEmptyMeant = hasNulls || flags.csvNull !== undefined;
     const warnings: Doubt[] = [];
     for (const [mark, ranks] of this.#marked) {
       const loaded = [...ranks].flatMap(([column, rank]) => (rank > lastReload ? column : []));
       const columns =
-        loaded.length === 0 || (mark === EMPTY && isEmptyMeant) ? [] : await this.#sentAsNull(log, loaded, mark);
+        loaded.length === 0 || (mark === EMPTY && isEmptyMeant)
+          ? []
+          : await this.#sentAsNull(log, loaded, mark, hasNulls);
       if (columns.length === 0) continue;
       const setting = shellWord(`csvNull=${mark === EMPTY ? mark : textOf(mark)}`);
       warnings.push(
         question(
           ['null', name, mark, ...columns.map((column) => [column, ranks.get(column)])],
           `In ${name}, a backfill has ${mark === EMPTY ? 'empty text' : textOf(mark)} in ${listed(columns)}, where the source sends null. Run ${commandLine('resync', name, '--reload')}, and load an export with --set ${setting}.`,
-          'the source has that text there too',
+          'the source has that text in those rows',
         ),
       );
     }
     return warnings;
   }
 
-  /** The columns in which the source has sent null and never the mark, and whose type does not read the mark as null. */
-  async #sentAsNull(log: TableLog, columns: readonly string[], mark: Json): Promise<string[]> {
+  /**
+   * The columns in which the source has sent null, and whose type does not read the mark as null. If the backfill `hasNulls`
+   * of its own, only those in which the source has never sent the mark.
+   */
+  async #sentAsNull(log: TableLog, columns: readonly string[], mark: Json, hasNulls: boolean): Promise<string[]> {
     const comparer = await Comparer.of(log);
     const [withNull, withMark] = [new Set<string>(), new Set<string>()];
     await eachRow(log, (row) => {
@@ -79,7 +85,7 @@ export class NullCells {
       for (const name of columns) {
         const value = row.get(name);
         if (value === 'null') withNull.add(name);
-        if (value && this.#unhashed(value) === mark) withMark.add(name);
+        if (hasNulls && value && this.#unhashed(value) === mark) withMark.add(name);
       }
     });
     return [...withNull].filter((name) => !withMark.has(name) && comparer.spellingsOf(name).ofStored(mark) !== 'null');

@@ -8,7 +8,7 @@ import { memberOf, metaOf, rowKeysFinder } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
-import { eachRow } from '../../state/table-log.ts';
+import { eachRow, type TableLog } from '../../state/table-log.ts';
 import { Comparer } from '../verify/values.ts';
 import { liveRowsBeside, type Reading } from './reading.ts';
 
@@ -32,17 +32,12 @@ export async function overruled(reading: Reading, rules: StateRules): Promise<Ov
     if (isSent(row) && !isTruncate(row)) comparer.add(row);
     return isSent(row) || isTruncate(row);
   }
-  const computed = Object.keys(log.table.flags.computedColumns);
-  function differs(sent: JsonObject, loaded: JsonObject): boolean {
-    const shared = loaded.names.filter((name) => memberOf(sent, name) && !includesColumn(computed, name));
-    return comparer.differing(sent, loaded, shared, { mayBeCsv: true }).length > 0;
-  }
 
   const suspects = new Map<string, Json>();
   let differing = 0;
   for await (const [{ id, state }, sent] of liveRowsBeside(reading, rules, takes)) {
     if (!sent || !isLoaded(state.last)) continue;
-    if (sent.state.last.effect !== 'delete' && !differs(sent.state.columns(), state.columns())) continue;
+    if (sent.state.last.effect !== 'delete' && !differs(log, comparer, sent.state.columns(), state.columns())) continue;
     if (suspects.size < SUSPECTS) suspects.set(detach(id), detach(state.columns().text));
     if (!sent.isEmptied) differing++;
   }
@@ -55,9 +50,16 @@ export async function overruled(reading: Reading, rules: StateRules): Promise<Ov
     const [id, meta] = [keysOf(row)?.id ?? '', metaOf(row)];
     const loaded = suspects.get(id);
     const isWholeRow = meta.string('op') !== 'd' && !meta.has('partial');
-    if (!loaded || !isSent(row) || !isWholeRow || differs(row, rowOf(loaded))) return;
+    if (!loaded || !isSent(row) || !isWholeRow || differs(log, comparer, row, rowOf(loaded))) return;
     suspects.delete(id);
     outdated++;
   });
   return { differing, outdated, isWhole };
+}
+
+/** In the source's own columns that both have. */
+export function differs({ table }: TableLog, comparer: Comparer, sent: JsonObject, loaded: JsonObject): boolean {
+  const computed = Object.keys(table.flags.computedColumns);
+  const shared = loaded.names.filter((name) => memberOf(sent, name) && !includesColumn(computed, name));
+  return comparer.differing(sent, loaded, shared, { mayBeCsv: true }).length > 0;
 }

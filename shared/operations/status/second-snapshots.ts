@@ -2,6 +2,7 @@
 
 import type { JsonObject } from '../../json/object.ts';
 import { commandLine, counted } from '../../model/wording.ts';
+import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
 import { isClearlyAfter } from '../../state/losses.ts';
 import { type Doubt, question } from '../../state/questions.ts';
@@ -16,6 +17,8 @@ export class SecondSnapshots {
   /** The first row of the latest snapshot. */
   #start: Stamp | undefined;
   #earliestChange = Infinity;
+  /** When the first backfill was stored. */
+  #earliestLoad = Infinity;
   /** Two, if there are more. */
   readonly #connectors = new Set<string | undefined>();
 
@@ -26,6 +29,7 @@ export class SecondSnapshots {
   add(row: JsonObject, inSequence: boolean): void {
     const stamp = stampOf(row, this.#log.resyncs);
     const [time, start] = [stamp.changedAt, this.#start];
+    if (inSequence && isLoaded(stamp)) this.#earliestLoad = Math.min(this.#earliestLoad, stamp.publishedAt);
     if (time === undefined) return;
     if (this.#connectors.size < 2) this.#connectors.add(metaOf(row).object('source')?.get('name'));
     if (!inSequence) return;
@@ -41,19 +45,25 @@ export class SecondSnapshots {
     if (!start || !rules || start.rank < facts.lastReload) return [];
     // Merged tables and shards each have snapshots of their own, and a reload would empty them all.
     if (namedScopes(facts.scopes).length > 1 || this.#connectors.size > 1) return [];
-    if (!isClearlyAfter(start.changedAt, this.#earliestChange)) return [];
+    if (!isClearlyAfter(start.changedAt, this.#earliestChange) && this.#earliestLoad >= start.publishedAt) return [];
     // A change that is made while a snapshot runs may be the older by the clock, but it is sent afterwards.
-    const isEarlier = (stamp: Stamp): boolean =>
+    const isEarlierChange = (stamp: Stamp): boolean =>
       (stamp.changedAt ?? Infinity) < (start.changedAt ?? 0) &&
       arrivedBefore(stamp, start) &&
       (eraOf(stamp.rank) !== eraOf(start.rank) || sharedPlaceOf(stamp.rank) !== sharedPlaceOf(start.rank));
 
+    const startedAt = start.publishedAt;
+    // By the source's clock, and then by when they were stored.
     let [left, lastBefore, firstAfter] = [0, 0, Infinity];
+    let [lastLoaded, firstStored] = [0, Infinity];
     function isLater(row: JsonObject): boolean {
       const stamp = stampOf(row, log.resyncs);
-      if (isEarlier(stamp)) lastBefore = Math.max(lastBefore, stamp.changedAt ?? 0);
-      else firstAfter = Math.min(firstAfter, stamp.changedAt ?? Infinity);
-      return !isEarlier(stamp);
+      const { changedAt, publishedAt } = stamp;
+      const isEarlier = isLoaded(stamp) ? publishedAt < startedAt : isEarlierChange(stamp);
+      if (changedAt === undefined) lastLoaded = Math.max(lastLoaded, isEarlier ? publishedAt : 0);
+      else if (isEarlier) lastBefore = Math.max(lastBefore, changedAt);
+      else [firstAfter, firstStored] = [Math.min(firstAfter, changedAt), Math.min(firstStored, publishedAt)];
+      return !isEarlier;
     }
     for await (const [, later] of liveRowsBeside(reading, rules, isLater)) if (!later) left++;
     if (left === 0) return [];
@@ -65,9 +75,9 @@ export class SecondSnapshots {
     ];
     // The rest of the log may have other sources, which a reload would empty.
     if (status.sampled) return ask(`${subject} may lack rows of the state. "lakemark status --exact" compares them.`);
-    const since = new Date(lastBefore + 1).toISOString();
+    const since = new Date(lastBefore > 0 ? lastBefore + 1 : firstAfter).toISOString();
     const cure =
-      lastBefore < firstAfter
+      lastBefore < firstAfter && lastLoaded < firstStored
         ? commandLine('resync', name, '--since', since, '--source-clock', '--reload')
         : `${commandLine('resync', name, '--reload')} and have the table sent again`;
     return ask(

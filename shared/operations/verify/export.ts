@@ -1,6 +1,7 @@
 // Holds a table's state to an export of its source. The export has been through ingest under the table's flags, into a log
 // of its own, so what those hide, rename or filter is the same on both sides.
-import { JsonObject } from '../../json/object.ts';
+import { addedColumns, includesColumn } from '../../flags/conflicts.ts';
+import { JsonObject, type Member } from '../../json/object.ts';
 import { arrayOf, quote } from '../../json/text.ts';
 import { ID_TYPE_KEY, isMetadataColumn, NULL_CELLS } from '../../model/columns.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -65,6 +66,8 @@ export async function verifyExport(
 
   const join = new Join<'state' | 'export'>(scratch);
   const seen = new Map<string, string>();
+  const showsBoth = nullAndEmptyTest(exported, options);
+  let hasBoth = false;
   async function add(side: 'state' | 'export', { settled, fold }: FoldedLog): Promise<number> {
     const keyOf = fold && keyFinder({ ...fold.rules.key, columns: key ?? [] });
     let rows = 0;
@@ -77,6 +80,7 @@ export async function verifyExport(
         return quote(side === 'state' ? column.ofStored(value) : column.ofExported(value)[0]);
       });
       if (side === 'export') for (const name of values.names) seen.set(folded(name), name);
+      if (side === 'export') hasBoth ||= showsBoth(values);
       await join.add(arrayOf(id), side, `{"key":${own.text},"row":${values.text}}`);
       rows++;
     }
@@ -93,6 +97,7 @@ export async function verifyExport(
   const keys = await add('export', source);
   const repeated = table.flags.orderBy ? 0 : Math.max(0, (await countCreated(exported)) - keys);
 
+  const format = hasBoth ? { mayBeCsv: false } : options;
   const erasures = await erasedOf(log.store, table);
   let erased = 0;
   let nullCell: string | undefined;
@@ -100,7 +105,7 @@ export async function verifyExport(
     const [ours, theirs] = [linesOf('state').map(rowOf), linesOf('export').map(rowOf)];
     for (const [at, other] of theirs.entries()) {
       const [own, stored] = [other.object('key') ?? JsonObject.EMPTY, ours[at]?.object('row')];
-      const columns = stored ? comparer.differing(stored, other.object('row'), [...seen.values()], options) : [];
+      const columns = stored ? comparer.differing(stored, other.object('row'), [...seen.values()], format) : [];
       if (columns.length > 0) await onDifference({ kind: 'differing', key: own.text, columns });
       const forNulls = columns.filter((name) => memberOf(stored, name) === 'null');
       nullCell ??= NULL_CELLS.find((cell) =>
@@ -114,6 +119,14 @@ export async function verifyExport(
   const uncompared =
     seen.size > 0 ? comparer.columns.filter((name) => !isMetadataColumn(name) && !seen.has(folded(name))) : [];
   return { rows, erased, repeated, loadedLater, nullCell, uncompared };
+}
+
+/** Returns whether a row shows that its CSV has one cell for null and another for empty text. */
+function nullAndEmptyTest({ table: { flags } }: TableLog, { emptyIn }: ExportFormat): (row: JsonObject) => boolean {
+  const [{ csvNull }, added] = [flags, addedColumns(flags)];
+  const shows = ([name, value]: Member): boolean =>
+    (csvNull === '' ? value === '""' || value === emptyIn?.(name) : value === 'null') && !includesColumn(added, name);
+  return (row) => csvNull !== undefined && row.members().some(shows);
 }
 
 /** Zero for a log of changes, in which keys repeat by right. A row that a filter keeps out is no change. */

@@ -41,6 +41,18 @@ test.for([
   expect(await read('id,a,b,c\n1,NULL,,null', parseFlags(applySettings({}, [setting])))).toEqual([row]);
 });
 
+test.for([
+  ["PostgreSQL's COPY", 'id,a,b,c\n1,"x ""y"", z","",', '', ['x "y", z', '', null]],
+  ['COPY with FORCE_QUOTE and no null', 'id,a,b,c\n"1","x","","y"', '', ['x', '', 'y']],
+  ['Athena', '"id","a","b","c"\n"1","x","",', '', ['x', '', null]],
+  ['R', '"id","a","b","c"\n1,"NA",NA,""', 'NA', ['NA', null, '']],
+  ['a file with spaces', 'id, a, b, c\n1, NULL, "NULL", "a\nb"', 'NULL', [null, 'NULL', 'a\nb']],
+  ['a writer that quotes all cells', '"id","a","b","c"\n"1","x","","y"', '', ['x', null, 'y']],
+  ['a writer that quotes all but numbers', '"id","a","b","c"\n1,2.5,"","y"', '', ['2.5', null, 'y']],
+])('null and text are told apart as %s means them', async ([, data, csvNull, [a, b, c]]) => {
+  expect(await read(data, { csvNull })).toEqual([JSON.stringify({ id: '1', a, b, c })]);
+});
+
 test('every line that gives no row is counted, but for the header', async () => {
   const lakemark = landing();
   await lakemark.deliver([

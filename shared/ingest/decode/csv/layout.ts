@@ -24,7 +24,8 @@ export interface CsvEvent extends Pick<CsvLine, 'leading'> {
   readonly text: Json;
 }
 
-export type CsvLayout = (cells: readonly string[]) => CsvEvent | Refusal;
+/** A cell that is `quoted` is text, though it be `csvNull`. */
+export type CsvLayout = (cells: readonly string[], quoted?: readonly boolean[]) => CsvEvent | Refusal;
 
 const OPERATIONS = new Set(['I', 'U', 'D']);
 /** The operation, the table and the schema. */
@@ -47,7 +48,7 @@ export function layoutOfHeader({ names, below }: Header, { plain, csvNull }: Csv
   const layout = record(columns, 0, csvNull);
   // Among names, "Total" may be one. Among numbers or dates it is a spreadsheet's sum.
   const mayHaveSums = most(below, ({ cells }) => isValue(cells[0] ?? ''));
-  return mayHaveSums ? (cells) => (TOTAL.test(cells[0] ?? '') ? TOTALS_ROW : layout(cells)) : layout;
+  return mayHaveSums ? (cells, quoted) => (TOTAL.test(cells[0] ?? '') ? TOTALS_ROW : layout(cells, quoted)) : layout;
 }
 
 export function layoutOfColumns(sample: Sample, fileName: string, options: CsvOptions): CsvLayout {
@@ -86,7 +87,8 @@ export function layoutOfTransactions({ rows }: Sample, options: CsvOptions, file
 
 function changes(columns: readonly string[], op: number, csvNull: string | undefined): CsvLayout {
   const data = record(columns, 1, csvNull);
-  return (cells) => ledBy({ operation: cells[op] ?? '' }, data(cells.toSpliced(op, 1)));
+  return (cells, quoted) =>
+    ledBy({ operation: cells[op] ?? '' }, data(cells.toSpliced(op, 1), quoted?.toSpliced(op, 1)));
 }
 
 function ledBy(leading: LeadingCells, row: CsvEvent | Refusal): CsvEvent | Refusal {
@@ -96,12 +98,17 @@ function ledBy(leading: LeadingCells, row: CsvEvent | Refusal): CsvEvent | Refus
 
 /** Pairs cells with names. `taken` counts the cells that were removed from the row before. */
 function record(columns: readonly string[], taken: number, csvNull: string | undefined): CsvLayout {
-  const jsonOf = (cell: string): Json => (cell === csvNull ? 'null' : quote(cell));
   const shape = Shape.of(columns.filter((name) => name !== ''));
   const width = columns.findLastIndex((name) => name !== '') + 1;
-  return (cells) => {
+  return (cells, quoted) => {
     if (cells.length >= width && cells.every((cell, at) => columns[at] || cell.trim() === '')) {
-      return { text: new JsonObject(shape, cells.filter((_, at) => columns[at]).map(jsonOf)).text };
+      const values = cells.map((cell, at) => (cell === csvNull && !quoted?.[at] ? 'null' : quote(cell)));
+      return {
+        text: new JsonObject(
+          shape,
+          values.filter((_, at) => columns[at]),
+        ).text,
+      };
     }
     const fault =
       cells.length === columns.length

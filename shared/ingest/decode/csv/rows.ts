@@ -16,11 +16,24 @@ export interface CsvRow {
   readonly line: number;
   readonly lastLine: number;
   readonly cells: readonly string[] | Refusal;
+  /** As it was written. Empty if it was refused. */
+  readonly text: string;
   readonly encodingAssumed: boolean;
 }
 
 export function isEmpty({ cells }: CsvRow): boolean {
   return !('kind' in cells) && cells.every((cell) => cell.trim() === '');
+}
+
+/** For each cell of a sound row, whether it is in quotes. */
+export function quotedCells(text: string, cells: readonly string[], { padded }: CsvDialect): boolean[] {
+  let at = 0;
+  return cells.map((cell) => {
+    const isQuoted = text[at] === '"';
+    at += (isQuoted ? cell.replaceAll('"', '""').length + 2 : cell.length) + 1;
+    if (padded && text[at] === ' ') at++;
+    return isQuoted;
+  });
 }
 
 const SEARCH_BYTES = 4096;
@@ -72,8 +85,8 @@ export class RowReader {
     }
     const parsed = this.#parse(found.map(({ text }) => text).filter((text) => typeof text === 'string')).values();
     return found.map(({ line, lastLine, encodingAssumed, text }) => {
-      const cells = typeof text === 'string' ? (parsed.next().value as string[]) : text;
-      return { line, lastLine, encodingAssumed, cells };
+      if (typeof text !== 'string') return { line, lastLine, encodingAssumed, cells: text, text: '' };
+      return { line, lastLine, encodingAssumed, cells: parsed.next().value as string[], text };
     });
   }
 
