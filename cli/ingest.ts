@@ -144,7 +144,7 @@ export function saySummary(report: Report, lake: string): void {
   for (const [table, rows] of report.tables) say(`  ${table}: ${counted(rows, 'row')}`);
   if (report.alreadyPresent > 0 && report.written === 0) {
     say(
-      'Stored rows stay as they are. To write them again under other flags, first run "lakemark resync TABLE --reload". "lakemark redact" hides columns.',
+      'Stored rows stay as they are. To write a whole table again under other flags, first empty it with "lakemark resync TABLE --reload". "lakemark redact" hides columns.',
     );
   }
   saySkipped(report);
