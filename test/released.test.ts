@@ -63,7 +63,7 @@ test('the codes of skips and warnings', () => {
     [
       "acknowledgement control_message empty_object empty_row erased filtered heartbeat lifecycle_expiry logical_message manifest object_removed object_replaced other_notification own_output repeated_header schema_change sink_keys_or_headers table_skipped test_event title_row tombstone transaction_marker",
       "ddl_not_applied delete_not_applied delete_without_key export_misnamed hash_secret_changed key_changed key_missing key_not_in_row order_mixed order_shows_excluded order_unknown partial_key_change position_went_back rename_clash route_unknown rule_not_applied transform_copied_row transform_lacked_columns transform_left_column unreadable_position update_not_applied",
-      "encoding_assumed folders_merged null_as_text unknown_producer",
+      "encoding_assumed folders_merged null_as_text null_in_quotes unknown_producer",
     ]
   `);
 });
@@ -108,7 +108,7 @@ test('the flags and their defaults', () => {
   expect(
     FLAG_NAMES.map((name) => `${name}=${JSON.stringify(DEFAULT_FLAGS[name]) ?? ''}`).join(' '),
   ).toMatchInlineSnapshot(
-    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] currentTables=false keepDeletedRows=false notBefore= notAfter= sourceTypes=false columnTypes={} sourceTag= sourceDatabase= primaryKey= allowRepeatedKeys=false epoch=0 skip=false renameColumns={} deleteWhen= orderBy= where= routeTo= computedColumns={} renamedFrom=[] includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= csvHeader= csvNull= encoding= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tableFolders= tables={}"`,
+    `"softDelete=true historyMode=false includeFullSourceTableName=false includeSourceMetadata=false staticColumns={} persistExtraMetadata=false persistKey=false variantTypeEnabled=false tableEvolveSchemaEnabled=true allowIcebergV3=false tableFormats=[] currentTables=false keepDeletedRows=false notBefore= notAfter= sourceTypes=false columnTypes={} sourceTag= sourceDatabase= primaryKey= allowRepeatedKeys=false epoch=0 skip=false renameColumns={} deleteWhen= orderBy= where= routeTo= computedColumns={} renamedFrom=[] includeColumns= excludeColumns=[] hashColumns=[] compression="gzip" asSnapshot=false objectsAsRows=false csvColumns= csvHeader= csvNull= csvQuotedNull= encoding= tombstonesAsDeletes=false partialUpdates=false nullMeansUnchanged= $schema= inputFormat="auto" defaultTable= tableFolders= tables={}"`,
   );
 });
 

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { jobOf } from '../../shared/compaction/job.ts';
 import { type Preview, preview } from '../../shared/compaction/preview.ts';
+import { newNameOf } from '../../shared/flags/renames.ts';
 import type { JsonObject } from '../../shared/json/object.ts';
 import type { Shape } from '../../shared/json/shape.ts';
 import { COLUMN, isMetadataColumn, OPTIONAL_COLUMNS } from '../../shared/model/columns.ts';
@@ -39,11 +40,14 @@ export async function tableView(log: TableLog, kind: TableKind, scratch: FolderS
   const { flags } = log.table;
   const hasAllRows = kind === 'current' ? flags.currentTables : !flags.notBefore && !flags.notAfter;
   if (!hasAllRows || !flags.sourceTypes || !flags.tableEvolveSchemaEnabled) return undefined;
+  // A column with an old name may wait for a rebuild.
+  const isUnfit = (name: string): boolean =>
+    PLACE.includes(name.toLowerCase()) || newNameOf(flags.renameColumns, name) !== name;
   for (const format of flags.tableFormats) {
     const store = new OverlayStore(log.store, scratch);
     const job = jobOf({ store, now: Date.now, randomUuid: randomUUID }, log.table, format, kind);
     const found = await preview(job);
-    if (!found || found.schema.fields.some(({ name }) => PLACE.includes(name.toLowerCase()))) continue;
+    if (!found || found.schema.fields.some(({ name }) => isUnfit(name))) continue;
 
     const keys = found.files.map(({ name }) => job.prefix + name);
     const folder = await onDisk(

@@ -12,6 +12,7 @@ const OF_INPUT: readonly string[] = [
   'sourceTag',
   'sourceDatabase',
   'csvNull',
+  'csvQuotedNull',
   'csvColumns',
   'csvHeader',
   'encoding',

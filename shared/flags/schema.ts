@@ -150,7 +150,10 @@ const tableFlags = z.strictObject({
   csvNull: z
     .string({ error: 'must be text' })
     .optional()
-    .describe("The cell that means null, such as DMS's `NULL`. It may be empty."),
+    .describe("The cell that means null, such as DMS's `NULL`. It may be empty. In quotes it is text."),
+  csvQuotedNull: onOff
+    .optional()
+    .describe('Whether `csvNull` is null in quotes too, for writers that quote every cell.'),
   encoding: encoding
     .optional()
     .describe('The encoding of text files that have no byte-order mark, such as `windows-1250`.'),

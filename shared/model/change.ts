@@ -68,7 +68,13 @@ export interface Change {
   readonly doubts?: readonly InputDoubt[] | undefined;
 }
 
-export const INPUT_DOUBTS = ['null_as_text', 'folders_merged', 'encoding_assumed', 'unknown_producer'] as const;
+export const INPUT_DOUBTS = [
+  'null_as_text',
+  'null_in_quotes',
+  'folders_merged',
+  'encoding_assumed',
+  'unknown_producer',
+] as const;
 
 /** A way in which the input may have been misread, though no row shows it. */
 export interface InputDoubt {

@@ -124,6 +124,8 @@ export interface CsvLine {
   readonly hasHeader?: boolean;
   /** It is not UTF-8, nothing said what it is, and it was read as Windows-1252. */
   readonly encodingAssumed?: boolean | undefined;
+  /** `csvNull` in quotes was taken for text, and may have been null. */
+  readonly mayHaveQuotedNull?: boolean | undefined;
 }
 
 /** What AWS DMS writes before a row's columns. Only a file that mixes tables names them. */

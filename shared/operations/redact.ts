@@ -1,6 +1,5 @@
 // Applies today's column rules to rows that are stored, with the code that ingest runs.
 import { includesColumn, isExcluded, keyExcluded } from '../flags/conflicts.ts';
-import { newNameOf } from '../flags/renames.ts';
 import type { Flags, TableFlags } from '../flags/schema.ts';
 import { resolveTable, routedTable } from '../flags/tables.ts';
 import { ColumnRules } from '../ingest/changes/column-rules.ts';
@@ -119,8 +118,8 @@ class Redactor {
     for (const [source, own] of groupBy(rows, sourceOf)) {
       const flags = flagsOfSource(this.#flags, this.#table, source);
       const plain = plainColumns(own, flags);
-      const rules = ColumnRules.of(flags, this.#secret, (path, value) => {
-        const isHashed = HASH.test(value) && !plain.has(path);
+      const rules = ColumnRules.of(flags, this.#secret, (path, value, name) => {
+        const isHashed = HASH.test(value) && !plain.has(name);
         this.#wasPlain.set(path, this.#wasPlain.get(path) || !isHashed);
         return isHashed;
       });
@@ -180,8 +179,8 @@ export function sourceOf(row: JsonObject): string | undefined {
   return sourceTableName(metaOf(row).object('source') ?? JsonObject.EMPTY);
 }
 
-/** By their paths, the hashed columns in which some row has a value that is no hash. */
-function plainColumns(rows: readonly JsonObject[], { hashColumns, renameColumns }: TableFlags): Set<string> {
+/** The columns in which some row has a value that is no hash, by their stored names: one that was renamed may be hashed under just one. */
+function plainColumns(rows: readonly JsonObject[], { hashColumns }: TableFlags): Set<string> {
   const plain = new Set<string>();
   for (const row of hashColumns.length > 0 ? rows : []) {
     for (const image of [row, metaOf(row).object('before') ?? JsonObject.EMPTY]) {
@@ -189,5 +188,5 @@ function plainColumns(rows: readonly JsonObject[], { hashColumns, renameColumns 
         if (value !== 'null' && !HASH.test(value)) plain.add(image.names[at] as string);
     }
   }
-  return new Set([...plain].map((name) => newNameOf(renameColumns, name).toLowerCase()));
+  return plain;
 }

@@ -19,10 +19,10 @@ import { mapConcurrently } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
 import { FORMAT_VERSION } from '../model/paths.ts';
-import { epochOf } from '../model/position.ts';
+import { epochOf, POSITION_CLASS } from '../model/position.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
 import { metaOf } from '../state/keys.ts';
-import { isSince, lacksProducer, stampOf } from '../state/stamp.ts';
+import { classOfRank, isSince, lacksProducer, stampOf } from '../state/stamp.ts';
 import { isTruncate } from '../state/steps.ts';
 import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -96,20 +96,21 @@ export async function resyncSince(log: TableLog, asked: Resync, reload: boolean)
 
 /**
  * The source's clock says nothing of a backfill or a reload. On the later side, either would beat changes that it lost to.
- * But the earlier side of a `reload` is removed, so there it holds only those that came before the later side began.
+ * But the earlier side of a `reload` is removed, so that takes only those which a snapshot has replaced.
  */
 async function placingBackfills(log: TableLog, resync: Resync, reload: boolean): Promise<Resync> {
   const loaded = new Set<number>();
-  let firstChange = Infinity;
+  let snapshot: number | undefined;
   await eachRow(log, (row) => {
-    if (!isSince(row, resync)) return;
-    const { publishedAt } = stampOf(row, log.resyncs);
-    if (!lacksProducer(row)) firstChange = Math.min(firstChange, publishedAt);
     // The truncate of this very reload, if it is run again, must not move it.
-    else if (!reload || !isTruncate(row)) loaded.add(publishedAt);
+    if (!isSince(row, resync) || (reload && isTruncate(row))) return;
+    const { publishedAt, rank } = stampOf(row, log.resyncs);
+    if (lacksProducer(row)) loaded.add(publishedAt);
+    else if (classOfRank(rank) === POSITION_CLASS.snapshot) snapshot = Math.min(snapshot ?? Infinity, publishedAt);
   });
-  const last = [...loaded].reduce((most, time) => (reload && time >= firstChange ? most : Math.max(most, time)), -1);
-  return last < 0 ? resync : { ...resync, backfillsSince: formatPublishedAt(last + 1) };
+  const earlier = [...loaded].filter((time) => !reload || time < (snapshot ?? -Infinity));
+  if (earlier.length === 0) return resync;
+  return { ...resync, backfillsSince: formatPublishedAt(earlier.reduce((a, b) => Math.max(a, b)) + 1) };
 }
 
 /**

@@ -13,12 +13,10 @@ export function ofTable(advice: string, table: string): string {
   return advice.replace(REBUILD, () => commandLine('compact', '--rebuild', '--table', table));
 }
 
-/** The columns that will not take the type or the name that they should have by themselves. */
+/** The columns that will not take the type that they should have by themselves. */
 export function staleColumns({ fields }: Schema, typing: Typing): string[] {
   return fields.flatMap(({ name, type }) => {
-    const renamed = newNameOf(typing.flags.renameColumns, name);
-    if (renamed !== name)
-      return `rows still have the column "${name}", which is now "${renamed}". Run ${REBUILD}. If it is still there then, some rows have both names, and "lakemark status --exact" has the cure`;
+    if (newNameOf(typing.flags.renameColumns, name) !== name) return [];
     if (type === 'struct' || type === 'strings' || typing.follows(name, dataTypeOf(type))) return [];
     const who = typing.chosen(name)
       ? 'columnTypes says'

@@ -4,12 +4,15 @@ import type { Flags, TableFlags } from '../flags/schema.ts';
 import type { InputNote } from '../log/notes.ts';
 import type { InputDoubt } from '../model/change.ts';
 import { groupBy } from '../model/collections.ts';
+import { flagCommand } from '../model/wording.ts';
 
 /** Whether the flags ask for just what was done. */
 export function isIntended({ code }: InputDoubt, own: TableFlags, all: Flags): boolean {
   switch (code) {
     case 'null_as_text':
       return all.inputFormat === 'plain' || (own.csvNull ?? 'NULL') !== 'NULL';
+    case 'null_in_quotes':
+      return own.csvQuotedNull === false;
     case 'encoding_assumed':
       return own.encoding === 'windows-1252';
     case 'unknown_producer':
@@ -35,6 +38,8 @@ export function inputDoubts(name: string, notes: readonly InputNote[], reload: s
 const SENTENCES: Record<InputDoubt['code'], (name: string, details: string, reload: string) => string> = {
   null_as_text: (name, _, reload) =>
     `In ${name}, DMS's NULL was stored as text. If it is text, set csvNull to DMS's CsvNullValue. If not, set it to NULL. ${reload}`,
+  null_in_quotes: (name, _, reload) =>
+    `In ${name}, csvNull in quotes was stored as text. If it is text, as PostgreSQL means it, run ${flagCommand(name, 'csvQuotedNull=false')}. If not, set that to true. ${reload}`,
   encoding_assumed: (name, _, reload) =>
     `In ${name}, CSV that is not UTF-8 was read as Windows-1252. If that is right, set encoding to windows-1252. If not, set it to the files' own. ${reload}`,
   unknown_producer: (name, producers, reload) =>

@@ -14,6 +14,9 @@ import type { Stamp } from './stamp.ts';
 /** A table with more has columns that come and go from row to row. */
 export const MAX_LAYOUTS = 64;
 
+/** As between two layouts when a migration is made, rolled back and made again. With more, columns come and go from row to row. */
+const MOST_TURNS = 3;
+
 const idOf = perShape((names) => names.join('\0'));
 
 /** A list of columns, and from when to when rows had it, by the source's clock. */
@@ -23,6 +26,9 @@ export interface Layout {
   readonly whole?: readonly string[] | undefined;
   first: number;
   last: number;
+  rows: number;
+  /** Those of its first, second, fourth, eighth row and so on. */
+  readonly times: number[];
   /** The highest epoch of those rows. */
   epoch: number;
 }
@@ -37,6 +43,8 @@ export function showsLayout(source: JsonObject | undefined): boolean {
 export class Layouts {
   readonly #flags: TableFlags;
   readonly #layouts = new Map<string, Layout>();
+  /** As in PostgreSQL. MySQL can put a new column anywhere. */
+  #addsAtTheEnd = false;
 
   constructor(flags: TableFlags) {
     this.#flags = flags;
@@ -68,22 +76,34 @@ export class Layouts {
     const meta = metaOf(row);
     if (changedAt === undefined || meta.get('op') === '"d"' || meta.has('partial')) return;
     if (!showsLayout(meta.object('source')) || this.#layouts.size > MAX_LAYOUTS) return;
-    const layout = this.#layouts.get(idOf(row)) ?? { names: row.names, first: changedAt, last: changedAt, epoch: 0 };
+    const layout = this.#layouts.get(idOf(row)) ?? {
+      names: row.names,
+      first: changedAt,
+      last: changedAt,
+      rows: 0,
+      times: [],
+      epoch: 0,
+    };
+    if (layout.rows === 0) this.#addsAtTheEnd = meta.object('source')?.get('connector') === '"postgresql"';
+    if (++layout.rows === 2 ** layout.times.length) layout.times.push(changedAt);
     layout.epoch = Math.max(layout.epoch, epochOf(meta));
     layout.first = Math.min(layout.first, changedAt);
     layout.last = Math.max(layout.last, changedAt);
     this.#layouts.set(idOf(row), layout);
   }
 
+  /** Whether some rows have had both columns, in this order. */
+  hasInOrder(first: string, second: string): boolean {
+    return [...this.#layouts.values()].some(({ names }) =>
+      names.slice(0, Math.max(0, names.indexOf(second))).includes(first),
+    );
+  }
+
   /** What the latest columns differ in from those that ended before them. */
   droppedAndAdded(): { dropped: string[]; added: string[] } {
     const layouts = this.all();
     const latest = layouts.pop();
-    // A migration that is rolled back gives the earlier columns again, after a while with more of them.
-    const fitsInTime = ({ first, last, names }: Layout, { first: since, names: today }: Layout): boolean =>
-      last <= since || (first > since && today.every((name) => names.includes(name)));
-    // Otherwise columns come and go from row to row.
-    if (!latest || !layouts.every((each) => fitsInTime(each, latest))) return { dropped: [], added: [] };
+    if (!latest || layouts.some((each) => alternate(each, latest))) return { dropped: [], added: [] };
     const earlier = new Set(layouts.flatMap(({ names }) => names));
     return {
       dropped: [...earlier].filter((name) => !latest.names.includes(name)),
@@ -96,17 +116,26 @@ export class Layouts {
     const layouts = sourceNames.length > 0 ? [] : this.all(noted);
     return layouts.map((later, at) => {
       const earlier = layouts[at - 1];
-      if (!earlier || ddl.some((note) => note.effect === 'columns' && note.at >= earlier.last)) return [];
+      if (!earlier || alternate(earlier, later)) return [];
+      if (ddl.some((note) => note.effect === 'columns' && note.at >= earlier.last)) return [];
       // Ingest has not always left notes, so a row without one may have had more columns only if it is the older.
       const older = earlier.first <= later.first ? earlier : later;
       const namesOf = ({ names, whole }: Layout): readonly string[] => (older.whole && whole) || names;
       const [before, after] = [namesOf(earlier), namesOf(later)];
       return before.flatMap((old, place): Rename[] => {
         const name = after[place];
-        if (name === undefined || before.includes(name) || after.includes(old)) return [];
-        // Otherwise they are two columns that come and go from row to row.
-        return layouts.some((each) => [old, name].every((one) => namesOf(each).includes(one))) ? [] : [[old, name]];
+        // One migration may rename a column and add another with its old name.
+        const hasMoved = after.includes(old) && !(this.#addsAtTheEnd && after.indexOf(old) >= before.length);
+        return name === undefined || before.includes(name) || hasMoved ? [] : [[old, name]];
       });
     });
   }
+}
+
+function alternate(a: Layout, b: Layout): boolean {
+  const rows = [a, b].flatMap((layout) =>
+    [layout.first, ...layout.times, layout.last].map((time) => ({ layout, time })),
+  );
+  rows.sort((one, other) => one.time - other.time);
+  return rows.filter(({ layout }, at) => at > 0 && layout !== rows[at - 1]?.layout).length > MOST_TURNS;
 }

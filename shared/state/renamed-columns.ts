@@ -65,12 +65,11 @@ export function leakOf(
   // A name from before the hidden one may also be from before the first row.
   const mayBeStored = (name: string, hidden: string): boolean =>
     names.lastIndexOf(name) > names.indexOf(hidden) || layouts.some((each) => includesColumn(each.names, name));
-  const [[hidden, clear] = []] = names.flatMap((hidden) =>
-    names.flatMap((name) =>
-      isUncovered(table.flags, hidden, name) && mayBeStored(name, hidden) ? [[hidden, name]] : [],
-    ),
-  );
+  const clearFor = (hidden: string): string | undefined =>
+    names.find((name) => isUncovered(table.flags, hidden, name) && mayBeStored(name, hidden));
+  const hidden = names.find((name) => clearFor(name) !== undefined);
   if (hidden === undefined) return undefined;
+  const clear = clearFor(hidden);
   const cure = isShared ? `give ${clear} the same column rule` : `run ${followCommand(table, names)}`;
   return question(
     ['uncovered', table.name, hidden, clear],

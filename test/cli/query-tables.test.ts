@@ -90,3 +90,12 @@ test.each([
   }
   expect((await loadedBy(lakemark.lake, {}, sql)).map(({ table }) => table)).toEqual(tables);
 });
+
+test('a change table that has a column under its old name is not read in place of the log', async () => {
+  const lake = lakeWith('delta', { sourceTypes: true, primaryKey: ['id'] });
+  await lake.tick([change('c', { id: 1, note: 'a' }, 1), change('c', { id: 2, remark: 'b' }, 2)]);
+  const flags = { ...lake.flags, renameColumns: { note: 'remark' } };
+  const sql = 'SELECT remark FROM changes';
+  expect(await loadedBy(lake.lake, lake.flags, sql)).toMatchObject([{ readLog: false }]);
+  expect(await loadedBy(lake.lake, flags, sql)).toMatchObject([{ readLog: true }]);
+});

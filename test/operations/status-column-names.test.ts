@@ -1,5 +1,6 @@
 // Columns that the source renames more than once, or back, or whose old name it gives to another.
 import { describe, expect, test } from 'vitest';
+import { hashOf } from '../../shared/model/hash.ts';
 import { commands, holders } from './commands.ts';
 import { ANN, change, ddl, inMysql, lakeWith, only } from './warned.ts';
 
@@ -17,7 +18,7 @@ describe.for([
       ...(isAnnounced && at > 0 ? [ddl(2 * at, `RENAME COLUMN ${names[at - 1]} TO ${name}`)] : []),
       (isAnnounced ? inMysql : change)('c', 2 * at + 1, { id: at, [name]: `secret ${at}`, shop: 7 }),
     ]);
-  const WAYS = ['a b', 'a b c', 'a b a', 'a b c a', 'a b a c', 'a b c b'];
+  const WAYS = ['a b', 'a b c', 'a b a', 'a b c a', 'a b a c', 'a b c b', 'a b a b'];
 
   test.for(WAYS)('the names %s become one, by the commands of one status', async (way) => {
     const names = way.split(' ');
@@ -44,12 +45,15 @@ describe.for([
     test.for(WAYS)(
       'a hidden column with the names %s is said to be in the clear, until it is redacted',
       async (way) => {
-        const { lakemark, warnings, set } = await lakeWith(eventsOf(way.split(' ')).flat(), { [rule]: ['a'] });
+        const names = way.split(' ');
+        const { lakemark, warnings, set, state } = await lakeWith(eventsOf(names).flat(), { [rule]: ['a'] });
         const found = await warnings();
         expect(found).toEqual(only(/took the place of the hidden a, and is stored in the clear.*again with --yes/));
         set(...settingsIn(found[0]));
         await commands(lakemark, 't').redact();
         expect([await warnings(), await holders(lakemark.lake, ['secret '])]).toEqual([[], []]);
+        const hashOnce = (id) => (rule === 'hashColumns' ? hashOf(`secret ${id}`, undefined) : undefined);
+        expect((await state()).map((row) => row[names.at(-1)])).toEqual(names.map((_, id) => hashOnce(id)));
       },
     );
   });
@@ -119,3 +123,43 @@ test('a rename in a table that has no rows uncovers nothing', async () => {
   const { warnings } = await lakeWith([ddl(2, 'RENAME COLUMN name TO nick')], { hashColumns: ['name'] });
   expect(await warnings()).toEqual([]);
 });
+
+test('a migration that writes both names for a while is cured by the flag alone', async () => {
+  const rows = [{ mail: 'a' }, { mail: 'a', email: 'a' }, { email: 'a' }];
+  const { warnings } = await lakeWith(
+    rows.map((row, at) => change('u', at + 1, { id: 1, ...row })),
+    { renameColumns: { mail: 'email' } },
+  );
+  expect(await warnings()).toEqual([]);
+});
+
+test('without DDL, the order of the columns shows that an old name is used again', async () => {
+  const rows = [{ ssn: '1' }, { ssn_old: '1' }, { ssn_old: '1', ssn: '2' }];
+  const { warnings, set } = await lakeWith(
+    rows.map((row, at) => change('u', at + 1, { id: 1, ...row })),
+    { hashColumns: ['ssn'] },
+  );
+  expect(await warnings()).toEqual(only(/ssn_old took the place of the hidden ssn.*give ssn_old the same column rule/));
+  set('renameColumns.ssn=ssn_old');
+  expect(await warnings()).toContainEqual(expect.stringMatching(/some rows have both ssn and ssn_old/));
+});
+
+test.for(['excludeColumns', 'hashColumns'])(
+  'in PostgreSQL a column of %s that gives its name to a new one is said to be in the clear',
+  async (rule) => {
+    const rows = [
+      { id: 1, ssn: '1' },
+      { id: 1, ssn_old: '1', ssn: '2' },
+    ];
+    const warningsOf = async (event) =>
+      (
+        await lakeWith(
+          rows.map((row, at) => event('u', at + 1, row)),
+          { [rule]: ['ssn'] },
+        )
+      ).warnings();
+    expect(await warningsOf(change)).toEqual(only(/ssn_old took the place of the hidden ssn/));
+    // There it may be a new column before the last.
+    expect(await warningsOf(inMysql)).toEqual([]);
+  },
+);

@@ -315,10 +315,11 @@ test.for([
 );
 
 test('old changes that come again after a reload are warned of, if they overrule its export', async () => {
-  const old = [change('c', 1, ANN), change('c', 2, BO)];
+  const old = [change('c', 1, ANN), change('c', 2, BO), change('d', 3, { id: 4 })];
   for (const [rows, expected] of [
     ['1,7,Ann\n2,7,Bo', []],
     ['1,7,Anne', only(/came again, and overrule its export in 2 rows/)],
+    ['1,7,Ann\n2,7,Bo\n4,7,Di', only(/came again, and overrule its export in 1 row/)],
   ]) {
     const { lakemark, warnings, reload } = await lakeWith(old);
     await reload();
@@ -326,4 +327,31 @@ test('old changes that come again after a reload are warned of, if they overrule
     await lakemark.send([...old, change('c', 9, CY)]);
     expect(await warnings()).toEqual(expected);
   }
+});
+
+test("a reload by the source's clock keeps an export that no snapshot has followed", async () => {
+  const { lakemark, follow, state } = await lakeWith([change('c', 1, ANN, ago(9))]);
+  await backfill(lakemark, '2,7,Bo', { publishTime: NOW + HOUR });
+  await lakemark.send([record(change('c', 2, CY), { time: NOW + 2 * HOUR })]);
+  await follow(`"lakemark resync t --since ${new Date(CHANGED - HOUR).toISOString()} --source-clock --reload"`);
+  expect((await state()).map(({ name }) => name)).toEqual(['Bo', 'Cy']);
+});
+
+test('empty text in a backfill of JSON is not asked about, if the source sends it too', async () => {
+  const sent = [change('c', 1, { ...ANN, name: null }), change('c', 2, { ...BO, name: '' })];
+  const {
+    lakemark: { lake, flags },
+    warnings,
+  } = await lakeWith(sent);
+  await ingest(JSON.stringify({ ...CY, name: '' }), { name: 't.jsonl', lake, flags, publishTime: NOW });
+  expect(await warnings()).toEqual([]);
+});
+
+test('a backfill that quotes its nulls gets the one cure that helps', async () => {
+  const { lakemark, warnings, reload } = await lakeWith([change('c', 1, { ...ANN, name: null })]);
+  await backfill(lakemark, '3,7,""', { csvNull: '' });
+  expect(await warnings()).toEqual(only(/csvQuotedNull=false.*set that to true/));
+  await reload();
+  await backfill(lakemark, '3,7,""', { csvNull: '', csvQuotedNull: true });
+  expect(await warnings()).toEqual([]);
 });

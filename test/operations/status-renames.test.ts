@@ -69,14 +69,7 @@ test.for([
 test.for([
   ['one column is dropped and another added', [ANN, { id: 2, name: 'Bo', city: 'Oslo' }]],
   ['every row has been sent again', [ANN, { id: 1, store: 7, name: 'Ann' }]],
-  [
-    'nulls are left out',
-    [
-      { id: 1, shop: 7 },
-      { id: 2, name: 'Bo' },
-      { ...ANN, id: 3 },
-    ],
-  ],
+  ['two columns take turns', [1, 2, 3, 4, 5, 6].map((id) => ({ id, [id % 2 ? 'card' : 'iban']: 'x' }))],
 ])('no rename is seen where %s', async ([, rows]) => {
   const { warnings } = await lakeWith(rows.map((row, at) => change('u', at + 1, row)));
   expect((await warnings()).filter((warning) => warning.includes('took the place'))).toEqual([]);

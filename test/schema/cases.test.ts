@@ -36,13 +36,13 @@ test.each([false, true])('the first batch does not fix a type for good, with sou
     await run('run', file);
     await run('compact');
   }
-  const fault = '_rescued has 1 value that did not fit the long column "zip". Run "lakemark compact --rebuild"';
+  const fault = '_rescued has 1 value that did not fit the long column "zip". Run "lakemark compact --rebuild';
   expect((await rows()).reduce((sum, { total }) => sum + total, 0)).toBe(25.75);
   expect(await run(...SUM)).toMatchObject({
     stdout: '{"total":25.75}\n',
-    stderr: isOn ? expect.stringContaining(fault) : '',
+    stderr: isOn ? expect.stringContaining(`${fault} --lake lake`) : '',
   });
-  expect((await run('status')).stdout).toContain(`${fault.slice(0, -1)} --table shop.public.orders --lake lake`);
+  expect((await run('status')).stdout).toContain(`${fault} --table shop.public.orders --lake lake`);
 
   await run('compact', '--rebuild');
   expect((await rows()).map(({ zip }) => zip).sort()).toEqual(['10115', 'SW1A', null]);

@@ -15,8 +15,8 @@ const WHOLE_DOCUMENT = 'flow_document';
 
 export type Treatment = 'keep' | 'hash' | 'exclude';
 
-/** For stored rows: whether a value of a hashed column or path has been hashed before. */
-type HashTest = (path: string, value: Json) => boolean;
+/** For stored rows: whether a value of a hashed column or path has been hashed before. `name` is the one that it is stored under. */
+type HashTest = (path: string, value: Json, name: string) => boolean;
 
 /** `includeColumns`, `excludeColumns` and `hashColumns`, on columns. leaks.ts has the other places that values reach. */
 export class ColumnRules {
@@ -80,7 +80,7 @@ export class ColumnRules {
   /** Undefined if it is left out. */
   value(name: string, value: Json): Json | undefined {
     const { path, treatment } = this.#column(name);
-    if (path !== WHOLE_DOCUMENT || treatment !== 'keep') return this.#treated(path, treatment, value);
+    if (path !== WHOLE_DOCUMENT || treatment !== 'keep') return this.#treated(path, treatment, value, name);
     return withinText(value, (text) => {
       const document = objectOf(text);
       return document ? this.hide(document.without(COLUMN.meta)).text : text === 'null' ? text : undefined;
@@ -106,10 +106,10 @@ export class ColumnRules {
     return hashOf(content, this.#secret);
   }
 
-  #treated(path: string, treatment: Treatment, value: Json): Json | undefined {
+  #treated(path: string, treatment: Treatment, value: Json, name = path): Json | undefined {
     if (treatment === 'exclude') return undefined;
     if (treatment === 'hash')
-      return value === 'null' || this.#isHashed?.(path, value) ? value : `"${this.hash(textOf(value))}"`;
+      return value === 'null' || this.#isHashed?.(path, value, name) ? value : `"${this.hash(textOf(value))}"`;
     return this.#stems.has(path) ? this.#within(path, value) : value;
   }
 

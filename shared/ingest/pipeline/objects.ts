@@ -120,9 +120,9 @@ export function ingestRemoval(pipeline: Pipeline, message: Message): Promise<voi
 }
 
 export function csvOptions(flags: Flags, message: Message): CsvOptions {
-  const { csvColumns, csvHeader, csvNull, encoding } = flagsOfObject(flags, message);
+  const { csvColumns, csvHeader, csvNull, csvQuotedNull, encoding } = flagsOfObject(flags, message);
   const ofTable = (table: string): TableFlags => resolveTable(flags, table).flags;
-  return { csvColumns, csvHeader, csvNull, encoding, plain: flags.inputFormat === 'plain', ofTable };
+  return { csvColumns, csvHeader, csvNull, csvQuotedNull, encoding, plain: flags.inputFormat === 'plain', ofTable };
 }
 
 export function flagsOfObject(flags: Flags, message: Message): TableFlags {

@@ -34,6 +34,8 @@ const WARNINGS: Record<WarningCode, string> = {
     'plain rows say that they were deleted, as changes from Airbyte, Fivetran or Stitch do, and stay in the state. "lakemark status" gives the deleteWhen that applies them',
   null_as_text:
     'rows of DMS\'s CSV have the cell NULL, which was stored as text. Set csvNull to NULL. "lakemark status" names the cure for these',
+  null_in_quotes:
+    'rows of CSV have csvNull in quotes, which was stored as text, and the first rows never have it without. Set csvQuotedNull to true if it is null, and else to false. "lakemark status" names the cure for these',
   encoding_assumed:
     'rows of CSV are not UTF-8, and were read as Windows-1252, which garbles any other encoding. Set encoding to the files\' own. "lakemark status" names the cure for these',
   unknown_producer:

@@ -1,6 +1,6 @@
 import type { InputFormat } from '../../flags/schema.ts';
 import { JsonObject } from '../../json/object.ts';
-import type { Change } from '../../model/change.ts';
+import type { Change, InputDoubt } from '../../model/change.ts';
 import type { Message } from '../../model/message.ts';
 import { type Document, type Refusal, refuse } from '../../model/outcome.ts';
 import { canal } from './canal.ts';
@@ -25,8 +25,12 @@ export function readDocument(document: Document, inputFormat: InputFormat): Read
   const reading = readByProducer(document, inputFormat);
   if ('kind' in reading) return reading;
   if (document.types) return reading.map((change) => declaredBySchema(change, document));
-  if (!document.csv?.encodingAssumed) return reading;
-  return reading.map((change) => ({ ...change, doubts: [...(change.doubts ?? []), { code: 'encoding_assumed' }] }));
+  const { encodingAssumed, mayHaveQuotedNull } = document.csv ?? {};
+  if (!encodingAssumed && !mayHaveQuotedNull) return reading;
+  const doubts: InputDoubt[] = [];
+  if (encodingAssumed) doubts.push({ code: 'encoding_assumed' });
+  if (mayHaveQuotedNull) doubts.push({ code: 'null_in_quotes' });
+  return reading.map((change) => ({ ...change, doubts: [...(change.doubts ?? []), ...doubts] }));
 }
 
 function readByProducer(document: Document, inputFormat: InputFormat): Reading {

@@ -105,9 +105,10 @@ function renamed(table: LakeTable, { names, present, isShared }: RenamedColumn):
     ? SEND_AGAIN
     : `If it was renamed, run ${followCommand(table, names)}. If not, have those rows sent again, as by an incremental snapshot.`;
   const text = (rows: string): string =>
-    `In ${table.name}, the column ${present} took the place of ${earlier.join(' and ')}, which is still in ${rows}. ${cure}`;
+    `In ${table.name}, the column ${present} took the place of ${earlier.join(' and ')}, which ${earlier.length > 1 ? 'are' : 'is'} still in ${rows}. ${cure}`;
   return {
-    isOlder: (columns) => earlier.some((old) => !isExcluded(table.flags, old) && columns.has(old)),
+    isOlder: (columns) =>
+      !columns.has(present) && earlier.some((old) => !isExcluded(table.flags, old) && columns.has(old)),
     doubt: (rows) => question(['renamed', table.name, names.toSorted()], text(rows), 'they may stay as they are'),
   };
 }

@@ -2,13 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { parquetMetadataAsync, parquetReadObjects } from 'hyparquet';
 import { OPEN_TABLE } from '../../compaction/job.ts';
 import { isExcluded } from '../../flags/conflicts.ts';
+import { newNameOf } from '../../flags/renames.ts';
 import { objectOf } from '../../json/object.ts';
 import { DamagedObjectError } from '../../log/read.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { groupBy } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { TABLE_FORMATS, type TableFormat, type TableKind, tablePrefix } from '../../model/paths.ts';
+import { commandLine } from '../../model/wording.ts';
 import { ofTable, rescuedOf, staleColumns } from '../../schema/advice.ts';
+import { type Doubt, question } from '../../state/questions.ts';
 import type { ObjectStore } from '../../store/store.ts';
 import { readAgreement } from '../../tables/agreement.ts';
 import { pathKey } from '../../tables/parquet/layout.ts';
@@ -30,13 +33,14 @@ export interface RescuedValues {
 
 export interface ColumnsStatus {
   readonly rescued: readonly RescuedValues[];
-  readonly warnings: readonly string[];
+  readonly warnings: readonly Doubt[];
 }
 
 /** What the Iceberg and Delta tables of one log have rescued, and which of their columns wait for a rebuild. */
 export async function columnsStatus(store: ObjectStore, table: LakeTable, exact: boolean): Promise<ColumnsStatus> {
   const rescued: RescuedValues[] = [];
   const faults: { where: string; clause: string }[] = [];
+  const changeColumns = new Set<string>();
   // Without the writers' flags, any format may be in use.
   const formats: readonly TableFormat[] =
     table.flags.tableFormats.length > 0 ? table.flags.tableFormats : TABLE_FORMATS;
@@ -56,6 +60,8 @@ export async function columnsStatus(store: ObjectStore, table: LakeTable, exact:
         .sort(([, a], [, b]) => b - a);
       const among = read.length < files.length ? 'among the newest rows ' : '';
       if (kind === 'changes') rescued.push(...counts.map(([column, values]) => ({ format, column, values })));
+      // A current table is built again by itself.
+      if (kind === 'changes') for (const { name } of version.schema.fields) changeColumns.add(name);
       for (const clause of staleColumns(version.schema, typing)) note(clause);
       for (const [name, count] of counts.slice(0, SHOWN_NAMES))
         note(among + rescuedOf(name, count, version.schema, typing));
@@ -70,7 +76,15 @@ export async function columnsStatus(store: ObjectStore, table: LakeTable, exact:
     ([clause, alike]) =>
       `In ${table.name} (${alike.map(({ where }) => where).join(', ')}), ${ofTable(clause, table.name)}.`,
   );
-  return { rescued, warnings };
+  return { rescued, warnings: [...warnings, ...[...changeColumns].flatMap((name) => oldName(table, name))] };
+}
+
+/** Only a rebuild tells whether the column is left from before the rename, or holds the values of rows with both names. */
+function oldName({ name: table, flags }: LakeTable, column: string): Doubt[] {
+  const renamed = newNameOf(flags.renameColumns, column);
+  if (renamed === column) return [];
+  const text = `The change table of ${table} still has the column "${column}", which is now "${renamed}". Run ${commandLine('compact', '--rebuild', '--table', table)}.`;
+  return [question(['old name', table, column, renamed], text, 'it stays after that, since some rows have both names')];
 }
 
 async function rescuedIn(location: TableLocation, files: readonly DataFile[]): Promise<Map<string, number>> {

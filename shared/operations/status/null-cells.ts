@@ -1,7 +1,7 @@
 // CSV has no null. Without `csvNull`, a backfill stores as text the cell that its export wrote for one.
 
 import type { JsonObject } from '../../json/object.ts';
-import { type Json, quote, textOf } from '../../json/text.ts';
+import { type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import type { WriterTerm } from '../../log/writers.ts';
 import { NULL_CELLS } from '../../model/columns.ts';
 import { HASH, HASH_START } from '../../model/hash.ts';
@@ -28,6 +28,8 @@ export class NullCells {
   readonly #marked = new Map(MARKS.map((mark) => [mark, new Map<string, Rank>()]));
   /** The highest loaded row with a null, whose file therefore had a way to write one. */
   #lastNull: Rank = '';
+  /** The highest with any value that is no text, as CSV has none without `csvNull`. */
+  #lastTyped: Rank = '';
 
   constructor(log: TableLog, terms: readonly WriterTerm[]) {
     this.#log = log;
@@ -41,23 +43,26 @@ export class NullCells {
     for (const [name, value] of userColumnsOf(row).members()) {
       if (Object.hasOwn(this.#log.table.flags.computedColumns, name)) continue;
       if (value === 'null' && stamp.rank > this.#lastNull) this.#lastNull = stamp.rank;
+      if (kindOf(value) !== 'string' && stamp.rank > this.#lastTyped) this.#lastTyped = stamp.rank;
       const columns = this.#marked.get(this.#unhashed(value));
       if (columns && stamp.rank > (columns.get(name) ?? '')) columns.set(name, stamp.rank);
     }
   }
 
-  async warnings({ read: log, facts: { lastReload, scopes } }: Reading): Promise<Doubt[]> {
-    const { name, flags } = log.table;
-    if (namedScopes(scopes).length === 0) return [];
-    const hasNulls = this.#lastNull > lastReload;
-    const isEmptyMeant = hasNulls || flags.csvNull !== undefined;
+  async warnings({ read: log, facts }: Reading): Promise<Doubt[]> {
+    const [{ name, flags }, { lastReload, scopes }] = [log.table, facts];
+    // That warning has the cure for a file that was loaded with `csvNull`.
+    const areQuoted = log.inputs.some(({ code, epoch }) => code === 'null_in_quotes' && !facts.isReloadedSince(epoch));
+    if (namedScopes(scopes).length === 0 || areQuoted) return [];
+    const mayHaveNulls = this.#lastTyped > lastReload;
+    const isEmptyMeant = this.#lastNull > lastReload || (flags.csvNull ?? flags.csvQuotedNull) !== undefined;
     const warnings: Doubt[] = [];
     for (const [mark, ranks] of this.#marked) {
       const loaded = [...ranks].flatMap(([column, rank]) => (rank > lastReload ? column : []));
       const columns =
         loaded.length === 0 || (mark === EMPTY && isEmptyMeant)
           ? []
-          : await this.#sentAsNull(log, loaded, mark, hasNulls);
+          : await this.#sentAsNull(log, loaded, mark, mayHaveNulls);
       if (columns.length === 0) continue;
       const setting = shellWord(`csvNull=${mark === EMPTY ? mark : textOf(mark)}`);
       warnings.push(
@@ -72,10 +77,10 @@ export class NullCells {
   }
 
   /**
-   * The columns in which the source has sent null, and whose type does not read the mark as null. If the backfill `hasNulls`
-   * of its own, only those in which the source has never sent the mark.
+   * The columns in which the source has sent null, and whose type does not read the mark as null. If the backfill
+   * `mayHaveNulls` of its own, only those in which the source has never sent the mark.
    */
-  async #sentAsNull(log: TableLog, columns: readonly string[], mark: Json, hasNulls: boolean): Promise<string[]> {
+  async #sentAsNull(log: TableLog, columns: readonly string[], mark: Json, mayHaveNulls: boolean): Promise<string[]> {
     const comparer = await Comparer.of(log);
     const [withNull, withMark] = [new Set<string>(), new Set<string>()];
     await eachRow(log, (row) => {
@@ -85,7 +90,7 @@ export class NullCells {
       for (const name of columns) {
         const value = row.get(name);
         if (value === 'null') withNull.add(name);
-        if (hasNulls && value && this.#unhashed(value) === mark) withMark.add(name);
+        if (mayHaveNulls && value && this.#unhashed(value) === mark) withMark.add(name);
       }
     });
     return [...withNull].filter((name) => !withMark.has(name) && comparer.spellingsOf(name).ofStored(mark) !== 'null');

@@ -23,13 +23,18 @@ function takenBack({ read: { table, columnRenames }, layouts }: Sample): Doubt[]
   });
 }
 
-/** A row keeps an old name only if it has the new one too. */
-function sideBySide({ read: { table }, status }: Sample): string[] {
+/**
+ * A row keeps an old name only if it has the new one too. That is harmless while a migration writes both, and there the
+ * new column is added after the old. One that was renamed stands before any that has got its name since.
+ */
+function sideBySide({ read: { table, columnRenames }, status, facts }: Sample): Doubt[] {
   return status.columns.flatMap((old) => {
     const name = newNameOf(table.flags.renameColumns, old);
-    if (name === old) return [];
+    const isAnnounced = columnRenames.flat().some((rename) => includesColumn(rename, old));
+    if (name === old || !(isAnnounced || facts.layouts.hasInOrder(name, old))) return [];
     const hide =
       treatmentOf(table.flags, name) === 'in the clear' ? '' : ' Name both in the column rule that hides them.';
-    return `In ${table.name}, some rows have both ${old} and ${name}, so renameColumns cannot make them one.${hide} Run ${flagCommand(table.name, `renameColumns.${old}=${old}`)}. If they are different columns, then run ${commandLine('resync', table.name, '--reload')} and have the table sent again.`;
+    const text = `In ${table.name}, some rows have both ${old} and ${name}, so the old name may have passed to another column, which renameColumns would store as ${name}.${hide} Run ${flagCommand(table.name, `renameColumns.${old}=${old}`)}, then ${commandLine('resync', table.name, '--reload')}, and have the table sent again.`;
+    return question(['both names', table.name, old, name], text, 'they are one column');
   });
 }

@@ -10,7 +10,7 @@ import { stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
 import { Comparer } from '../verify/values.ts';
-import { liveRowsBeside, type Reading } from './reading.ts';
+import { keysBeside, type Reading } from './reading.ts';
 
 /** So many rows are looked for among the source's earlier ones. */
 const SUSPECTS = 100_000;
@@ -35,8 +35,8 @@ export async function overruled(reading: Reading, rules: StateRules): Promise<Ov
 
   const suspects = new Map<string, Json>();
   let differing = 0;
-  for await (const [{ id, state }, sent] of liveRowsBeside(reading, rules, takes)) {
-    if (!sent || !isLoaded(state.last)) continue;
+  for await (const [{ id, state }, sent] of keysBeside(reading, rules, takes)) {
+    if (state.deleted || !sent || !isLoaded(state.last)) continue;
     if (sent.state.last.effect !== 'delete' && !differs(log, comparer, sent.state.columns(), state.columns())) continue;
     if (suspects.size < SUSPECTS) suspects.set(detach(id), detach(state.columns().text));
     if (!sent.isEmptied) differing++;

@@ -21,8 +21,8 @@ export async function* liveRows({ read, spilling }: Reading, rules: StateRules):
   for await (const { state } of (await foldUnder(read, rules, spilling)).settled) if (!state.deleted) yield state;
 }
 
-/** Each live row, and what only some rows of the log make of its key, if any of those has it. */
-export async function* liveRowsBeside(
+/** Each key, and what only some rows of the log make of it, if any of those has it. */
+export async function* keysBeside(
   { read, spilling }: Reading,
   rules: StateRules,
   takes: (row: JsonObject) => boolean,
@@ -32,7 +32,7 @@ export async function* liveRowsBeside(
   for await (const all of (await foldUnder(read, rules, spilling)).settled) {
     const same = !next.done && next.value.id === all.id ? next.value : undefined;
     if (same) next = await some.next();
-    if (!all.state.deleted) yield [all, same];
+    yield [all, same];
   }
 }
 

@@ -5,9 +5,9 @@ import type { StateRules } from '../../state/rules.ts';
 import { type Stamp, stampOf } from '../../state/stamp.ts';
 import { Comparer } from '../verify/values.ts';
 import { differs } from './overruled.ts';
-import { liveRowsBeside, type Reading } from './reading.ts';
+import { keysBeside, type Reading } from './reading.ts';
 
-/** How many live rows would be other ones, or none, without the changes that were made up to this time. */
+/** How many keys would have another row, or none, or one at all, without the changes that were made up to this time. */
 export async function undoneByRepeats(reading: Reading, rules: StateRules, until: number): Promise<number> {
   const { read: log } = reading;
   const comparer = await Comparer.of(log);
@@ -18,10 +18,10 @@ export async function undoneByRepeats(reading: Reading, rules: StateRules, until
     return !isOld(stamp);
   }
   let count = 0;
-  for await (const [{ state }, without] of liveRowsBeside(reading, rules, takes)) {
-    const isSame =
-      without && !without.state.deleted && !differs(log, comparer, state.columns(), without.state.columns());
-    if (isOld(state.last) && !isSame) count++;
+  for await (const [{ state }, without] of keysBeside(reading, rules, takes)) {
+    if (!isOld(state.last)) continue;
+    const [now, otherwise] = [state, without?.state].map((row) => (row && !row.deleted ? row.columns() : undefined));
+    if (now && otherwise ? differs(log, comparer, now, otherwise) : now !== otherwise) count++;
   }
   return count;
 }

@@ -10,7 +10,7 @@ import { namedScopes } from '../../state/scope.ts';
 import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { kindOfCreate } from './creates.ts';
-import { liveRowsBeside, type Reading } from './reading.ts';
+import { keysBeside, type Reading } from './reading.ts';
 
 export class SecondSnapshots {
   readonly #log: TableLog;
@@ -47,37 +47,34 @@ export class SecondSnapshots {
     if (namedScopes(facts.scopes).length > 1 || this.#connectors.size > 1) return [];
     if (!isClearlyAfter(start.changedAt, this.#earliestChange) && this.#earliestLoad >= start.publishedAt) return [];
     // A change that is made while a snapshot runs may be the older by the clock, but it is sent afterwards.
-    const isEarlierChange = (stamp: Stamp): boolean =>
+    const isEarlier = (stamp: Stamp): boolean =>
       (stamp.changedAt ?? Infinity) < (start.changedAt ?? 0) &&
       arrivedBefore(stamp, start) &&
       (eraOf(stamp.rank) !== eraOf(start.rank) || sharedPlaceOf(stamp.rank) !== sharedPlaceOf(start.rank));
 
     const startedAt = start.publishedAt;
-    // By the source's clock, and then by when they were stored.
     let [left, lastBefore, firstAfter] = [0, 0, Infinity];
-    let [lastLoaded, firstStored] = [0, Infinity];
     function isLater(row: JsonObject): boolean {
       const stamp = stampOf(row, log.resyncs);
-      const { changedAt, publishedAt } = stamp;
-      const isEarlier = isLoaded(stamp) ? publishedAt < startedAt : isEarlierChange(stamp);
-      if (changedAt === undefined) lastLoaded = Math.max(lastLoaded, isEarlier ? publishedAt : 0);
-      else if (isEarlier) lastBefore = Math.max(lastBefore, changedAt);
-      else [firstAfter, firstStored] = [Math.min(firstAfter, changedAt), Math.min(firstStored, publishedAt)];
-      return !isEarlier;
+      if (isLoaded(stamp)) return stamp.publishedAt >= startedAt;
+      if (isEarlier(stamp)) lastBefore = Math.max(lastBefore, stamp.changedAt ?? 0);
+      else firstAfter = Math.min(firstAfter, stamp.changedAt ?? Infinity);
+      return !isEarlier(stamp);
     }
-    for await (const [, later] of liveRowsBeside(reading, rules, isLater)) if (!later) left++;
+    for await (const [{ state }, later] of keysBeside(reading, rules, isLater)) if (!state.deleted && !later) left++;
     if (left === 0) return [];
 
     const { name } = log.table;
     const subject = `In ${name}, the snapshot of ${new Date(start.changedAt ?? 0).toISOString()}`;
+    const unless = `it was of only some rows${this.#earliestLoad < startedAt ? ", or they are a backfill's and are to stay" : ''}`;
     const ask = (text: string): Doubt[] => [
-      question(['snapshot', name, eraOf(start.rank), sharedPlaceOf(start.rank)], text, 'it was of only some rows'),
+      question(['snapshot', name, eraOf(start.rank), sharedPlaceOf(start.rank)], text, unless),
     ];
     // The rest of the log may have other sources, which a reload would empty.
     if (status.sampled) return ask(`${subject} may lack rows of the state. "lakemark status --exact" compares them.`);
     const since = new Date(lastBefore > 0 ? lastBefore + 1 : firstAfter).toISOString();
     const cure =
-      lastBefore < firstAfter && lastLoaded < firstStored
+      lastBefore < firstAfter
         ? commandLine('resync', name, '--since', since, '--source-clock', '--reload')
         : `${commandLine('resync', name, '--reload')} and have the table sent again`;
     return ask(

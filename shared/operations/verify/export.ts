@@ -1,7 +1,8 @@
 // Holds a table's state to an export of its source. The export has been through ingest under the table's flags, into a log
 // of its own, so what those hide, rename or filter is the same on both sides.
 import { addedColumns, includesColumn } from '../../flags/conflicts.ts';
-import { JsonObject, type Member } from '../../json/object.ts';
+import type { TableFlags } from '../../flags/schema.ts';
+import { JsonObject } from '../../json/object.ts';
 import { arrayOf, quote } from '../../json/text.ts';
 import { ID_TYPE_KEY, isMetadataColumn, NULL_CELLS } from '../../model/columns.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -66,8 +67,7 @@ export async function verifyExport(
 
   const join = new Join<'state' | 'export'>(scratch);
   const seen = new Map<string, string>();
-  const showsBoth = nullAndEmptyTest(exported, options);
-  let hasBoth = false;
+  const blanks = new Blanks(exported.table.flags, options);
   async function add(side: 'state' | 'export', { settled, fold }: FoldedLog): Promise<number> {
     const keyOf = fold && keyFinder({ ...fold.rules.key, columns: key ?? [] });
     let rows = 0;
@@ -80,7 +80,7 @@ export async function verifyExport(
         return quote(side === 'state' ? column.ofStored(value) : column.ofExported(value)[0]);
       });
       if (side === 'export') for (const name of values.names) seen.set(folded(name), name);
-      if (side === 'export') hasBoth ||= showsBoth(values);
+      if (side === 'export') blanks.add(values);
       await join.add(arrayOf(id), side, `{"key":${own.text},"row":${values.text}}`);
       rows++;
     }
@@ -97,7 +97,7 @@ export async function verifyExport(
   const keys = await add('export', source);
   const repeated = table.flags.orderBy ? 0 : Math.max(0, (await countCreated(exported)) - keys);
 
-  const format = hasBoth ? { mayBeCsv: false } : options;
+  const format = blanks.areToldApart ? { mayBeCsv: false } : options;
   const erasures = await erasedOf(log.store, table);
   let erased = 0;
   let nullCell: string | undefined;
@@ -121,12 +121,32 @@ export async function verifyExport(
   return { rows, erased, repeated, loadedLater, nullCell, uncompared };
 }
 
-/** Returns whether a row shows that its CSV has one cell for null and another for empty text. */
-function nullAndEmptyTest({ table: { flags } }: TableLog, { emptyIn }: ExportFormat): (row: JsonObject) => boolean {
-  const [{ csvNull }, added] = [flags, addedColumns(flags)];
-  const shows = ([name, value]: Member): boolean =>
-    (csvNull === '' ? value === '""' || value === emptyIn?.(name) : value === 'null') && !includesColumn(added, name);
-  return (row) => csvNull !== undefined && row.members().some(shows);
+/** Whether a CSV export has one cell for null and another for empty text, by `csvNull` and by what its rows hold. */
+class Blanks {
+  readonly #flags: TableFlags;
+  readonly #format: ExportFormat;
+  #hasNull = false;
+  #hasEmpty = false;
+
+  constructor(flags: TableFlags, format: ExportFormat) {
+    this.#flags = flags;
+    this.#format = format;
+  }
+
+  get areToldApart(): boolean {
+    const { csvNull } = this.#flags;
+    return csvNull !== undefined && this.#hasNull && (csvNull !== '' || this.#hasEmpty);
+  }
+
+  add(row: JsonObject): void {
+    if (this.#flags.csvNull === undefined || this.areToldApart) return;
+    const added = addedColumns(this.#flags);
+    for (const [name, value] of row.members()) {
+      if (includesColumn(added, name)) continue;
+      this.#hasNull ||= value === 'null';
+      this.#hasEmpty ||= value === '""' || value === this.#format.emptyIn?.(name);
+    }
+  }
 }
 
 /** Zero for a log of changes, in which keys repeat by right. A row that a filter keeps out is no change. */

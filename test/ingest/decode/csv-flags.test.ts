@@ -47,10 +47,24 @@ test.for([
   ['Athena', '"id","a","b","c"\n"1","x","",', '', ['x', '', null]],
   ['R', '"id","a","b","c"\n1,"NA",NA,""', 'NA', ['NA', null, '']],
   ['a file with spaces', 'id, a, b, c\n1, NULL, "NULL", "a\nb"', 'NULL', [null, 'NULL', 'a\nb']],
-  ['a writer that quotes all cells', '"id","a","b","c"\n"1","x","","y"', '', ['x', null, 'y']],
-  ['a writer that quotes all but numbers', '"id","a","b","c"\n1,2.5,"","y"', '', ['2.5', null, 'y']],
 ])('null and text are told apart as %s means them', async ([, data, csvNull, [a, b, c]]) => {
   expect(await read(data, { csvNull })).toEqual([JSON.stringify({ id: '1', a, b, c })]);
+});
+
+test('a file that has csvNull only in quotes is warned of, until csvQuotedNull says what that means', async () => {
+  const data = '"id","note"\n"1",""\n"2","say """" twice"';
+  expect(await read(data, { csvNull: '', csvQuotedNull: true })).toEqual([
+    '{"id":"1","note":null}',
+    '{"id":"2","note":"say \\"\\" twice"}',
+  ]);
+  const lakemark = landing({ primaryKey: ['id'], csvNull: '' });
+  await lakemark.deliver([['t/a.csv', `${data}\n"3",`]]);
+  expect(await lakemark.status()).toEqual([]);
+  await lakemark.deliver([['t/b.csv', data]]);
+  expect(lakemark.summary().warnings).toMatchObject([{ code: 'null_in_quotes', rows: 1 }]);
+  expect(await lakemark.status()).toEqual([expect.stringContaining('csvNull in quotes was stored as text')]);
+  lakemark.flags.csvQuotedNull = false;
+  expect(await lakemark.status()).toEqual([]);
 });
 
 test('every line that gives no row is counted, but for the header', async () => {

@@ -87,7 +87,7 @@ test.for([
     'row.exists(name, row[name] == null)',
     'cel.bind(none, null, row.gone == none)',
     "(row.gone == null ? row.id : '') != ''",
-  ].map((where) => [{ where }, 0, [expect.stringContaining('it tests gone for null')]]),
+  ].map((where) => [{ where }, 0, [expect.stringMatching(/it (?:tests|may test) gone for null/)]]),
   [{ where: "row.gone in [null, '']" }, 1, []],
   [{ where: "row.gone != null && row.gone.trim() != ''" }, 1, []],
   [{ where: "cel.bind(it, row.gone, it == null || it == '')" }, 1, []],

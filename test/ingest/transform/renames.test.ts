@@ -3,6 +3,7 @@ import { parseFlags } from '../../../shared/flags/parse.ts';
 import { lakeStatus } from '../../../shared/operations/status/lake.ts';
 import { cellsOf, cellsOfState, readCurrent } from '../../compaction/current/read.ts';
 import { FORMATS, lakeWith } from '../../compaction/lake.ts';
+import { commands } from '../../operations/commands.ts';
 import { capture } from '../../state/cases.ts';
 import { doubtsOf, queryLines, stateLines } from '../../state/read.ts';
 import { columnsOf } from '../../support/events.ts';
@@ -53,10 +54,12 @@ test.for(FORMATS)(
     expect(await agreed(lake, format, 'shop.a')).toEqual(['pk=1 remark=new', 'pk=3 remark=old']);
     expect(await doubtsOf(lake.lake, 'shop.a', lake.flags)).toEqual([]);
 
-    expect((await lake.compact()).warnings).toContainEqual(
-      expect.stringMatching(/"note", which is now "remark".*--rebuild/),
-    );
+    const status = async () => (await lakeStatus(lake.lake, parseFlags(lake.flags), { ofWriters: true })).warnings;
+    await lake.compact();
+    expect(await status()).toContainEqual(expect.stringMatching(/"note", which is now "remark".*--rebuild/));
+    expect(await commands(lake, 'shop.a').verify()).not.toEqual([]);
     expect((await lake.compact({ rebuild: true })).warnings).toEqual([]);
+    expect([await status(), await commands(lake, 'shop.a').verify()]).toEqual([[], []]);
     const changes = cellsOf((await lake.tableRows('shop.a')).map(columnsOf));
     expect(changes).toEqual([
       'pk=1 remark=new',

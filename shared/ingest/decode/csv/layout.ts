@@ -11,6 +11,7 @@ import type { Sample, SoundRow } from './sample.ts';
 
 export interface CsvOptions extends HeaderOptions {
   readonly csvNull?: string | undefined;
+  readonly csvQuotedNull?: boolean | undefined;
   /** Of any text that has no byte-order mark. */
   readonly encoding?: string | undefined;
   /** Each row is an ordinary one, however much the file looks like one of DMS's. */

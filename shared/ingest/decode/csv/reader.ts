@@ -12,10 +12,11 @@ import {
 import type { Costed } from '../allowance.ts';
 import { decodeEvent, decodeRow, mayHoldGzip } from '../event.ts';
 import { atLine, HANDOVER, type Reader, type Window } from '../window.ts';
-import { type Header, headerOf, isRepeat, isValue } from './header.ts';
+import { type Header, headerOf, isRepeat } from './header.ts';
 import { type CsvLayout, type CsvOptions, layoutOfColumns, layoutOfHeader, layoutOfTransactions } from './layout.ts';
-import { type CsvDialect, type CsvRow, isEmpty, quotedCells, RowReader } from './rows.ts';
-import type { Sample, SoundRow } from './sample.ts';
+import { type QuotedNulls, quotedNullsOf } from './quoted-nulls.ts';
+import { type CsvRow, isEmpty, RowReader } from './rows.ts';
+import type { Sample } from './sample.ts';
 
 /** A reader for the file that starts as the sample does, or the reason why its columns cannot be known. */
 export function csvReader(window: Window, message: Message, sample: Sample, options: CsvOptions): Reader | Refusal {
@@ -28,26 +29,13 @@ export function csvReader(window: Window, message: Message, sample: Sample, opti
   return new CsvReader(window, message, sample, layout, header, options);
 }
 
-/**
- * How the file writes `csvNull` as text, as PostgreSQL writes `""`. Undefined if it seems to quote every text and its nulls
- * too, so that quotes tell nothing.
- */
-function nullAsText({ rows, dialect }: Sample, csvNull: string | undefined): string | undefined {
-  if (csvNull === undefined) return undefined;
-  const tells = (cell: string): boolean => cell === csvNull || (cell !== '' && !isValue(cell));
-  const hasBare = ({ text, cells }: SoundRow): boolean =>
-    quotedCells(text, cells, dialect).some((isQuoted, at) => !isQuoted && tells(cells[at] ?? ''));
-  return rows.some(hasBare) ? `"${csvNull.replaceAll('"', '""')}"` : undefined;
-}
-
 class CsvReader implements Reader {
   readonly #window: Window;
   readonly #rows: RowReader;
   readonly #container: Message;
   readonly #layout: CsvLayout;
   readonly #header: Header | undefined;
-  readonly #dialect: CsvDialect;
-  readonly #nullAsText: string | undefined;
+  readonly #quotedNulls: QuotedNulls | undefined;
   readonly #firstLine: number;
   readonly #rowsPerBatch: number;
   #count = 0;
@@ -60,19 +48,18 @@ class CsvReader implements Reader {
     sample: Sample,
     layout: CsvLayout,
     header?: Header,
-    { csvColumns, csvNull }: CsvOptions = {},
+    options: CsvOptions = {},
   ) {
     this.#rows = new RowReader(window, sample.dialect, sample.unicode);
     this.#container = container;
     this.#layout = layout;
     this.#window = window;
     this.#header = header;
-    this.#dialect = sample.dialect;
-    this.#nullAsText = nullAsText(sample, csvNull);
+    this.#quotedNulls = quotedNullsOf(sample, header, options);
     this.#firstLine = sample.firstLine;
     // Each event repeats the header's names, however short its row is.
     const fitting = Math.min(HANDOVER.events, Math.ceil(HANDOVER.bytes / (header?.names ?? []).join().length));
-    this.#rowsPerBatch = mayHoldGzip(header?.names ?? csvColumns ?? []) ? 1 : fitting;
+    this.#rowsPerBatch = mayHoldGzip(header?.names ?? options.csvColumns ?? []) ? 1 : fitting;
   }
 
   read(): Decoded[] {
@@ -128,9 +115,11 @@ class CsvReader implements Reader {
   }
 
   /** A row is read as its JSON text is, and so held to the same limits. A line of DMS's is never a wrapper. */
-  #decode({ line, cells, text: written, encodingAssumed }: CsvRow): Costed[] {
+  #decode(row: CsvRow): Costed[] {
+    const { line, cells, encodingAssumed } = row;
+    const quoted = this.#quotedNulls?.cellsOf(row);
     const number = this.#count++;
-    const event = 'kind' in cells ? cells : this.#layout(cells, this.#quoted(written, cells));
+    const event = 'kind' in cells ? cells : this.#layout(cells, quoted);
     if ('kind' in event) return [this.#reject(number, line, event)];
     const { text, leading } = event;
     const header = this.#header;
@@ -138,6 +127,7 @@ class CsvReader implements Reader {
       leading,
       hasHeader: header !== undefined,
       encodingAssumed: encodingAssumed || header?.encodingAssumed,
+      mayHaveQuotedNull: quoted && this.#quotedNulls?.isInDoubt,
     };
     const isDms = leading || dmsFileOf(this.#container.origin.object?.key ?? '');
     return (isDms ? decodeRow : decodeEvent)(partOf(this.#container, number, text)).map((decoded: Costed) => {
@@ -145,11 +135,6 @@ class CsvReader implements Reader {
       if (decoded.kind !== 'rejection') return decoded;
       return { ...this.#reject(number, line, refuse(decoded.code, decoded.reason)), work: decoded.work ?? 0 };
     });
-  }
-
-  /** Only for a row in which it may matter. */
-  #quoted(text: string, cells: readonly string[]): boolean[] | undefined {
-    return this.#nullAsText && text.includes(this.#nullAsText) ? quotedCells(text, cells, this.#dialect) : undefined;
   }
 
   #reject(number: number, line: number, { code, message }: Refusal): Rejection {

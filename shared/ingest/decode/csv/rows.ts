@@ -25,17 +25,6 @@ export function isEmpty({ cells }: CsvRow): boolean {
   return !('kind' in cells) && cells.every((cell) => cell.trim() === '');
 }
 
-/** For each cell of a sound row, whether it is in quotes. */
-export function quotedCells(text: string, cells: readonly string[], { padded }: CsvDialect): boolean[] {
-  let at = 0;
-  return cells.map((cell) => {
-    const isQuoted = text[at] === '"';
-    at += (isQuoted ? cell.replaceAll('"', '""').length + 2 : cell.length) + 1;
-    if (padded && text[at] === ' ') at++;
-    return isQuoted;
-  });
-}
-
 const SEARCH_BYTES = 4096;
 
 const BAD_QUOTES = refuse(
