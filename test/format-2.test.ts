@@ -4,7 +4,8 @@
 // expired history, and a last batch of two tables whose marker is not yet sorted.
 // That in format-2-notes has notes of a filter and of an excluded column, a resync that spares a backfill, and
 // a quarantined row with the flags of its run. That in format-2-rules has the notes of earlier flags, two dismissed
-// warnings, and a quarantined row whose run had flags for one table.
+// warnings, and a quarantined row whose run had flags for one table. That in format-2-backfills has a hashed empty
+// cell, a note of a null in quotes, and a reload by the source's clock between two backfills.
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FolderStore } from '../shared/index.ts';
@@ -133,4 +134,13 @@ test('its earlier flags are still known, and what was dismissed stays so', async
   });
   const { stdout } = await run(['replay', '--json', '--no-hash-secret'], '', { LAKEMARK_HASH_SECRET: '' });
   expect(JSON.parse(stdout).tables).toEqual({ 'shop.orders': 1 });
+});
+
+test('its backfills keep their places around a reload, and their doubtful cells are still known', async () => {
+  const { run } = copy('format-2-backfills', []);
+  expect((await run(['state', ORDERS])).stdout).toBe('{"id":1,"note":"again"}\n{"id":"3","note":""}\n');
+  expect(JSON.parse((await run(['status', '--json'])).stdout).warnings).toEqual([
+    expect.stringContaining('a backfill has empty text in email'),
+    expect.stringContaining('csvNull in quotes was stored as text'),
+  ]);
 });
