@@ -5,7 +5,8 @@
 // That in format-2-notes has notes of a filter and of an excluded column, a resync that spares a backfill, and
 // a quarantined row with the flags of its run. That in format-2-rules has the notes of earlier flags, two dismissed
 // warnings, and a quarantined row whose run had flags for one table. That in format-2-backfills has a hashed empty
-// cell, a note of a null in quotes, and a reload by the source's clock between two backfills.
+// cell, a note of a null in quotes, and a reload by the source's clock between two backfills. That in format-2-reused
+// has the erasure of a key that another row had had before.
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FolderStore } from '../shared/index.ts';
@@ -143,4 +144,10 @@ test('its backfills keep their places around a reload, and their doubtful cells 
     expect.stringContaining('a backfill has empty text in email'),
     expect.stringContaining('csvNull in quotes was stored as text'),
   ]);
+});
+
+test('a key that was erased after it had passed to another row does not take the first one too', async () => {
+  const { run } = copy('format-2-reused', []);
+  const receipts = await Promise.all([1, 2].map((id) => run(['erase', 't', '--key', `id=${id}`, '--json'])));
+  expect(receipts.map(({ stdout }) => JSON.parse(stdout).keys)).toEqual([0, 2]);
 });

@@ -85,7 +85,9 @@ export default rewriting(
       ...OUTSIDE_THE_LAKE,
       'Other tables of the lake',
       ...(unreadable > 0
-        ? [`${counted(unreadable, 'quarantined event')} that could not be read. See "lakemark status --quarantine"`]
+        ? [
+            `${counted(unreadable, 'quarantined event')} that could not be read. See "lakemark status --quarantine", and erase again after a replay`,
+          ]
         : []),
       ...(mayMissHashes ? [OTHER_HASHES] : []),
       ...(isPartial ? ['Rows of the change tables whose log objects are lost. Delete those tables, and compact'] : []),

@@ -122,9 +122,10 @@ async function againstExport(log: TableLog, names: readonly string[], options: V
       `Warning: --as-of leaves out a backfill or a reload of ${new Date(loadedLater).toISOString()}, since its rows have only their file's time. Differences may come of that alone, so compare with a later export.`,
     );
   }
+  const setting = nullCell === log.table.flags.csvNull ? 'csvQuotedNull=true' : `csvNull=${nullCell}`;
   if (nullCell !== undefined && mayBeCsv)
     say(
-      `Warning: the export has ${nullCell} where the state has null. If it means that, add --set ${shellWord(`csvNull=${nullCell}`)}.`,
+      `Warning: the export has ${nullCell} where the state has null. If it means that, add --set ${shellWord(setting)}.`,
     );
   if (uncompared.length > 0) say(`Not compared, since the export lacks them: ${uncompared.join(', ')}.`);
   if (erased > 0) say(`The export still has ${counted(erased, 'row')} that "lakemark erase" has removed.`);

@@ -4,6 +4,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../json/object.ts';
 import { rowRenamer } from '../log/renames.ts';
+import type { Op } from '../model/change.ts';
 import { firstFrom } from '../model/collections.ts';
 import { COLUMN } from '../model/columns.ts';
 import { UsageError } from '../model/errors.ts';
@@ -11,10 +12,11 @@ import { tableOfKey } from '../model/paths.ts';
 import { metaOf } from '../state/keys.ts';
 import { Evidence } from '../state/rules.ts';
 import type { Scope } from '../state/scope.ts';
-import { timeOf } from '../state/stamp.ts';
+import { stampOf, timeOf } from '../state/stamp.ts';
 import { isTruncate, StepReader } from '../state/steps.ts';
 import { foldLog, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
+import { placeOfHalf } from './erase/lives.ts';
 import type { Operator } from './rewrite/operator.ts';
 import { type Rewritten, rewrite } from './rewrite/rewrite.ts';
 import { removeFromTables } from './rewrite/tables.ts';
@@ -39,13 +41,13 @@ export async function expire(operator: Operator, log: TableLog, options: Expiry)
   const { before, dropKeyless } = options;
   const isOld = (row: JsonObject): boolean => (row.string(COLUMN.publishedAt) ?? '') < before;
   if (log.losses) throw new UsageError(`${log.losses} Until then nothing of it expires`);
-  const { needed, reader, asOf } = await findNeeded(log, options, isOld);
+  const { needed, removals, reader, asOf } = await findNeeded(log, options, isOld);
 
   const rename = rowRenamer(log.table.flags) ?? ((row: JsonObject) => row);
   const counts = { keptRows: 0, keylessRows: 0 };
   function stays(row: JsonObject): boolean {
     if (!isOld(row)) return true;
-    const isNeeded = isTruncate(row) || needed.has(row);
+    const isNeeded = isTruncate(row) || needed.has(uuidOf(row)) || removals.has(placeOf(row, 'c', log));
     const isKeyless = !isNeeded && !reader?.idsOf(rename(row)).length;
     if (isNeeded) counts.keptRows++;
     if (isKeyless && !dropKeyless) counts.keylessRows++;
@@ -58,14 +60,16 @@ export async function expire(operator: Operator, log: TableLog, options: Expiry)
     horizon: { before, asOf },
     edit: (rows) => rows.map((row) => (stays(row) ? row : undefined)),
     mayDelete: (key) => !newest.has(key),
-    mendTables: (jobs, { removals }) => removeFromTables(operator, jobs, removals, { isHistory: isOld }),
+    mendTables: (jobs, done) => removeFromTables(operator, jobs, done.removals, { isHistory: isOld }),
   });
   return { ...done, ...counts, asOf: done.rows > 0 ? asOf : undefined };
 }
 
 async function findNeeded(log: TableLog, { before, scratch }: Expiry, isOld: (row: JsonObject) => boolean) {
   const { name, flags } = log.table;
-  const needed = new Uuids();
+  const needed = new Texts();
+  /** The places of the deletes that stay. One may be half of a move, which `erase` follows only with the other half. */
+  const removals = new Texts();
   /** What the rows that stay would show of the table's rules. */
   const remaining = new Evidence(flags, log.resyncs);
   const ofScopes = new Map<Scope, string>();
@@ -75,6 +79,7 @@ async function findNeeded(log: TableLog, { before, scratch }: Expiry, isOld: (ro
     notAfter: before,
     onRow(row) {
       if (isOld(row)) asOf = Math.max(asOf, timeOf(row));
+      else removals.add(placeOf(row, 'd', log));
       if (!isOld(row) || isTruncate(row)) remaining.add(row);
       else ofScopes.set(remaining.scopeOf(metaOf(row).object('source')), uuidOf(row));
     },
@@ -84,6 +89,7 @@ async function findNeeded(log: TableLog, { before, scratch }: Expiry, isOld: (ro
     isInDoubt ||= state.loss !== undefined;
     for (const row of kept()) {
       needed.add(uuidOf(row));
+      removals.add(placeOf(row, 'd', log));
       remaining.add(row);
     }
   }
@@ -98,36 +104,42 @@ async function findNeeded(log: TableLog, { before, scratch }: Expiry, isOld: (ro
     for (const uuid of [...ranks.map((rank) => rank.slice(rank.lastIndexOf(' ') + 1)), ...ofScopes.values()])
       needed.add(uuid);
   }
-  return { needed, reader: fold && new StepReader(fold.rules), asOf };
+  return { needed, removals, reader: fold && new StepReader(fold.rules), asOf };
 }
 
 function uuidOf(row: JsonObject): string {
   return metaOf(row).string('uuid') ?? '';
 }
 
+function placeOf(row: JsonObject, op: Op, { resyncs }: TableLog): string | undefined {
+  return metaOf(row).string('op') === op ? placeOfHalf(row, stampOf(row, resyncs)) : undefined;
+}
+
 /** Eight bytes for each. Two that share a hash only keep a row that could have gone. */
-class Uuids {
+class Texts {
   #hashes = new Float64Array(1024);
   #count = 0;
   #sorted: Float64Array | undefined;
 
-  add(uuid: string): void {
+  add(text: string | undefined): void {
+    if (text === undefined) return;
     if (this.#count === this.#hashes.length) {
       const grown = new Float64Array(2 * this.#count);
       grown.set(this.#hashes);
       this.#hashes = grown;
     }
-    this.#hashes[this.#count++] = hashOf(uuid);
+    this.#hashes[this.#count++] = numberOf(text);
   }
 
   /** Comes after the last `add`. */
-  has(row: JsonObject): boolean {
+  has(text: string | undefined): boolean {
+    if (text === undefined || this.#count === 0) return false;
     this.#sorted ??= this.#hashes.subarray(0, this.#count).sort();
-    const wanted = hashOf(uuidOf(row));
+    const wanted = numberOf(text);
     return firstFrom(this.#sorted, wanted) === wanted;
   }
 }
 
-function hashOf(uuid: string): number {
-  return Number.parseInt(hash('sha256', uuid).slice(0, 13), 16);
+function numberOf(text: string): number {
+  return Number.parseInt(hash('sha256', text).slice(0, 13), 16);
 }

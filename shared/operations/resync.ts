@@ -19,13 +19,14 @@ import { mapConcurrently } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { messageFrom, type Origin } from '../model/message.ts';
 import { FORMAT_VERSION } from '../model/paths.ts';
-import { epochOf, POSITION_CLASS } from '../model/position.ts';
+import { epochOf } from '../model/position.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
 import { metaOf } from '../state/keys.ts';
-import { classOfRank, isSince, lacksProducer, stampOf } from '../state/stamp.ts';
+import { isSince, lacksProducer, stampOf } from '../state/stamp.ts';
 import { isTruncate } from '../state/steps.ts';
 import { eachRow, type TableLog } from '../state/table-log.ts';
 import type { ObjectStore } from '../store/store.ts';
+import { isSurelyOfSnapshot } from './creates.ts';
 
 /** Raises a table's epoch, in the lake and in the flags, above all that either has, and returns it. */
 export async function raiseEpoch(log: TableLog, source: FlagsSource, since: number, reload: boolean): Promise<number> {
@@ -104,9 +105,10 @@ async function placingBackfills(log: TableLog, resync: Resync, reload: boolean):
   await eachRow(log, (row) => {
     // The truncate of this very reload, if it is run again, must not move it.
     if (!isSince(row, resync) || (reload && isTruncate(row))) return;
-    const { publishedAt, rank } = stampOf(row, log.resyncs);
+    const stamp = stampOf(row, log.resyncs);
+    const { publishedAt } = stamp;
     if (lacksProducer(row)) loaded.add(publishedAt);
-    else if (classOfRank(rank) === POSITION_CLASS.snapshot) snapshot = Math.min(snapshot ?? Infinity, publishedAt);
+    else if (isSurelyOfSnapshot(row, stamp)) snapshot = Math.min(snapshot ?? Infinity, publishedAt);
   });
   const earlier = [...loaded].filter((time) => !reload || time < (snapshot ?? -Infinity));
   if (earlier.length === 0) return resync;

@@ -44,6 +44,8 @@ export interface Erasure {
   readonly key: TableKey | undefined;
   /** By their ids, each with the last publish time up to which all of its rows go. */
   readonly keys: ReadonlyMap<string, number>;
+  /** The keys whose last row goes while earlier ones stay, each with the time of this. */
+  readonly reusedKeys: ReadonlyMap<string, number>;
   readonly rows: readonly ErasedRow[];
   /** Of the quarantine. */
   readonly messages: readonly Message[];
@@ -54,6 +56,8 @@ export interface Erased {
   has(row: JsonObject): boolean;
   /** Whether an erasure took all the rows that this key had. */
   hasKey(id: string): boolean;
+  /** When an erasure last took the row that had this key, and left others that had had it before. */
+  lastOfReused(id: string): number;
 }
 
 /** What a change has in common with its producer's resend of it, which gets another uuid. */
@@ -104,7 +108,11 @@ export class Erasures {
         const texts = keys ? [keys.id, keys.formerId, changeIdOf(keys.id, stamp)] : [];
         return texts.some((text) => text !== undefined && stamp.publishedAt <= until(`${table} ${text}`));
       });
-    return { has: (row) => knows(metaOf(row).string('uuid') ?? '') || isOfErasedKey(row), hasKey: knows };
+    return {
+      has: (row) => knows(metaOf(row).string('uuid') ?? '') || isOfErasedKey(row),
+      hasKey: knows,
+      lastOfReused: (id) => Math.max(...tables.map((table) => until(`${table} reused ${id}`))),
+    };
   }
 
   /** Without those whose originals `erase` has taken out of the quarantine. */
@@ -116,7 +124,7 @@ export class Erasures {
   }
 
   /** Creating the numbered file makes it real. A crash before that leaves only fingerprints that nothing names. */
-  async add({ logs, key, keys, rows, messages }: Erasure): Promise<void> {
+  async add({ logs, key, keys, reusedKeys, rows, messages }: Erasure): Promise<void> {
     const times = [
       ...keys.values(),
       ...rows.flatMap(({ publishedAt, changedAt = 0 }) => [publishedAt, changedAt]),
@@ -128,6 +136,7 @@ export class Erasures {
       const { salt = randomBytes(16).toString('base64'), until = 0 } = (await this.#header(number)) ?? {};
       const lines = [
         ...[...keys].map(([id, time]) => `${fingerprintOf(salt, `${logs[0]} ${id}`)} ${time}`),
+        ...[...reusedKeys].map(([id, time]) => `${fingerprintOf(salt, `${logs[0]} reused ${id}`)} ${time}`),
         ...exact.map((text) => fingerprintOf(salt, `${logs[0]} ${text}`)),
         ...messages.map((message) => fingerprintOf(salt, placeOfMessage(message))),
       ];

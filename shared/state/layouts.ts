@@ -3,6 +3,7 @@
 import { addedColumns, includesColumn, isExcluded } from '../flags/conflicts.ts';
 import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
+import { isUncovered } from '../flags/treatment.ts';
 import type { JsonObject } from '../json/object.ts';
 import { perShape, sameNames } from '../json/shape.ts';
 import type { DdlNote, Rename } from '../log/notes.ts';
@@ -116,8 +117,7 @@ export class Layouts {
     const layouts = sourceNames.length > 0 ? [] : this.all(noted);
     return layouts.map((later, at) => {
       const earlier = layouts[at - 1];
-      if (!earlier || alternate(earlier, later)) return [];
-      if (ddl.some((note) => note.effect === 'columns' && note.at >= earlier.last)) return [];
+      if (!earlier || ddl.some((note) => note.effect === 'columns' && note.at >= earlier.last)) return [];
       // Ingest has not always left notes, so a row without one may have had more columns only if it is the older.
       const older = earlier.first <= later.first ? earlier : later;
       const namesOf = ({ names, whole }: Layout): readonly string[] => (older.whole && whole) || names;
@@ -126,14 +126,21 @@ export class Layouts {
         const name = after[place];
         // One migration may rename a column and add another with its old name.
         const hasMoved = after.includes(old) && !(this.#addsAtTheEnd && after.indexOf(old) >= before.length);
-        return name === undefined || before.includes(name) || hasMoved ? [] : [[old, name]];
+        if (name === undefined || before.includes(name) || hasMoved) return [];
+        const hasBoth = (each: Layout): boolean => namesOf(each).includes(old) && namesOf(each).includes(name);
+        const wereTwo = layouts.some((each) => each.first <= earlier.last && hasBoth(each));
+        // A leak is worth asking about at once, also while shards have yet to follow.
+        const mayLeak = isUncovered(this.#flags, old, name) || isUncovered(this.#flags, name, old);
+        return wereTwo || (alternate(earlier, later) && !mayLeak) ? [] : [[old, name]];
       });
     });
   }
 }
 
-function alternate(a: Layout, b: Layout): boolean {
-  const rows = [a, b].flatMap((layout) =>
+/** Shards take turns too while they migrate, but then most of the later layout's rows come after the earlier has ended. */
+function alternate(earlier: Layout, later: Layout): boolean {
+  if (later.times.filter((time) => time > earlier.last).length > 1) return false;
+  const rows = [earlier, later].flatMap((layout) =>
     [layout.first, ...layout.times, layout.last].map((time) => ({ layout, time })),
   );
   rows.sort((one, other) => one.time - other.time);

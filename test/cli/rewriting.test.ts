@@ -125,6 +125,10 @@ test('verify tells null from an empty string wherever the export can', async () 
   expect((await run('verify people --against same.csv --set csvNull=""')).code).toBe(0);
   write('other.csv', ['id,note', 'a,', 'b,NULL']);
   expect((await run('verify people --against other.csv --set csvNull=NULL')).stderr).toContain('2 differing');
+  write('quoted.csv', ['"id","note"', '"a","NULL"', '"b",""']);
+  expect((await run('verify people --against quoted.csv --set csvNull=NULL')).stderr).toContain(
+    'add --set csvQuotedNull=true',
+  );
   write('swapped.jsonl', ['{"id":"a","note":""}', '{"id":"b","note":null}']);
   expect((await run('verify people --against swapped.jsonl')).stderr).toContain('2 differing');
 });

@@ -163,3 +163,22 @@ test.for(['excludeColumns', 'hashColumns'])(
     expect(await warningsOf(inMysql)).toEqual([]);
   },
 );
+
+test('shards that rename a column one after the other are warned of once all have, and at once if it is hidden', async () => {
+  const row = (id, name) => change('c', id, { id, [name]: 'x' });
+  const during = [1, 2, 3, 4, 5, 6].map((id) => row(id, id % 2 ? 'a' : 'b'));
+  const hidden = await lakeWith(during, { hashColumns: ['a'] });
+  expect(await hidden.warnings()).toEqual(only(/b took the place of the hidden a/));
+  const { lakemark, warnings } = await lakeWith(during);
+  await lakemark.send([7, 8, 9, 10, 11, 12].map((id) => row(id, 'b')));
+  expect(await warnings()).toEqual(only(/b took the place of a/));
+});
+
+test('two columns that one row has had together are not taken for a rename', async () => {
+  const rows = [{ a: 1 }, { a: 1, b: 1 }, { a: 1 }, { b: 1 }];
+  const { warnings } = await lakeWith(
+    rows.map((row, id) => inMysql('c', id + 1, { id, ...row })),
+    { hashColumns: ['a'] },
+  );
+  expect(await warnings()).toEqual([]);
+});

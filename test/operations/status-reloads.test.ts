@@ -355,3 +355,11 @@ test('a backfill that quotes its nulls gets the one cure that helps', async () =
   await backfill(lakemark, '3,7,""', { csvNull: '', csvQuotedNull: true });
   expect(await warnings()).toEqual([]);
 });
+
+test("a reload by the source's clock removes an export that an incremental snapshot has followed", async () => {
+  const { lakemark, follow, state } = await lakeWith([change('c', 1, ANN, ago(9))]);
+  await backfill(lakemark, '2,7,Bo', { publishTime: NOW + HOUR });
+  await lakemark.send([record(change('r', undefined, CY, { snapshot: 'incremental' }), { time: NOW + 2 * HOUR })]);
+  await follow(`"lakemark resync t --since ${new Date(CHANGED - HOUR).toISOString()} --source-clock --reload"`);
+  expect((await state()).map(({ name }) => name)).toEqual(['Cy']);
+});

@@ -18,7 +18,7 @@ import { requireSecret, secretsOf } from '../secrets.ts';
 import { searchQuarantine } from './quarantine.ts';
 import { type EraseRequest, readRequest } from './request.ts';
 import { type Found, NO_KEY, search, type Wanted } from './search.ts';
-import { Selection, textsAt } from './selection.ts';
+import { Selection, storedTextsAt } from './selection.ts';
 
 export interface ErasedRows extends Rewritten {
   /** The key's columns, and the values of every key that loses rows. */
@@ -115,7 +115,7 @@ async function formerMatches(log: TableLog, found: Found, wanted: Wanted, matche
   const ids = new Set<string>();
   await eachRow(log, (row) => {
     const id = live.get(metaOf(row).string('uuid') ?? '');
-    if (id === undefined || matches.metBy((column) => textsAt(row, column)).length > 0) return;
+    if (id === undefined || matches.metBy((column) => storedTextsAt(log.table.flags, row, column)).length > 0) return;
     // A partial update may just have left the column out.
     if (!metaOf(row).has('partial') || matches.columns.every((column) => row.has(column))) ids.add(id);
   });

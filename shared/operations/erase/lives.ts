@@ -4,6 +4,7 @@ import { type JsonObject, objectOf } from '../../json/object.ts';
 import { POSITION_CLASS } from '../../model/position.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
 import { changeIdOf, type ErasedRow } from '../../state/erasures.ts';
+import { isLoaded } from '../../state/file-order.ts';
 import { metaOf, type RowKeys } from '../../state/keys.ts';
 import { TRANSACTION_FIELDS } from '../../state/rules.ts';
 import { classOfRank, eraOf, type Rank, type Stamp, sharedPlaceOf } from '../../state/stamp.ts';
@@ -13,6 +14,8 @@ import { userColumnsOf } from '../../state/steps.ts';
 export interface Trace extends ErasedRow, RowKeys {
   readonly rank: Rank;
   readonly op: string;
+  /** It is a backfill's, and so sorts before its era's changes whenever it was exported. */
+  readonly isLoaded: boolean;
   readonly transaction: string | undefined;
   /** Of a create or a delete: what it shares with the other half of a move. */
   readonly place: string | undefined;
@@ -25,6 +28,13 @@ export interface Life {
   readonly traces: Trace[];
   /** The row that ended it, unless a truncate did or nothing has. */
   end?: Trace;
+  /** Only reloads lie between it and the life before. */
+  readonly isReloaded: boolean;
+}
+
+export interface Truncate {
+  readonly rank: Rank;
+  readonly isReload: boolean;
 }
 
 export function traceOf(row: JsonObject, keys: RowKeys, stamp: Stamp): Trace {
@@ -37,6 +47,7 @@ export function traceOf(row: JsonObject, keys: RowKeys, stamp: Stamp): Trace {
     uuid: meta.string('uuid') ?? '',
     rank: stamp.rank,
     op,
+    isLoaded: isLoaded(stamp),
     change: keys.id ? changeIdOf(keys.id, stamp) : undefined,
     changedAt: stamp.changedAt,
     publishedAt: stamp.publishedAt,
@@ -71,16 +82,18 @@ function areAlike(one: string | undefined, other: string | undefined): boolean {
 }
 
 /** The lives under one key, the oldest first, from all the rows that have it or had it just before. */
-export function livesOf(id: string, traces: readonly Trace[], truncates: readonly Rank[]): Life[] {
+export function livesOf(id: string, traces: readonly Trace[], truncates: readonly Truncate[]): Life[] {
+  const between = (a: Trace, b: Trace): Truncate[] => truncates.filter(({ rank }) => rank > a.rank && rank < b.rank);
   const own = traces.filter((trace) => trace.id === id || trace.op === 'u').sort((a, b) => (a.rank < b.rank ? -1 : 1));
   const lives: Life[] = [];
   /** A life whose key another row took in this transaction, just before it left. */
   let displaced: { readonly life: Life; readonly transaction: string } | undefined;
   for (const [at, trace] of own.entries()) {
-    const { op, rank, transaction, place } = trace;
+    const { op, transaction, place } = trace;
     const isEnd = op === 'd' || trace.id !== id;
     let life = lives.at(-1);
     const last = life?.traces.at(-1);
+    let isReloaded = false;
     if (isEnd && displaced && displaced.transaction === transaction && place !== last?.place) {
       const isRepeat = !displaced.life.end || displaced.life.end.place === place;
       if (isRepeat) life = displaced.life;
@@ -89,11 +102,22 @@ export function livesOf(id: string, traces: readonly Trace[], truncates: readonl
         own.slice(at).some((each) => each.op === 'd' && each.transaction === transaction);
       const displaces = op === 'c' && !life.end && place !== last.place && transaction !== undefined && leavesLater();
       if (displaces) displaced = { life, transaction };
-      if (life.end || displaces || truncates.some((each) => each > last.rank && each < rank)) life = undefined;
+      const passed = between(last, trace);
+      isReloaded = !life.end && passed.length > 0 && passed.every(({ isReload }) => isReload);
+      if (life.end || displaces || passed.length > 0) life = undefined;
     }
-    life ??= lives[lives.push({ id, traces: [] }) - 1] as Life;
+    life ??= lives[lives.push({ id, traces: [], isReloaded }) - 1] as Life;
     life.traces.push(trace);
     if (isEnd) life.end ??= trace;
+  }
+  // A backfill's row is of the life that had the key when its file was stored.
+  for (const [at, life] of lives.entries()) {
+    for (const trace of life.traces.filter((each) => each.isLoaded && each.op === 'c')) {
+      const hadKey = ({ traces: [first] }: Life): boolean =>
+        !!first && !first.isLoaded && first.publishedAt <= trace.publishedAt && between(trace, first).length === 0;
+      const owner = lives.slice(at + 1).findLast(hadKey);
+      owner?.traces.push(...life.traces.splice(life.traces.indexOf(trace), 1));
+    }
   }
   return lives;
 }

@@ -1,6 +1,7 @@
 // The quarantine holds originals, which may be of any table and need not be JSON. One that a producer can read is judged by
 // its changes, and any other by its text.
 import { isUtf8 } from 'node:buffer';
+import { asInItsRun } from '../../flags/of-input.ts';
 import { pathsAsSent } from '../../flags/renames.ts';
 import type { Flags } from '../../flags/schema.ts';
 import { resolveTable } from '../../flags/tables.ts';
@@ -42,7 +43,7 @@ export interface FoundInQuarantine {
   readonly events: number;
   /** Those events, and the records that they came in. */
   readonly messages: readonly Message[];
-  /** Originals that are no text, or that are broken and do not say whose they are. They may hold anything. */
+  /** Originals that are whole files or no text, or that are broken and do not say whose they are. They may hold anything. */
   readonly unreadable: number;
   remove(): Promise<void>;
 }
@@ -60,6 +61,7 @@ export async function searchQuarantine(lake: RewritableStore, wanted: Quarantine
     const found: Message[] = [];
     const kept = lines.flatMap((line) => {
       const rejection = rejectionOf(line);
+      if (rejection.scope === 'object' && mayFeedTable(rejection, wanted)) unreadable++;
       const parts = partsOf(rejection, decoder);
       const owners = parts.map((part) => ownerOf(part, wanted));
       const others = parts.filter((_, at) => owners[at] !== 'erased');
@@ -95,6 +97,12 @@ function partsOf({ scope, message }: Rejection, decoder: RecordDecoder): Part[] 
   if (scope === 'object') return [];
   const decoded = scope === 'record' ? (decoder.decodeAtOnce(message) ?? decodeRecord(message)) : decodeEvent(message);
   return decoded.filter((each) => each.kind !== 'skip');
+}
+
+/** Of a file that a replay would read again. One whose name is no table's may have any table's events. */
+function mayFeedTable({ message, inputFlags }: Rejection, { flags, table, tables }: QuarantineSearch): boolean {
+  const { name } = resolveTable(flags, defaultTable(asInItsRun(flags, inputFlags), message));
+  return table.related.includes(name) || !tables.includes(name);
 }
 
 function ownerOf(part: Part, { flags, table, tables, isErased }: QuarantineSearch): 'erased' | 'other' | 'unknown' {

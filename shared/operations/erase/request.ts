@@ -13,7 +13,7 @@ import { metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { readFacts, type TableLog } from '../../state/table-log.ts';
 import type { Wanted } from './search.ts';
-import { combinations, Selection, type Selector, textsAt } from './selection.ts';
+import { combinations, Selection, type Selector, storedTextsAt } from './selection.ts';
 
 export interface EraseRequest {
   /** Each names all the columns of the table's key. */
@@ -48,7 +48,7 @@ export async function readRequest(
     lastNames = row.names;
     idTypes.add(meta.object('source')?.string(SOURCE_FIELD.idType) ?? '');
     const images = matches.length > 0 ? [row, meta.object('before')] : [];
-    const numbers = images.flatMap((image) => selection.metBy((column) => textsAt(image, column)));
+    const numbers = images.flatMap((image) => selection.metBy((column) => storedTextsAt(table.flags, image, column)));
     for (const number of numbers) met.add(number);
     if (numbers.length > 0) rows.push(rowOf(detach(row.text)));
   });

@@ -2,12 +2,13 @@
 // the longest chain of them.
 import { detach } from '../../json/cache.ts';
 import type { JsonObject } from '../../json/object.ts';
+import { type Erased, erasedOf } from '../../state/erasures.ts';
 import { type RowKeys, rowKeysFinder } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
-import { type Rank, stampOf } from '../../state/stamp.ts';
+import { lacksProducer, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
-import { isMove, type Life, livesOf, placeOfHalf, type Trace, traceOf } from './lives.ts';
+import { isMove, type Life, livesOf, placeOfHalf, type Trace, type Truncate, traceOf } from './lives.ts';
 
 /** The id of a row that lacks the key. It has no other changes. */
 export const NO_KEY = '';
@@ -25,6 +26,8 @@ export interface Found {
   readonly keys: ReadonlyMap<string, number>;
   /** The keys that lose some, and keep those of another row that has had the same key. */
   readonly sharedKeys: readonly string[];
+  /** Those of them that lose their last row, each with `now`. */
+  readonly reusedKeys: ReadonlyMap<string, number>;
 }
 
 /** A row that is published by `now` under a wanted key, and lands later, is of the erased row too. */
@@ -40,32 +43,42 @@ export async function search(
   const keyless = traces.filter(({ id }) => id === NO_KEY);
   const matched = new Map(traces.flatMap(({ uuid, id }) => (id === NO_KEY ? [] : [[uuid, id]])));
 
+  const erased = named.size > 0 ? await erasedOf(log.store, log.table) : undefined;
   const graph = new Graph(log, keysOf);
   let chosen = new Set<Life>();
   for (const id of [...named, ...matched.values()]) graph.livesOf(id);
-  while (await graph.readMissing()) chosen = choose(graph, named, matched);
+  while (await graph.readMissing()) chosen = choose(graph, named, matched, erased);
 
-  const keys = new Map([...named].map((id) => [id, now]));
+  const [keys, reusedKeys] = [new Map<string, number>(), new Map<string, number>()];
   const sharedKeys: string[] = [];
-  for (const id of new Set([...chosen].map((life) => life.id))) {
+  for (const id of new Set([...named, ...[...chosen].map((life) => life.id)])) {
     const lives = graph.livesOf(id);
-    const last = lives.at(-1) as Life;
+    const last = lives.at(-1);
     if (lives.some((life) => !chosen.has(life))) {
-      keys.delete(id);
       sharedKeys.push(id);
-    } else if (!named.has(id)) {
+      if (last && chosen.has(last)) reusedKeys.set(id, now);
+    } else {
       // A key that the row has left may be another's by now.
-      keys.set(id, last.end && graph.hasMovedOn(last) ? last.end.publishedAt - 1 : now);
+      keys.set(id, !named.has(id) && last?.end && graph.hasMovedOn(last) ? last.end.publishedAt - 1 : now);
     }
   }
-  return { rows: [...new Set([...chosen].flatMap(({ traces }) => traces)), ...keyless], keys, sharedKeys };
+  const rows = [...new Set([...chosen].flatMap(({ traces }) => traces)), ...keyless];
+  return { rows, keys, sharedKeys, reusedKeys };
 }
 
-function choose(graph: Graph, named: ReadonlySet<string>, matched: ReadonlyMap<string, string>): Set<Life> {
+function choose(
+  graph: Graph,
+  named: ReadonlySet<string>,
+  matched: ReadonlyMap<string, string>,
+  erased: Erased | undefined,
+): Set<Life> {
   const chosen = new Set<Life>();
   for (const id of named) {
     const lives = graph.livesOf(id);
-    for (const life of lives) if (life === lives.at(-1) || !graph.hasMovedOn(life)) chosen.add(life);
+    // Once the row that had the key last is erased, the one before it must not take its place.
+    const hadItLast = (life: Life): boolean =>
+      life === lives.at(-1) && (life.end?.publishedAt ?? Infinity) > (erased?.lastOfReused(id) ?? -Infinity);
+    for (const life of lives) if (hadItLast(life) || !graph.hasMovedOn(life)) chosen.add(life);
   }
   for (const id of new Set(matched.values())) {
     for (const life of graph.livesOf(id)) if (life.traces.some(({ uuid }) => matched.has(uuid))) chosen.add(life);
@@ -78,6 +91,9 @@ function choose(graph: Graph, named: ReadonlySet<string>, matched: ReadonlyMap<s
     const previous = earlier.length === 0 ? lives[lives.indexOf(life) - 1] : undefined;
     for (const other of [...earlier, ...later]) chosen.add(other);
     if (previous && !graph.hasMovedOn(previous)) chosen.add(previous);
+    // After the source's own truncate, its keys may start again with other rows.
+    const next = lives[lives.indexOf(life) + 1];
+    if (next?.isReloaded && graph.before(next).length === 0) chosen.add(next);
   }
   return chosen;
 }
@@ -123,10 +139,10 @@ class Graph {
     const ids = new Map([...this.#missing.ids].map((id) => [id, [] as Trace[]]));
     const places = new Map([...this.#missing.places].map((place) => [place, [] as Trace[]]));
     if (ids.size + places.size === 0) return false;
-    const truncates: Rank[] = [];
+    const truncates: Truncate[] = [];
     await eachRow(this.#log, (row) => {
       const stamp = () => stampOf(row, this.#log.resyncs);
-      if (isTruncate(row)) return void truncates.push(detach(stamp().rank));
+      if (isTruncate(row)) return void truncates.push({ rank: detach(stamp().rank), isReload: lacksProducer(row) });
       const keys = this.#keysOf(row);
       if (!keys) return;
       const place = places.size > 0 ? placeOfHalf(row, stamp()) : undefined;

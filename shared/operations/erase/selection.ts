@@ -1,4 +1,4 @@
-import { newPathOf } from '../../flags/renames.ts';
+import { newPathOf, pathsAsSent } from '../../flags/renames.ts';
 import type { TableFlags } from '../../flags/schema.ts';
 import type { ColumnRules } from '../../ingest/changes/column-rules.ts';
 import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
@@ -51,6 +51,11 @@ export class Selection {
   #isHashed(column: string): boolean {
     return this.#rules?.named(newPathOf(this.#flags.renameColumns, column)) === 'hash';
   }
+}
+
+/** Under its old names too, which a stored row keeps if it also has the new one. */
+export function storedTextsAt({ renameColumns }: TableFlags, image: JsonObject | undefined, path: string): string[] {
+  return pathsAsSent(renameColumns, path).flatMap((each) => textsAt(image, each));
 }
 
 /** A path runs through each element of an array, and into a string that holds an object. */

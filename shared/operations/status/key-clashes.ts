@@ -9,7 +9,7 @@ import { type Doubt, question } from '../../state/questions.ts';
 import { eraOf, type Rank, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import { isTruncate, userColumnsOf } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
-import { type CreateKind, kindOfCreate } from './creates.ts';
+import { type CreateKind, kindOfCreate } from '../creates.ts';
 
 /** A key that is not unique shows among the first few. */
 const WATCHED = { keys: 20_000, rowsOfKey: 4, deletesOfKey: 4 };

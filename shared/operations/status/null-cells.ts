@@ -55,7 +55,7 @@ export class NullCells {
     const areQuoted = log.inputs.some(({ code, epoch }) => code === 'null_in_quotes' && !facts.isReloadedSince(epoch));
     if (namedScopes(scopes).length === 0 || areQuoted) return [];
     const mayHaveNulls = this.#lastTyped > lastReload;
-    const isEmptyMeant = this.#lastNull > lastReload || (flags.csvNull ?? flags.csvQuotedNull) !== undefined;
+    const isEmptyMeant = this.#lastNull > lastReload || flags.csvNull !== undefined;
     const warnings: Doubt[] = [];
     for (const [mark, ranks] of this.#marked) {
       const loaded = [...ranks].flatMap(([column, rank]) => (rank > lastReload ? column : []));

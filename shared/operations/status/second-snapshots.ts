@@ -9,7 +9,7 @@ import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { arrivedBefore, eraOf, type Stamp, sharedPlaceOf, stampOf } from '../../state/stamp.ts';
 import type { TableLog } from '../../state/table-log.ts';
-import { kindOfCreate } from './creates.ts';
+import { kindOfCreate } from '../creates.ts';
 import { keysBeside, type Reading } from './reading.ts';
 
 export class SecondSnapshots {

@@ -7,8 +7,8 @@ import { type Doubt, question } from '../../state/questions.ts';
 import { classOfRank, eraOf, higher, positionOf, type Stamp, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
+import { isSnapshotRow } from '../creates.ts';
 import { sourceOf } from '../redact.ts';
-import { isSnapshotRow } from './creates.ts';
 
 interface Era {
   /** By the source's clock. */

@@ -11,7 +11,7 @@ import { type Doubt, question } from '../../state/questions.ts';
 import { namedScopes } from '../../state/scope.ts';
 import { stampOf } from '../../state/stamp.ts';
 import { eachRow, rowsOf } from '../../state/table-log.ts';
-import { isSnapshotRow } from './creates.ts';
+import { isSnapshotRow } from '../creates.ts';
 import type { Sample } from './tables.ts';
 
 /** Of the tables that might be the earlier name, so many are read: those that ended last. */

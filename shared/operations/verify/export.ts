@@ -134,8 +134,9 @@ class Blanks {
   }
 
   get areToldApart(): boolean {
-    const { csvNull } = this.#flags;
-    return csvNull !== undefined && this.#hasNull && (csvNull !== '' || this.#hasEmpty);
+    const { csvNull, csvQuotedNull } = this.#flags;
+    if (csvNull === '') return this.#hasEmpty && (this.#hasNull || csvQuotedNull === false);
+    return csvNull !== undefined && this.#hasNull;
   }
 
   add(row: JsonObject): void {

@@ -76,12 +76,16 @@ export function layoutOfTransactions({ rows }: Sample, options: CsvOptions, file
   const file = dmsFileOf(fileName);
   const mixesTables = file ? file.holds === 'transactions' : most(rows, fits);
   if (options.plain || !holdsOperations(rows, 0) || !mixesTables) return undefined;
-  return (cells) => {
+  return (cells, quoted) => {
     const [operation = '', table = '', schema = ''] = cells;
     const columns = columnsOf(cells)?.filter((name, at) => at > 0 || name !== OP);
     if (!columns) return NO_COLUMNS;
     const csvNull = ownOptions(cells)?.csvNull ?? options.csvNull;
-    const row = record(columns, TRANSACTION_CELLS, csvNull)(cells.slice(TRANSACTION_CELLS));
+    const row = record(
+      columns,
+      TRANSACTION_CELLS,
+      csvNull,
+    )(cells.slice(TRANSACTION_CELLS), quoted?.slice(TRANSACTION_CELLS));
     return ledBy({ operation, schema, table }, row);
   };
 }

@@ -22,7 +22,7 @@ import type { Sample } from './sample.ts';
 export function csvReader(window: Window, message: Message, sample: Sample, options: CsvOptions): Reader | Refusal {
   const fileName = message.origin.object?.key ?? '';
   const transactions = layoutOfTransactions(sample, options, fileName);
-  if (transactions) return new CsvReader(window, message, sample, transactions);
+  if (transactions) return new CsvReader(window, message, sample, transactions, undefined, options);
   const header = headerOf(sample, options);
   if (header && 'kind' in header) return header;
   const layout = header ? layoutOfHeader(header, options) : layoutOfColumns(sample, fileName, options);
@@ -47,8 +47,8 @@ class CsvReader implements Reader {
     container: Message,
     sample: Sample,
     layout: CsvLayout,
-    header?: Header,
-    options: CsvOptions = {},
+    header: Header | undefined,
+    options: CsvOptions,
   ) {
     this.#rows = new RowReader(window, sample.dialect, sample.unicode);
     this.#container = container;

@@ -1,7 +1,7 @@
-import type { JsonObject } from '../../json/object.ts';
-import { POSITION_CLASS } from '../../model/position.ts';
-import { metaOf } from '../../state/keys.ts';
-import { classOfRank, type Stamp, sharedPlaceOf } from '../../state/stamp.ts';
+import type { JsonObject } from '../json/object.ts';
+import { POSITION_CLASS } from '../model/position.ts';
+import { metaOf } from '../state/keys.ts';
+import { classOfRank, type Stamp, sharedPlaceOf } from '../state/stamp.ts';
 
 /** An insert that the database logged, or a row of a Debezium snapshot, all of whose rows share one position. */
 export type CreateKind = 'insert' | 'snapshot';
@@ -23,4 +23,10 @@ export function isSnapshotRow(row: JsonObject, { rank, server }: Stamp): boolean
   const source = meta.object('source');
   const isLogged = !source?.has('connector') || server !== undefined || (source.get('lsn') ?? 'null') !== 'null';
   return classOfRank(rank) !== POSITION_CLASS.streamed || !isLogged;
+}
+
+/** Other producers than Debezium may send inserts without a position too. */
+export function isSurelyOfSnapshot(row: JsonObject, stamp: Stamp): boolean {
+  const isOfDebezium = metaOf(row).object('source')?.has('connector') === true;
+  return isOfDebezium ? isSnapshotRow(row, stamp) : classOfRank(stamp.rank) === POSITION_CLASS.snapshot;
 }

@@ -1,0 +1,73 @@
+// Whose rows an erasure takes, after keys have been passed on and the lake has been reloaded, backfilled or expired.
+import { expect, test } from 'vitest';
+import { ingest } from '../../shared/index.ts';
+import { NOW } from '../support/lake.ts';
+import { commands, holders } from './commands.ts';
+import { backfill, change, HOUR, lakeWith } from './warned.ts';
+
+const [ANN, SAM] = [{ name: 'annabel' }, { name: 'samuel' }];
+const MOVE = [change('c', 1, { id: 1, ...ANN }), change('d', 2, { id: 1 }), change('c', 2, { id: 2, ...ANN })];
+const REUSE = [...MOVE, change('c', 3, { id: 1, ...SAM })];
+
+const whoIsIn = async ({ lake }) =>
+  (
+    await Promise.all([ANN, SAM].map(async ({ name }) => ((await holders(lake, [name])).length > 0 ? name : [])))
+  ).flat();
+
+test.for([{ keys: [{ id: 1 }] }, { matches: [SAM] }])(
+  'after %j, erasing the key again does not take the row that had it before',
+  async (first) => {
+    const { lakemark } = await lakeWith(REUSE);
+    await commands(lakemark, 't').erase(first);
+    expect(await commands(lakemark, 't').erase({ keys: [{ id: 1 }] })).toMatchObject({ rows: 0, notFound: [0] });
+    expect(await whoIsIn(lakemark)).toEqual([ANN.name]);
+    expect(await commands(lakemark, 't').erase({ keys: [{ id: 2 }] })).toMatchObject({ rows: MOVE.length });
+  },
+);
+
+test.for([
+  [{ keys: [{ id: 1 }] }, ANN],
+  [{ matches: [SAM] }, ANN],
+  [{ matches: [ANN] }, SAM],
+])("a backfill's row under a key that was passed on is its new owner's: %j", async ([request, { name }]) => {
+  const { lakemark } = await lakeWith(REUSE);
+  await backfill(lakemark, '1,7,samuel\n2,7,annabel', { asSnapshot: true });
+  await commands(lakemark, 't').erase(request);
+  expect(await whoIsIn(lakemark)).toEqual([name]);
+});
+
+test('a value from before a reload finds the reloaded row too', async () => {
+  const { lakemark, reload } = await lakeWith([change('c', 1, { id: 1, shop: 6, ...ANN })]);
+  await reload();
+  await backfill(lakemark, '1,7,annabel\n2,7,samuel');
+  await commands(lakemark, 't').erase({ matches: [{ shop: 6 }] });
+  expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
+});
+
+test("but not the row that has its key after the source's truncate", async () => {
+  const { lakemark } = await lakeWith([MOVE[0], change('t', 2, null), change('c', 3, { id: 1, ...SAM })]);
+  await commands(lakemark, 't').erase({ matches: [ANN] });
+  expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
+});
+
+test('a row is followed to its former key after its history has expired', async () => {
+  const { lakemark } = await lakeWith([...MOVE, ...[3, 4].map((lsn) => change('u', lsn, { id: 2, lsn, ...ANN }))]);
+  expect(await commands(lakemark, 't').expire(NOW + HOUR)).toMatchObject({ rows: 1 });
+  await commands(lakemark, 't').erase({ keys: [{ id: 2 }] });
+  expect(await whoIsIn(lakemark)).toEqual([]);
+});
+
+test.for(['name', 'nick'])('%s is found under its old name in a row that has both', async (column) => {
+  const { lakemark } = await lakeWith([change('c', 1, { id: 1, ...ANN, nick: null })], {
+    renameColumns: { name: 'nick' },
+  });
+  await commands(lakemark, 't').erase({ matches: [{ [column]: ANN.name }] });
+  expect(await whoIsIn(lakemark)).toEqual([]);
+});
+
+test('a quarantined file counts as unread, unless it is of another table', async () => {
+  const { lakemark } = await lakeWith([MOVE[0], change('c', 2, { id: 1 }, { table: 'u' })]);
+  for (const defaultTable of ['t', 'u'])
+    await ingest('1,7,2026\n2,7,2027\n', { name: `${defaultTable}.csv`, lake: lakemark.lake, flags: { defaultTable } });
+  expect(await commands(lakemark, 't').erase({ matches: [ANN] })).toMatchObject({ unreadable: 1 });
+});
