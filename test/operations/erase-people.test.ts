@@ -1,7 +1,7 @@
 // Whose rows an erasure takes, after keys have been passed on and the lake has been reloaded, backfilled or expired.
 import { expect, test } from 'vitest';
 import { ingest } from '../../shared/index.ts';
-import { NOW } from '../support/lake.ts';
+import { NOW, record } from '../support/lake.ts';
 import { commands, holders } from './commands.ts';
 import { backfill, change, HOUR, lakeWith } from './warned.ts';
 
@@ -44,7 +44,7 @@ test('a value from before a reload finds the reloaded row too', async () => {
   expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
 });
 
-test("but not the row that has its key after the source's truncate", async () => {
+test("a match does not take the row that has its key after the source's truncate", async () => {
   const { lakemark } = await lakeWith([MOVE[0], change('t', 2, null), change('c', 3, { id: 1, ...SAM })]);
   await commands(lakemark, 't').erase({ matches: [ANN] });
   expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
@@ -70,4 +70,50 @@ test('a quarantined file counts as unread, unless it is of another table', async
   for (const defaultTable of ['t', 'u'])
     await ingest('1,7,2026\n2,7,2027\n', { name: `${defaultTable}.csv`, lake: lakemark.lake, flags: { defaultTable } });
   expect(await commands(lakemark, 't').erase({ matches: [ANN] })).toMatchObject({ unreadable: 1 });
+});
+
+test('a match does not take another row that a reload has brought under its key', async () => {
+  const { lakemark, reload } = await lakeWith([MOVE[0]]);
+  await reload();
+  await backfill(lakemark, '1,7,samuel');
+  await commands(lakemark, 't').erase({ matches: [ANN] });
+  expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
+});
+
+test('a reload does not tie a key to the row that has left it since', async () => {
+  const { lakemark, reload } = await lakeWith([MOVE[0]]);
+  await reload();
+  await lakemark.send([change('r', 1, { id: 1, ...ANN }), ...REUSE.slice(1)]);
+  expect(await commands(lakemark, 't').erase({ keys: [{ id: 1 }] })).toMatchObject({ rows: 1 });
+  expect(await whoIsIn(lakemark)).toEqual([ANN.name]);
+});
+
+test.for([{ keys: [{ id: 1 }] }, { matches: [SAM] }])(
+  'a delete that comes after its row was erased goes alone: %j',
+  async (request) => {
+    const { lakemark } = await lakeWith(REUSE);
+    await commands(lakemark, 't').erase({ keys: [{ id: 1 }] });
+    await lakemark.send([record(change('d', 4, { id: 1, ...SAM }), { time: NOW + HOUR })]);
+    expect(await commands(lakemark, 't', { now: () => NOW + 2 * HOUR }).erase(request)).toMatchObject({ rows: 1 });
+    expect(await whoIsIn(lakemark)).toEqual([ANN.name]);
+  },
+);
+
+test('a row that is deleted twice goes with both deletes', async () => {
+  const { lakemark } = await lakeWith([MOVE[0], change('d', 2, { id: 1 }), change('d', 3, { id: 1 })]);
+  expect(await commands(lakemark, 't').erase({ matches: [ANN] })).toMatchObject({ rows: 3 });
+});
+
+test("a backfill's row stays its first owner's if the key passed on after the export", async () => {
+  const { lakemark } = await lakeWith(REUSE.slice(1));
+  await backfill(lakemark, '1,7,annabel', { asSnapshot: true });
+  await commands(lakemark, 't').erase({ matches: [ANN] });
+  expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
+});
+
+test('a column that has taken an old name is not matched for the renamed one', async () => {
+  const { lakemark } = await lakeWith([change('c', 1, { id: 1, nick: SAM.name, ...ANN })], {
+    renameColumns: { name: 'nick' },
+  });
+  expect(await commands(lakemark, 't').erase({ matches: [{ nick: ANN.name }] })).toMatchObject({ rows: 0 });
 });

@@ -9,6 +9,7 @@ import { metaOf, type RowKeys } from '../../state/keys.ts';
 import { TRANSACTION_FIELDS } from '../../state/rules.ts';
 import { classOfRank, eraOf, type Rank, type Stamp, sharedPlaceOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
+import { type Cells, cellsOf, likeness } from './likeness.ts';
 
 /** What the search keeps of one row of the log. */
 export interface Trace extends ErasedRow, RowKeys {
@@ -16,6 +17,7 @@ export interface Trace extends ErasedRow, RowKeys {
   readonly op: string;
   /** It is a backfill's, and so sorts before its era's changes whenever it was exported. */
   readonly isLoaded: boolean;
+  readonly cells: Cells;
   readonly transaction: string | undefined;
   /** Of a create or a delete: what it shares with the other half of a move. */
   readonly place: string | undefined;
@@ -28,7 +30,7 @@ export interface Life {
   readonly traces: Trace[];
   /** The row that ended it, unless a truncate did or nothing has. */
   end?: Trace;
-  /** Only reloads lie between it and the life before. */
+  /** Only reloads lie between it and the life before, and its first row is like that one's. */
   readonly isReloaded: boolean;
 }
 
@@ -48,6 +50,7 @@ export function traceOf(row: JsonObject, keys: RowKeys, stamp: Stamp): Trace {
     rank: stamp.rank,
     op,
     isLoaded: isLoaded(stamp),
+    cells: cellsOf(row),
     change: keys.id ? changeIdOf(keys.id, stamp) : undefined,
     changedAt: stamp.changedAt,
     publishedAt: stamp.publishedAt,
@@ -103,21 +106,39 @@ export function livesOf(id: string, traces: readonly Trace[], truncates: readonl
       const displaces = op === 'c' && !life.end && place !== last.place && transaction !== undefined && leavesLater();
       if (displaces) displaced = { life, transaction };
       const passed = between(last, trace);
-      isReloaded = !life.end && passed.length > 0 && passed.every(({ isReload }) => isReload);
+      const isAfterReload = !life.end && passed.length > 0 && passed.every(({ isReload }) => isReload);
+      isReloaded = isAfterReload && likeness(trace.cells, life.traces) >= 1 / 2;
       if (life.end || displaces || passed.length > 0) life = undefined;
     }
+    if (isEnd && life?.end && isAnotherEnd(life.end, trace)) life = undefined;
     life ??= lives[lives.push({ id, traces: [], isReloaded }) - 1] as Life;
     life.traces.push(trace);
     if (isEnd) life.end ??= trace;
   }
-  // A backfill's row is of the life that had the key when its file was stored.
+  placeBackfills(lives, between);
+  return lives;
+}
+
+/** No repeat of the first. The rows between them have been erased, have expired or were never sent. */
+function isAnotherEnd(first: Trace, second: Trace): boolean {
+  const isPlaced = ({ rank }: Trace): boolean => classOfRank(rank) === POSITION_CLASS.streamed;
+  return isPlaced(first) && isPlaced(second) && sharedPlaceOf(first.rank) !== sharedPlaceOf(second.rank);
+}
+
+/** A backfill's row is of the life that it is most like, among those that had begun when its file was stored. */
+function placeBackfills(lives: readonly Life[], between: (a: Trace, b: Trace) => Truncate[]): void {
   for (const [at, life] of lives.entries()) {
-    for (const trace of life.traces.filter((each) => each.isLoaded && each.op === 'c')) {
-      const hadKey = ({ traces: [first] }: Life): boolean =>
+    for (const trace of life.traces.filter(({ isLoaded, op }) => isLoaded && op === 'c')) {
+      const hadBegun = ({ traces: [first] }: Life): boolean =>
         !!first && !first.isLoaded && first.publishedAt <= trace.publishedAt && between(trace, first).length === 0;
-      const owner = lives.slice(at + 1).findLast(hadKey);
-      owner?.traces.push(...life.traces.splice(life.traces.indexOf(trace), 1));
+      const likenessTo = ({ traces }: Life): number =>
+        likeness(
+          trace.cells,
+          traces.filter((each) => !each.isLoaded),
+        );
+      const later = lives.slice(at + 1).filter(hadBegun);
+      const owner = later.reduce((best, each) => (likenessTo(each) > likenessTo(best) ? each : best), life);
+      if (owner !== life) owner.traces.push(...life.traces.splice(life.traces.indexOf(trace), 1));
     }
   }
-  return lives;
 }

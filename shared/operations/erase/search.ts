@@ -78,7 +78,9 @@ function choose(
     // Once the row that had the key last is erased, the one before it must not take its place.
     const hadItLast = (life: Life): boolean =>
       life === lives.at(-1) && (life.end?.publishedAt ?? Infinity) > (erased?.lastOfReused(id) ?? -Infinity);
-    for (const life of lives) if (hadItLast(life) || !graph.hasMovedOn(life)) chosen.add(life);
+    // One that goes on in the next is chosen with that, or not at all.
+    for (const life of lives)
+      if (!graph.continuation(life) && (hadItLast(life) || !graph.hasMovedOn(life))) chosen.add(life);
   }
   for (const id of new Set(matched.values())) {
     for (const life of graph.livesOf(id)) if (life.traces.some(({ uuid }) => matched.has(uuid))) chosen.add(life);
@@ -91,9 +93,8 @@ function choose(
     const previous = earlier.length === 0 ? lives[lives.indexOf(life) - 1] : undefined;
     for (const other of [...earlier, ...later]) chosen.add(other);
     if (previous && !graph.hasMovedOn(previous)) chosen.add(previous);
-    // After the source's own truncate, its keys may start again with other rows.
-    const next = lives[lives.indexOf(life) + 1];
-    if (next?.isReloaded && graph.before(next).length === 0) chosen.add(next);
+    const next = graph.continuation(life);
+    if (next) chosen.add(next);
   }
   return chosen;
 }
@@ -128,6 +129,15 @@ class Graph {
 
   after(life: Life): Life[] {
     return this.#movesOut(life).flatMap((trace) => this.#holding(trace.id, trace));
+  }
+
+  /** The next life under its key, if that is this row reloaded, or only deletes it again. */
+  continuation(life: Life): Life | undefined {
+    const lives = this.livesOf(life.id);
+    const next = lives[lives.indexOf(life) + 1];
+    if (!next || this.hasMovedOn(life) || this.before(next).length > 0) return undefined;
+    const deletesAgain = next.traces.every(({ op }) => op === 'd') && !this.hasMovedOn(next);
+    return next.isReloaded || deletesAgain ? next : undefined;
   }
 
   hasMovedOn(life: Life): boolean {

@@ -53,9 +53,13 @@ export class Selection {
   }
 }
 
-/** Under its old names too, which a stored row keeps if it also has the new one. */
+/** A stored row keeps an old name if it also has the new one. Where both have a value, they may be two columns. */
 export function storedTextsAt({ renameColumns }: TableFlags, image: JsonObject | undefined, path: string): string[] {
-  return pathsAsSent(renameColumns, path).flatMap((each) => textsAt(image, each));
+  return (
+    pathsAsSent(renameColumns, path)
+      .map((each) => textsAt(image, each))
+      .find((texts) => texts.length > 0) ?? []
+  );
 }
 
 /** A path runs through each element of an array, and into a string that holds an object. */
