@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 
 const HEAVY_SUITES = ['corpus', 'e2e', 'package', 'interop'];
 
-/** Files that take over about three seconds. They need no more than the others, but would keep `npm test` from being quick. */
+/** Files that take several seconds. They need no more than the others, but would keep `npm test` from being quick. */
 const SLOW = [
   'test/{docs,format-1,format-2}.test.ts',
   'test/cli/{compact,flags,ingest,put,query-names,query-tables,reading,replay,rewriting,transform}.test.ts',
@@ -11,13 +11,13 @@ const SLOW = [
   'test/compaction/current/{histories,tables}.test.ts',
   'test/faults/{amplification,deadline,killed-writer,tiny-objects,users-text}.test.ts',
   'test/infra/*.test.ts',
-  'test/ingest/{decode/limits,registry/registry}.test.ts',
-  'test/ingest/transform/{law,renames,transform}.test.ts',
+  'test/ingest/{decode/limits,decode/typed-damage,producers/dms-files,registry/registry}.test.ts',
+  'test/ingest/transform/{law,output,renames,transform}.test.ts',
   'test/log/zstd.test.ts',
-  'test/operations/{dismiss,erase,expire,markers,status-reloads,status-rules,status-source}.test.ts',
+  'test/operations/{dismiss,epochs,erase,expire,markers,status-column-names,status-reloads,status-rules,status-source}.test.ts',
   'test/schema/{agreement,cases,columns,declared}.test.ts',
   'test/simulation/*.test.ts',
-  'test/sql/{history,views}.test.ts',
+  'test/sql/{athena,conversion,history,views}.test.ts',
   'test/state/{captures,cases,meaning,mysql,producers,resets,upgrade}.test.ts',
 ];
 
