@@ -73,3 +73,8 @@ export function changedAt(source: JsonObject): number | undefined {
   const time = source.integer('ts_ms');
   return time !== undefined && time > 0 && time <= LAST_MS_OF_9999 ? time : undefined;
 }
+
+/** Whether it is from Debezium's PostgreSQL connector. */
+export function isOfPostgres(source: JsonObject | undefined): boolean {
+  return source?.get('connector') === '"postgresql"';
+}

@@ -2,7 +2,7 @@
 // of their type. Under a `primaryKey` that is among those, every delete names one row that never was.
 import type { JsonObject } from '../json/object.ts';
 import type { Json } from '../json/text.ts';
-import { filterMarkOf } from '../model/source.ts';
+import { filterMarkOf, isOfPostgres } from '../model/source.ts';
 import { memberOf, metaOf } from './keys.ts';
 
 const BLANK = /^"?(?:|0(?:\.0+)?|0{8}(?:-0{4}){3}-0{12}|1970-01-01(?:T00:00:00(?:\.0+)?)?Z?)"?$/;
@@ -29,7 +29,7 @@ export class BlankDeletes {
 
   add(row: JsonObject): void {
     const meta = metaOf(row);
-    const isPostgres = meta.object('source')?.get('connector') === '"postgresql"';
+    const isPostgres = isOfPostgres(meta.object('source'));
     const isDelete = meta.string('op') === 'd';
     // A filter has made this one of an update, with that row's own key.
     if (filterMarkOf(meta.object('source')) === 'removed') return;

@@ -9,6 +9,7 @@ import { perShape, sameNames } from '../json/shape.ts';
 import type { DdlNote, Rename } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { epochOf } from '../model/position.ts';
+import { isOfPostgres } from '../model/source.ts';
 import { metaOf } from './keys.ts';
 import type { Stamp } from './stamp.ts';
 
@@ -85,7 +86,7 @@ export class Layouts {
       times: [],
       epoch: 0,
     };
-    if (layout.rows === 0) this.#addsAtTheEnd = meta.object('source')?.get('connector') === '"postgresql"';
+    if (layout.rows === 0) this.#addsAtTheEnd = isOfPostgres(meta.object('source'));
     if (++layout.rows === 2 ** layout.times.length) layout.times.push(changedAt);
     layout.epoch = Math.max(layout.epoch, epochOf(meta));
     layout.first = Math.min(layout.first, changedAt);

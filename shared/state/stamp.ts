@@ -3,7 +3,7 @@ import type { Resync } from '../log/notes.ts';
 import { COLUMN } from '../model/columns.ts';
 import { joined, memoizeLast } from '../model/memo.ts';
 import { POSITION_CLASS } from '../model/position.ts';
-import { changedAt } from '../model/source.ts';
+import { changedAt, isOfPostgres } from '../model/source.ts';
 import { metaOf } from './keys.ts';
 
 /**
@@ -61,7 +61,7 @@ function readStamp(row: JsonObject, resyncs: readonly Resync[]): Stamp {
     changedAt: source && changedAt(source),
     publishedAt: parseTime(row.string(COLUMN.publishedAt) ?? ''),
     server: source && serverOf(source),
-    isCommitTime: source?.get('connector') === '"postgresql"',
+    isCommitTime: isOfPostgres(source),
     isPerKey: source && isPlacedPerKey(source),
   };
 }

@@ -4,6 +4,7 @@ import { treatmentOf, withColumnRules } from '../../flags/treatment.ts';
 import { JsonObject } from '../../json/object.ts';
 import type { RulesNote } from '../../log/notes.ts';
 import type { LakeTable } from '../../log/tables.ts';
+import { isOfPostgres } from '../../model/source.ts';
 import { SEND_AGAIN } from '../../state/doubts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { type Question, question } from '../../state/questions.ts';
@@ -40,7 +41,7 @@ export class ChangedColumns {
 
   add(row: JsonObject): void {
     const meta = metaOf(row);
-    this.#isPostgres ||= meta.object('source')?.get('connector') === '"postgresql"';
+    this.#isPostgres ||= isOfPostgres(meta.object('source'));
     if (meta.string('op') === 'd' || this.#withNull.size >= MAX_NAMES) return;
     for (const [at, value] of row.values.entries()) if (value === 'null') this.#withNull.add(row.names[at] as string);
   }

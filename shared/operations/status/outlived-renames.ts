@@ -30,8 +30,9 @@ function takenBack({ read: { table, columnRenames }, layouts }: Sample): Doubt[]
 function sideBySide({ read: { table, columnRenames }, status, facts }: Sample): Doubt[] {
   return status.columns.flatMap((old) => {
     const name = newNameOf(table.flags.renameColumns, old);
+    if (name === old) return [];
     const isAnnounced = columnRenames.flat().some((rename) => includesColumn(rename, old));
-    if (name === old || !(isAnnounced || facts.layouts.hasInOrder(name, old))) return [];
+    if (!isAnnounced && !facts.layouts.hasInOrder(name, old)) return [];
     const hide =
       treatmentOf(table.flags, name) === 'in the clear' ? '' : ' Name both in the column rule that hides them.';
     const text = `In ${table.name}, some rows have both ${old} and ${name}, so the old name may have passed to another column, which renameColumns would store as ${name}.${hide} Run ${flagCommand(table.name, `renameColumns.${old}=${old}`)}, then ${commandLine('resync', table.name, '--reload')}, and have the table sent again.`;

@@ -45,14 +45,15 @@ export class SecondSnapshots {
     if (!start || !rules || start.rank < facts.lastReload) return [];
     // Merged tables and shards each have snapshots of their own, and a reload would empty them all.
     if (namedScopes(facts.scopes).length > 1 || this.#connectors.size > 1) return [];
-    if (!isClearlyAfter(start.changedAt, this.#earliestChange) && this.#earliestLoad >= start.publishedAt) return [];
+    const startedAt = start.publishedAt;
+    const followsBackfill = this.#earliestLoad < startedAt;
+    if (!isClearlyAfter(start.changedAt, this.#earliestChange) && !followsBackfill) return [];
     // A change that is made while a snapshot runs may be the older by the clock, but it is sent afterwards.
     const isEarlier = (stamp: Stamp): boolean =>
       (stamp.changedAt ?? Infinity) < (start.changedAt ?? 0) &&
       arrivedBefore(stamp, start) &&
       (eraOf(stamp.rank) !== eraOf(start.rank) || sharedPlaceOf(stamp.rank) !== sharedPlaceOf(start.rank));
 
-    const startedAt = start.publishedAt;
     let [left, lastBefore, firstAfter] = [0, 0, Infinity];
     function isLater(row: JsonObject): boolean {
       const stamp = stampOf(row, log.resyncs);
@@ -66,7 +67,7 @@ export class SecondSnapshots {
 
     const { name } = log.table;
     const subject = `In ${name}, the snapshot of ${new Date(start.changedAt ?? 0).toISOString()}`;
-    const unless = `it was of only some rows${this.#earliestLoad < startedAt ? ", or they are a backfill's and are to stay" : ''}`;
+    const unless = `it was of only some rows${followsBackfill ? ", or they are a backfill's and are to stay" : ''}`;
     const ask = (text: string): Doubt[] => [
       question(['snapshot', name, eraOf(start.rank), sharedPlaceOf(start.rank)], text, unless),
     ];

@@ -79,8 +79,10 @@ export async function verifyExport(
         const [column, value] = [comparer.spellingsOf(name), memberOf(values, name) ?? logged];
         return quote(side === 'state' ? column.ofStored(value) : column.ofExported(value)[0]);
       });
-      if (side === 'export') for (const name of values.names) seen.set(folded(name), name);
-      if (side === 'export') blanks.add(values);
+      if (side === 'export') {
+        for (const name of values.names) seen.set(folded(name), name);
+        blanks.add(values);
+      }
       await join.add(arrayOf(id), side, `{"key":${own.text},"row":${values.text}}`);
       rows++;
     }
