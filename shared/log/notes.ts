@@ -67,6 +67,9 @@ const rulesNote = z.object({
 /** The source's columns, in rows from which a column rule has left some out. */
 const layoutNote = z.object({ kind: z.literal('layout'), names: z.array(z.string()).readonly() });
 
+/** A delete had this empty value or zero, as JSON, in a hashed key column. `hash` is how its hash starts. */
+const blankNote = z.object({ kind: z.literal('blank'), value: z.string(), hash: z.string() });
+
 /** How some of a source's input was read in an epoch. Each folder has a note, though it takes two to merge. */
 const inputNote = z.object({
   kind: z.literal('input'),
@@ -102,11 +105,13 @@ const note = z.discriminatedUnion('kind', [
   filterNote,
   rulesNote,
   layoutNote,
+  blankNote,
   inputNote,
   transformNote,
   dismissedNote,
 ]);
 
+export type BlankNote = z.output<typeof blankNote>;
 export type DdlNote = z.output<typeof ddlNote>;
 export type InputNote = z.output<typeof inputNote>;
 export type Resync = z.output<typeof resyncNote>;
@@ -227,7 +232,7 @@ export async function readLayouts(store: ObjectStore, tables: readonly string[])
 export async function readNotes(
   store: ObjectStore,
   tables: readonly string[],
-  kinds: readonly Note['kind'][] = ['ddl', 'resync', 'unkeyed', 'input'],
+  kinds: readonly Note['kind'][] = ['ddl', 'resync', 'unkeyed', 'input', 'blank'],
 ): Promise<Note[]> {
   const ofAll = kinds.some((kind) => kind === 'ddl' || OF_THE_LAKE.includes(kind)) ? [OF_ALL_TABLES] : [];
   const prefixes = [...tables.map(notesPrefix), ...ofAll];

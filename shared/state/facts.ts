@@ -4,7 +4,7 @@
 import type { TableFlags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import type { Shape } from '../json/shape.ts';
-import type { Resync } from '../log/notes.ts';
+import type { BlankNote, Resync } from '../log/notes.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { POSITION_CLASS, sortable } from '../model/position.ts';
 import { filterMarkOf, SOURCE_FIELD } from '../model/source.ts';
@@ -60,9 +60,14 @@ export class LogFacts extends Evidence {
   #firstPlacedAt = Infinity;
   #lastUnplacedAt = -Infinity;
 
-  constructor(flags: TableFlags, resyncs: readonly Resync[], key: readonly string[] | undefined = flags.primaryKey) {
+  constructor(
+    flags: TableFlags,
+    resyncs: readonly Resync[],
+    key: readonly string[] | undefined = flags.primaryKey,
+    blanks?: readonly BlankNote[],
+  ) {
     super(flags, resyncs);
-    this.blankDeletes = new BlankDeletes(key);
+    this.blankDeletes = new BlankDeletes(key, blanks);
     this.layouts = new Layouts(flags);
     this.#flags = flags;
     this.#resyncs = resyncs;

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Flags } from '../flags/schema.ts';
 import type { JsonObject } from '../json/object.ts';
 import {
+  type BlankNote,
   type DdlNote,
   type InputNote,
   isFollowed,
@@ -45,6 +46,7 @@ export interface TableLog extends Gaps {
   readonly unkeyedEpoch: number | undefined;
   /** Without those that the flags have settled. */
   readonly inputs: readonly InputNote[];
+  readonly blanks: readonly BlankNote[];
   /** The flags say that a column which marks a delete is only data. */
   readonly marksAreData: boolean;
 }
@@ -67,7 +69,8 @@ export async function openLog(store: ObjectStore, flags: Flags, name: string): P
   const marksAreData = flags.inputFormat === 'plain' || table.flags.deleteWhen === 'false';
   const gaps = await readGaps(store, table, objects);
   const noted = { resyncs: resyncsIn(notes), ddl, columnRenames: columnRenamesIn(inOrder), unkeyedEpoch, inputs };
-  return { table, store, objects, ...noted, marksAreData, ...gaps };
+  const blanks = notes.filter((note) => note.kind === 'blank');
+  return { table, store, objects, ...noted, blanks, marksAreData, ...gaps };
 }
 
 function columnRenamesIn(ddl: readonly DdlNote[]): Rename[][] {
@@ -91,13 +94,17 @@ export async function eachRow(log: TableLog, take: (row: JsonObject) => void): P
   for await (const rows of rowsOf(log)) for (const row of rows) take(row);
 }
 
+export function factsBeforeReading({ table, resyncs, blanks }: TableLog, key?: readonly string[]): LogFacts {
+  return new LogFacts(table.flags, resyncs, key, blanks);
+}
+
 /** `also` is given every row, for whatever else the caller wants from the same reading. */
 export async function readFacts(
   log: TableLog,
   also?: (row: JsonObject) => void,
   key?: readonly string[],
 ): Promise<LogFacts> {
-  const facts = new LogFacts(log.table.flags, log.resyncs, key);
+  const facts = factsBeforeReading(log, key);
   await eachRow(log, (row) => {
     facts.add(row);
     also?.(row);
@@ -142,7 +149,7 @@ export interface FoldedLog extends Folded {
  */
 export async function foldLog(log: TableLog, options: FoldLogOptions): Promise<FoldedLog> {
   async function read(rules: StateRules | undefined): Promise<FoldedLog> {
-    const facts = new LogFacts(log.table.flags, log.resyncs, options.key);
+    const facts = factsBeforeReading(log, options.key);
     function takes(row: JsonObject): boolean {
       // The key comes from the whole log, but a reload outside the times that are asked for has not happened.
       if (!isTruncate(row) || isWithin(row, options)) facts.add(row);

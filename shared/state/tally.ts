@@ -1,6 +1,6 @@
 import type { JsonObject } from '../json/object.ts';
 import { type DdlNote, renamedColumn } from '../log/notes.ts';
-import { type BlankDeletes, isBlank } from './blank-deletes.ts';
+import { type BlankDeletes, mayBeBlank } from './blank-deletes.ts';
 import { deleteMarkOf } from './delete-marks.ts';
 import type { LogFacts } from './facts.ts';
 import { isLoaded, mayFollowTombstone } from './file-order.ts';
@@ -45,8 +45,8 @@ export class DoubtTally {
     if (loss) this.losses++;
     if (loss) this.firstLoss = earlierLoss(this.firstLoss, loss);
     if (row.isOrderUnsure) this.unsure++;
-    const isFiller = (column: string): boolean => memberOf(columns(), column) === '""' || this.#blanks.isFiller(column);
-    if (this.#rules && blanksInKey(row, this.#rules).some(isFiller)) this.fillerDeletes++;
+    const isFiller = (column: string): boolean => this.#blanks.isFiller(columns(), column);
+    if (neverWas(row) && this.#rules?.key.columns.some(isFiller)) this.fillerDeletes++;
     if (mayBeMadeAgain(row)) this.perhapsMadeAgain++;
     if (row.deleted) return;
     if (row.lacksValues && !this.#isComplete(columns())) this.lackingValues++;
@@ -80,11 +80,12 @@ export class DoubtTally {
 
 /** Whether a tally could count this row for a reason that lies in the row itself. */
 export function mayBeInDoubt(row: StateRow, rules: StateRules): boolean {
+  const hasBlank = (column: string): boolean => mayBeBlank(memberOf(row.columns(), column));
   return (
     row.loss !== undefined ||
     row.isOrderUnsure ||
     (row.deleted
-      ? blanksInKey(row, rules).length > 0 || mayBeMadeAgain(row)
+      ? (neverWas(row) && rules.key.columns.some(hasBlank)) || mayBeMadeAgain(row)
       : row.lacksValues || row.enteredPartly || row.isOutdated || unappliedMarkOf(row) !== undefined)
   );
 }
@@ -94,9 +95,8 @@ function unappliedMarkOf({ last }: StateRow): string | undefined {
   return last.changedAt === undefined ? deleteMarkOf(last.columns) : undefined;
 }
 
-/** Of a delete of a row that never was: the key's columns whose values may be filler. */
-function blanksInKey({ deleted, since, columns }: StateRow, { key }: StateRules): string[] {
-  return deleted && !since ? key.columns.filter((column) => isBlank(memberOf(columns(), column))) : [];
+function neverWas({ deleted, since }: StateRow): boolean {
+  return deleted && !since;
 }
 
 function mayBeMadeAgain({ deleted, since, last }: StateRow): boolean {

@@ -103,12 +103,14 @@ test('a key that is not unique is still warned of after several reloads', async 
 test.for([
   ['Ann', ''],
   [7, 0],
+  ['Ann', '', ['code']],
+  [7, 0, ['code']],
   ['0b8f1a52-6f0c-4c3b-9a57-0d1c2e3f4a5b', '00000000-0000-0000-0000-000000000000'],
 ])(
-  'a key outside the replica identity, such as %j, is warned of where its deletes carry %j',
-  async ([code, filler]) => {
+  'a key outside the replica identity, such as %j, is warned of where its deletes carry %j, hashed or not',
+  async ([code, filler, hashColumns = []]) => {
     const events = [change('c', 1, { id: 1, code }), change('d', 2, { id: 1, code: filler })];
-    const { warnings, set, state } = await lakeWith(events, { primaryKey: ['code'] });
+    const { warnings, set, state } = await lakeWith(events, { primaryKey: ['code'], hashColumns });
     expect(await warnings()).toEqual(only(/deletes name a row that never was.*primaryKey=COLUMNS/));
     set('primaryKey=id');
     expect([await warnings(), await state()]).toEqual([[], []]);
@@ -135,5 +137,6 @@ test.for([
   ['every row has it', [change('c', 1, { tenant: 0, id: 1 }), change('d', 2, { tenant: 0, id: 2 })]],
   ['the source is MySQL', [change('d', 2, { tenant: 0, id: 2 }, { connector: 'mysql', file: 'b.1', pos: 4 })]],
 ])('a zero in the key of every delete is no filler where %s', async ([, events]) => {
-  expect(await (await lakeWith(events, { primaryKey: ['tenant', 'id'] })).warnings()).toEqual([]);
+  for (const hashColumns of [[], ['tenant']])
+    expect(await (await lakeWith(events, { primaryKey: ['tenant', 'id'], hashColumns })).warnings()).toEqual([]);
 });

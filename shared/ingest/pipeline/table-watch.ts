@@ -3,12 +3,15 @@
 import type { Flags } from '../../flags/schema.ts';
 import { isNearlyRuled, type ResolvedTable } from '../../flags/tables.ts';
 import type { Shape } from '../../json/shape.ts';
-import { digestOf, type Note } from '../../log/notes.ts';
-import type { InputDoubt } from '../../model/change.ts';
+import { type BlankNote, digestOf, type Note } from '../../log/notes.ts';
+import type { Change, InputDoubt } from '../../model/change.ts';
+import { hashStartOf } from '../../model/hash.ts';
 import type { LogRow } from '../../model/row.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
+import { isBlank } from '../../state/blank-deletes.ts';
 import { deleteMarkOf } from '../../state/delete-marks.ts';
 import { isIntended } from '../../state/input-doubts.ts';
+import { memberOf } from '../../state/keys.ts';
 import { MAX_LAYOUTS, showsLayout } from '../../state/layouts.ts';
 import { unknownProducerOf } from '../producers/unknown.ts';
 import { tableWithFolders } from '../sources/object.ts';
@@ -31,6 +34,7 @@ export class TableWatch {
   readonly #doubts = new Map<string, InputDoubt>();
   /** The columns of rows that were stored without some of them. */
   readonly #layouts = new Set<Shape>();
+  readonly #blanks = new Map<string, BlankNote>();
   /** A row without a key was filtered out or routed, so a row that it replaces may stay behind. */
   #movedKeyless = false;
   /** The batch's first and last rows. Only these are checked for a position that went back or a changed key. */
@@ -55,6 +59,7 @@ export class TableWatch {
     const lostColumns = first.op !== 'd' && !first.partial && first.columns.size < change.columns.size;
     if (lostColumns && showsLayout(change.source) && this.#layouts.size < MAX_LAYOUTS)
       this.#layouts.add(change.columns.shape);
+    if (first.op === 'd' && this.#table.flags.hashColumns.length > 0) this.#noteBlanks(change, first);
     this.#warn(draft, rows);
   }
 
@@ -69,12 +74,20 @@ export class TableWatch {
     }
     if (this.#ends[0]) this.#checkFolder(this.#ends[0]);
 
-    const notes: Note[] = [];
+    const notes: Note[] = [...this.#blanks.values()];
     if (this.#movedKeyless) notes.push({ kind: 'unkeyed', epoch });
     if (this.hasFiltered && where) notes.push({ kind: 'filter', where: digestOf(where), sourceName, epoch });
     for (const { names } of this.#layouts) notes.push({ kind: 'layout', names });
     for (const doubt of this.#doubts.values()) notes.push({ kind: 'input', ...doubt, sourceName, epoch });
     return notes;
+  }
+
+  /** Readers look for filler in the keys of deletes, and could not tell it by its hash. */
+  #noteBlanks({ columns }: Change, { key }: LogRow): void {
+    for (const [name, stored] of key?.members() ?? []) {
+      const [value = 'null', hash] = [memberOf(columns, name), hashStartOf(stored)];
+      if (hash && isBlank(value)) this.#blanks.set(hash, { kind: 'blank', value, hash });
+    }
   }
 
   #warn({ change, warning }: Draft, rows: readonly LogRow[]): void {

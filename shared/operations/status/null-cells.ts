@@ -4,7 +4,7 @@ import type { JsonObject } from '../../json/object.ts';
 import { type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import type { WriterTerm } from '../../log/writers.ts';
 import { NULL_CELLS } from '../../model/columns.ts';
-import { HASH, HASH_START } from '../../model/hash.ts';
+import { hashStartOf } from '../../model/hash.ts';
 import { commandLine, listed, shellWord } from '../../model/wording.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { metaOf } from '../../state/keys.ts';
@@ -98,7 +98,6 @@ export class NullCells {
 
   /** The hash of a mark is that mark. Any other value stays as it is. */
   #unhashed(value: Json): Json {
-    const mark = this.#hashed.get(value.slice(1, 1 + HASH_START));
-    return mark && HASH.test(value) ? mark : value;
+    return this.#hashed.get(hashStartOf(value) ?? '') ?? value;
   }
 }

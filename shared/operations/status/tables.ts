@@ -5,10 +5,10 @@ import { rowRenamer } from '../../log/renames.ts';
 import { mapConcurrently } from '../../model/collections.ts';
 import { COLUMN } from '../../model/columns.ts';
 import { epochOf } from '../../model/position.ts';
-import { LogFacts } from '../../state/facts.ts';
+import type { LogFacts } from '../../state/facts.ts';
 import { metaOf } from '../../state/keys.ts';
 import type { Layout } from '../../state/layouts.ts';
-import { eachRow, type TableLog } from '../../state/table-log.ts';
+import { eachRow, factsBeforeReading, type TableLog } from '../../state/table-log.ts';
 
 export interface TableStatus {
   readonly name: string;
@@ -61,7 +61,7 @@ export async function tableStatus(
   while (first > 0 && bytesRead < sample.bytes && objects.length - first < sample.objects)
     bytesRead += objects[--first]?.size ?? 0;
 
-  const facts = new LogFacts(table.flags, log.resyncs);
+  const facts = factsBeforeReading(log);
   const rename = rowRenamer(table.flags);
   const older = objects.slice(0, first).filter((_, at) => at % Math.ceil(first / OLDER_OBJECTS) === 0);
   for await (const rows of mapConcurrently(older, ({ key }) => firstRows(store, key))) {
