@@ -64,6 +64,15 @@ const rulesNote = z.object({
   at: z.string(),
 });
 
+/** Events were dropped by `skip`. `at` is a time at which a writer began to. */
+const skipNote = z.object({
+  kind: z.literal('skip'),
+  sourceName: z.string(),
+  /** None under `routeTo`, where it would say nothing of the reloads of the tables that lack the events. */
+  epoch: z.int().optional(),
+  at: z.string(),
+});
+
 /** The source's columns, in rows from which a column rule has left some out. */
 const layoutNote = z.object({ kind: z.literal('layout'), names: z.array(z.string()).readonly() });
 
@@ -104,6 +113,7 @@ const note = z.discriminatedUnion('kind', [
   unkeyedNote,
   filterNote,
   rulesNote,
+  skipNote,
   layoutNote,
   blankNote,
   inputNote,
@@ -116,13 +126,19 @@ export type DdlNote = z.output<typeof ddlNote>;
 export type InputNote = z.output<typeof inputNote>;
 export type Resync = z.output<typeof resyncNote>;
 export type RulesNote = z.output<typeof rulesNote>;
+export type SkipNote = z.output<typeof skipNote>;
 export type TypesNote = z.output<typeof typesNote>;
 export type Note = z.output<typeof note>;
 
-/** Its name comes from what it says, so writing it again adds nothing. Types and rules that come again get the new time. */
+/** Whether it says which flags a source table's events met, until the next such note. */
+export function isOfFlags(content: Note): content is RulesNote | SkipNote {
+  return content.kind === 'rules' || content.kind === 'skip';
+}
+
+/** Its name comes from what it says, so writing it again adds nothing. Types and flags that come again get the new time. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
   const [key, body] = [noteKey(table, content), bodyOf(content)];
-  if (content.kind === 'rules') return store.put(key, body);
+  if (isOfFlags(content)) return store.put(key, body);
   if ((await store.putIfAbsent(key, body)) || content.kind !== 'types') return;
   const [stored] = await readNote(store, key).catch((error) =>
     error instanceof DamagedObjectError ? [] : Promise.reject(error),
@@ -150,7 +166,7 @@ export async function editTypesNotes(
 }
 
 export function noteKey(table: string, content: Note): string {
-  const untimed = content.kind === 'rules' ? { ...content, at: undefined } : content;
+  const untimed = isOfFlags(content) ? { ...content, at: undefined } : content;
   const said = content.kind === 'types' ? [content.sourceName, content.types] : untimed;
   const isOfAll =
     OF_THE_LAKE.includes(content.kind) || (content.kind === 'ddl' && content.effect === 'database_dropped');

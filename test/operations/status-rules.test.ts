@@ -185,6 +185,40 @@ test('a table that has rows and is skipped is said to stand still', async () => 
   expect(await warnings()).toEqual(only(/^t is skipped/));
 });
 
+test('a table whose events were skipped is said to lack them, each time, until a reload', async () => {
+  const { lakemark, warnings, set, dismiss, reload } = await lakeWith(EVENTS);
+  async function skipOnce(lsn) {
+    set('tables.t.skip=true');
+    lakemark.world.now = () => NOW + lsn;
+    await lakemark.send([change('d', lsn, ANN)]);
+    set('tables.t.skip=');
+    await lakemark.send([change('u', lsn + 1, BO)]);
+  }
+  await skipOnce(10);
+  await dismiss(/^t lacks the changes that came while it was skipped/);
+  await skipOnce(20);
+  expect(await warnings()).toEqual(only(/^t lacks the changes.*resync t --reload/));
+  await reload();
+  await lakemark.send([change('r', 30, BO, { snapshot: 'last' })]);
+  expect(await warnings()).toEqual([]);
+});
+
+test('the tables that a skipped one routes to lack its changes too', async () => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS, {
+    tables: { t: { routeTo: "'of_' + meta.source.connector" } },
+  });
+  set('tables.t.skip=true');
+  await lakemark.send([change('d', 3, ANN)]);
+  expect(await warnings()).toEqual(only(/^of_postgresql is skipped/));
+  set('tables.t.skip=');
+  expect(await warnings()).toEqual(only(/^of_postgresql lacks the changes/));
+});
+
+test('a table that has only ever been skipped leaves nothing in the lake', async () => {
+  const { lakemark } = await lakeWith(EVENTS, { skip: true });
+  expect(await lakemark.keys('log/')).toEqual([]);
+});
+
 test('a table without rules or a current table gets no note of them', async () => {
   const { lakemark } = await lakeWith(EVENTS);
   expect(await lakemark.keys('log/t/_notes/')).toEqual([]);

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ResolvedTable, resolveTable, routedTable } from '../../flags/tables.ts';
+import type { SkipNote } from '../../log/notes.ts';
 import { hashTermOf, type WriterTerm } from '../../log/writers.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
 import { escapeTable } from '../../model/paths.ts';
+import { formatPublishedAt } from '../../model/uuid.ts';
 import { failed } from '../transform/draft.ts';
 import type { Output, Pipeline } from './pipeline.ts';
 import { TableBatch } from './table-batch.ts';
@@ -47,7 +49,8 @@ export class BatchTables {
     for (const tables of [this.#named, this.#routed]) {
       for (const table of tables.values()) {
         table.finish(tables === this.#routed);
-        if (!table.table.flags.skip) this.#output.keepsTo?.(termOf(table, this.#pipeline));
+        if (table.table.flags.skip) this.#output.note?.(table.table.name, skipNoteOf(table, this.#pipeline));
+        else this.#output.keepsTo?.(termOf(table, this.#pipeline));
       }
       tables.clear();
     }
@@ -73,4 +76,9 @@ export class BatchTables {
 function termOf({ table, sourceName }: TableBatch, { hashSecret, now }: Pipeline): WriterTerm {
   const { name, flags } = table;
   return { table: name, source: sourceName, epoch: flags.epoch, ...hashTermOf(flags, hashSecret), since: now() };
+}
+
+function skipNoteOf({ table, sourceName }: TableBatch, { now }: Pipeline): SkipNote {
+  const epoch = table.flags.routeTo === undefined ? table.flags.epoch : undefined;
+  return { kind: 'skip', sourceName, epoch, at: formatPublishedAt(now()) };
 }

@@ -2,8 +2,9 @@ import type { ResolvedTable } from '../../flags/tables.ts';
 import { Cache } from '../../json/cache.ts';
 import { Lines } from '../../log/lines.ts';
 import { writeMarker } from '../../log/markers.ts';
-import { type Note, noteKey, writeNote } from '../../log/notes.ts';
+import { isOfFlags, type Note, noteKey, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
+import { listDates } from '../../log/read.ts';
 import { raiseFormat } from '../../log/version.ts';
 import { type WrittenObject, writeLog, writeQuarantine } from '../../log/write.ts';
 import { type WriterTerm, WriterTerms } from '../../log/writers.ts';
@@ -133,7 +134,10 @@ class LakeOutput implements Output {
   async #storeNote(table: string, note: Note): Promise<void> {
     const facts = factsOf(table, note);
     if (facts?.every(([subject, said]) => this.#known.noted.get(subject) === said)) return;
-    await writeNote(this.#lake, table, note);
+    // A table that was never wanted lacks nothing, and gets no folder. One that routes its rows has no log to tell by.
+    const isUnwanted =
+      note.kind === 'skip' && note.epoch !== undefined && (await listDates(this.#lake, table)).length === 0;
+    if (!isUnwanted) await writeNote(this.#lake, table, note);
     for (const [subject, said] of facts ?? []) this.#known.noted.set(subject, said, subject.length);
   }
 }
@@ -141,7 +145,7 @@ class LakeOutput implements Output {
 /** What a note says, if it is of a kind that batches repeat. A type or a rule that comes back after another is news again. */
 function factsOf(table: string, note: Note): [subject: string, said: string][] | undefined {
   if (note.kind === 'ddl') return undefined;
-  if (note.kind === 'rules') return [[rulesSubject(table, note.sourceName), noteKey(table, note)]];
+  if (isOfFlags(note)) return [[rulesSubject(table, note.sourceName), noteKey(table, note)]];
   return note.kind === 'types'
     ? note.types.map(([column, type]) => [JSON.stringify([table, note.sourceName, column]), type])
     : [[JSON.stringify([table, note]), '']];

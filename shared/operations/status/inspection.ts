@@ -4,7 +4,7 @@ import type { Mark } from '../../log/markers.ts';
 import { readLayouts, readNotes } from '../../log/notes.ts';
 import type { WriterTerms } from '../../log/writers.ts';
 import { isMetadataColumn } from '../../model/columns.ts';
-import { commandLine, flagCommand, listed } from '../../model/wording.ts';
+import { flagCommand, listed } from '../../model/wording.ts';
 import { givesCause } from '../../state/check.ts';
 import { allDoubts } from '../../state/doubts.ts';
 import { type Doubt, question } from '../../state/questions.ts';
@@ -23,6 +23,7 @@ import { NullCells } from './null-cells.ts';
 import { outlivedRenames } from './outlived-renames.ts';
 import type { Reading } from './reading.ts';
 import { SecondSnapshots } from './second-snapshots.ts';
+import { skippedEvents } from './skipped-events.ts';
 import { StaleRows } from './stale-rows.ts';
 import { strayTable } from './stray-tables.ts';
 import { type RowObserver, type Sample, tableStatus } from './tables.ts';
@@ -90,7 +91,8 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     own.push(...stale, ...(await unseenRows(sample, all, hasTransform)));
     if (!ofWriters) return own;
     const ofRules = await earlierRules(reading, { flags, noted: rules, covers });
-    return [...own, ...ofRules, ...outlivedRenames(sample), ...strayTable(flags, sample, all), ...skipped(sample)];
+    const ofSkips = await skippedEvents(reading, flags);
+    return [...own, ...ofRules, ...outlivedRenames(sample), ...strayTable(flags, sample, all), ...ofSkips];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
   const sourceColumns = sample.layouts.length > 0 ? layouts.flat() : undefined;
@@ -138,11 +140,4 @@ function rowless({ read, facts, status }: Sample, all: readonly Sample[]): Doubt
   if (namesake === undefined) return [];
   const text = `${name} has DDL or truncates but no rows. If those of ${namesake} are its rows, rename one table to the other with a rule, and reload it.`;
   return [question(['namesake', name, namesake], text, 'not')];
-}
-
-/** Skipped events leave no trace, so this can be said only while it lasts. */
-function skipped({ read, facts, status: { name, lastPublishedAt } }: Sample): Doubt[] {
-  if (!read.table.flags.skip || facts.scopes.size === 0 || facts.endsWithReload) return [];
-  const text = `${name} is skipped, so its rows stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
-  return [question(['skip', name, lastPublishedAt], text, 'its readers know that')];
 }
