@@ -23,13 +23,23 @@ export default rewriting(
   const done = await operate(opened, { ...options, secret }, (operator) => redact(operator, log));
 
   const quarantined = (await quarantineStatus(opened.lake)).reduce((sum, { events }) => sum + events, 0);
-  const { alreadyHashed, unmatched, rowsWithValueInPosition: inPositions } = done;
+  const { removedColumns, changedColumns, alreadyHashed, unmatched, rowsWithValueInPosition: inPositions } = done;
   await printReceipt(opened.lake.uri, options, done, {
     command: 'redact',
     table,
     headline: `${options.yes ? 'Redacted' : 'Would redact'} ${table}.`,
-    details: [],
-    counts: { alreadyHashed, unmatched, rowsWithValueInPosition: inPositions, quarantined },
+    details: [
+      ...(removedColumns.length > 0 ? [`Columns removed: ${removedColumns.join(', ')}`] : []),
+      ...(changedColumns.length > 0 ? [`Columns hashed, or hidden in part: ${changedColumns.join(', ')}`] : []),
+    ],
+    counts: {
+      removedColumns,
+      changedColumns,
+      alreadyHashed,
+      unmatched,
+      rowsWithValueInPosition: inPositions,
+      quarantined,
+    },
     notReached: [
       ...OUTSIDE_THE_LAKE,
       ...(quarantined > 0

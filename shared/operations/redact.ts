@@ -26,6 +26,9 @@ import { catchUp, removeFromTables } from './rewrite/tables.ts';
 import { requireSecret, secretsOf } from './secrets.ts';
 
 export interface Redacted extends Rewritten {
+  /** The columns that it takes out of some row, and those in which it changes some value. */
+  readonly removedColumns: readonly string[];
+  readonly changedColumns: readonly string[];
   /** Hashed columns in which every value already had the form of a hash. */
   readonly alreadyHashed: readonly string[];
   /** What the rules name and no row has, as none does of a column that has always been excluded. */
@@ -95,6 +98,8 @@ class Redactor {
   /** By path: whether some value was no hash. */
   readonly #wasPlain = new Map<string, boolean>();
   readonly #wasSeen = new Map<string, boolean>();
+  readonly #removed = new Set<string>();
+  readonly #changed = new Set<string>();
   #inPositions = 0;
 
   constructor(flags: Flags, table: LakeTable, secret: string | undefined) {
@@ -106,6 +111,8 @@ class Redactor {
   get findings(): Omit<Redacted, keyof Rewritten | 'outdatesErasures'> {
     const lacking = (found: Map<string, boolean>): string[] => [...found].flatMap(([path, is]) => (is ? [] : path));
     return {
+      removedColumns: [...this.#removed],
+      changedColumns: [...this.#changed],
       alreadyHashed: lacking(this.#wasPlain),
       unmatched: lacking(this.#wasSeen),
       rowsWithValueInPosition: this.#inPositions,
@@ -147,6 +154,8 @@ class Redactor {
     const persisted = { persistKey: true, persistExtraMetadata: true };
     const safe = hidden({ columns, key, before, shadowed, source, message }, columns, rules, persisted);
     const isHidden = (value: Json, at: number): boolean => safe.columns.get(columns.names[at] as string) !== value;
+    this.#noteColumns(columns, safe.columns);
+    this.#noteColumns(before, safe.before);
     if (showsInPosition(meta.string('position') ?? '', columns.values.filter(isHidden))) this.#inPositions++;
     this.hasChangedKeys ||=
       safe.key?.text !== key?.text ||
@@ -166,6 +175,13 @@ class Redactor {
       if (name === COLUMN.key) return safeKey === undefined ? 'null' : `"${bytesOf(safeKey).toString('base64')}"`;
       return isOurs(name) ? value : safe.columns.get(name);
     });
+  }
+
+  #noteColumns(stored: JsonObject | undefined, safe: JsonObject | undefined): void {
+    for (const [name, value] of stored?.members() ?? []) {
+      const next = safe?.get(name);
+      if (next !== value) (next === undefined ? this.#removed : this.#changed).add(name);
+    }
   }
 }
 

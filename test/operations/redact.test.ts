@@ -25,7 +25,7 @@ test('a declared number becomes text, an excluded column leaves the schema, and 
   await lake.tick([{ id: 2, count: 1 }]);
   await lake.tick([{ id: 3, count: 'many' }]);
   Object.assign(lake.flags, { hashColumns: ['pin'], excludeColumns: ['born'] });
-  await commands(lake).redact();
+  expect(await commands(lake).redact()).toMatchObject({ removedColumns: ['born'], changedColumns: ['pin'] });
   const types = await lake.types();
   expect(types).toMatchObject({ id: 'long', pin: 'string', count: 'long' });
   expect(types).not.toHaveProperty('born');

@@ -182,3 +182,21 @@ test('two columns that one row has had together are not taken for a rename', asy
   );
   expect(await warnings()).toEqual([]);
 });
+
+test.for([true, false])(
+  'a renamed column of includeColumns keeps its older values, and the rows between are named: list edited %s',
+  async (isEdited) => {
+    const { lakemark, warnings, set, state } = await lakeWith([change('c', 1, ANN)], {
+      includeColumns: ['id', 'name'],
+    });
+    const renamed = (op, lsn) => change(op, lsn, { id: 2, shop: 7, nick: 'Bo' });
+    await lakemark.send([renamed('c', 2)]);
+    if (isEdited) set('includeColumns=id,nick');
+    const [first] = await warnings();
+    expect(first).toMatch(/^(?:(?!redact).)*renameColumns\.name=nick/);
+    set(...settingsIn(first));
+    expect(await warnings()).toEqual(only(/nick is missing from 1 row/));
+    await lakemark.send([renamed('u', 3)]);
+    expect([await warnings(), (await state()).map(({ nick }) => nick)]).toEqual([[], ['Ann', 'Bo']]);
+  },
+);

@@ -58,12 +58,11 @@ export class ChangedColumns {
     // The doubts about a state name a key column that took the place of another.
     const isOfValues = ({ names }: RenamedColumn): boolean =>
       !names.some((name) => includesColumn(rules.key.columns, name));
+    const outlisted = this.#outlisted(table);
     const changes = [
+      ...outlisted.map((column) => leftOut(table.name, column)),
       ...all.flatMap((column, at) => (!leaks[at] && isOfValues(column) ? renamed(table, column) : [])),
-      ...this.#others(
-        reading,
-        all.flatMap(({ names }) => names),
-      ),
+      ...this.#others(reading, [...outlisted, ...all.flatMap(({ names }) => names)]),
     ];
     const counts = new Map(changes.map((each) => [each, 0]));
     for await (const { columns } of counts.size > 0 ? liveRows(reading, rules) : []) {
@@ -78,6 +77,16 @@ export class ChangedColumns {
       return unread.some(isOlder) ? doubt('older rows') : [];
     });
     return [...uncovered, ...found];
+  }
+
+  /** The renamed columns of which `includeColumns` once had only the old name, and so left out the new. */
+  #outlisted({ flags }: LakeTable): string[] {
+    const hadOnly = (old: string, name: string): boolean =>
+      this.#noted.rules.some(
+        ({ includeColumns = [] }) => includesColumn(includeColumns, old) && !includesColumn(includeColumns, name),
+      );
+    const names = Object.entries(flags.renameColumns).flatMap(([old, name]) => (hadOnly(old, name) ? name : []));
+    return [...new Set(names)].filter((name) => !isExcluded(flags, name));
   }
 
   /** Columns that were dropped or added. MySQL's DDL says which of those matter, and a transform may set any column. */
@@ -130,5 +139,14 @@ function added(table: string, column: string): ColumnChange {
     isOlder: (columns) => memberOf(columns, column) === undefined,
     doubt: (rows) =>
       question(['added', table, column], text(rows), 'they have come since, or are null there at the source'),
+  };
+}
+
+function leftOut(table: string, column: string): ColumnChange {
+  const text = (rows: string): string =>
+    `In ${table}, ${column} is missing from ${rows}, as from any that came after its rename while includeColumns had only its old name. ${SEND_AGAIN}`;
+  return {
+    isOlder: (columns) => memberOf(columns, column) === undefined,
+    doubt: (rows) => question(['left out', table, column], text(rows), 'they are null there at the source'),
   };
 }

@@ -70,7 +70,7 @@ function possibleSlip(pattern: string, rule: TableRule, tables: readonly Logged[
     `The rule for the table "${pattern}" matches no table.`,
     didYouMean(pattern, alike) || (alike.length > 0 ? ` Did you mean "${alike[0]}"?` : ''),
     exposed.length > 0 ? ` It would hide columns that are stored in the clear in ${listed(exposed)}.` : '',
-    ` Mend it, or run ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
+    ` If it is mistyped, mend it, or take it out with ${commandLine('flags', 'set', `tables.${pattern}=`)}.`,
   ];
   // Each table that comes and shows such columns is asked about, since it may be the one that was meant.
   const abouts = [['idle', pattern], ...exposed.map((name) => ['idle', pattern, name])];
