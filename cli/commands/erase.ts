@@ -72,9 +72,18 @@ export default rewriting(
     values.map((text, at) => `${done.keyColumns[at]}=${text}`).join(',');
   if (!options.yes) sayFirst('Rows would go under', done.keys.map(named));
   sayFirst("Warning: these rows have another value by now, and may be someone else's:", done.formerMatches.map(named));
+  if (!options.yes)
+    sayFirst(
+      'Warning: rows with unlike values have had these keys in turn, and all would go:',
+      done.unlikeKeys.map(named),
+    );
+  sayFirst(
+    "Warning: a later row under each of these keys stays. If it is the same person's, erase it with --key:",
+    done.laterKeys.map(named),
+  );
 
   const isPartial = log.losses !== undefined && done.tables.length > 0;
-  const { sharedKeys, quarantined, unreadable, notFound, mayMissHashes } = done;
+  const { sharedKeys, quarantined, unreadable, notFound, mayMissHashes, laterKeys, keylessLeft } = done;
   await printReceipt(opened.lake.uri, options, done, {
     command: 'erase',
     table,
@@ -88,6 +97,12 @@ export default rewriting(
         ? [
             `${counted(unreadable, 'quarantined event')} that could not be read. See "lakemark status --quarantine", and erase again after a replay`,
           ]
+        : []),
+      ...(laterKeys.length > 0
+        ? [`A later row under ${counted(laterKeys.length, 'key')}, taken to be someone else's`]
+        : []),
+      ...(keylessLeft > 0
+        ? [`${counted(keylessLeft, 'row')} without the table's key. Only --match finds those, each by its own values`]
         : []),
       ...(mayMissHashes ? [OTHER_HASHES] : []),
       ...(isPartial ? ['Rows of the change tables whose log objects are lost. Delete those tables, and compact'] : []),

@@ -117,3 +117,61 @@ test('a column that has taken an old name is not matched for the renamed one', a
   });
   expect(await commands(lakemark, 't').erase({ matches: [{ nick: ANN.name }] })).toMatchObject({ rows: 0 });
 });
+
+test('a reloaded row is known by its text, though the export writes its dates and booleans otherwise', async () => {
+  const sent = { id: 1, ...ANN, mail: 'old', active: true, born: 7305, seen: 1767225600000000 };
+  const { lakemark, reload } = await lakeWith([change('c', 1, sent), change('u', 2, { ...sent, mail: 'new' })]);
+  await reload();
+  const { lake, flags } = lakemark;
+  const csv = 'id,name,mail,active,born,seen\n1,annabel,new,t,1990-01-01,2026-01-01 00:00:00\n';
+  await ingest(csv, { name: 't.csv', lake, flags, publishTime: NOW });
+  expect(await commands(lakemark, 't').erase({ matches: [{ mail: 'old' }] })).toMatchObject({ rows: 3, laterKeys: [] });
+});
+
+test('a reloaded row is known though some columns have been hashed since', async () => {
+  const row = (mail) => ({ id: 1, ...ANN, nick: 'ann', shop: 7, mail });
+  const { lakemark, reload, set } = await lakeWith([change('c', 1, row('old')), change('u', 2, row('new'))]);
+  set('hashColumns=name,nick');
+  await reload();
+  await lakemark.send([change('r', 3, row('newer'))]);
+  expect(await commands(lakemark, 't').erase({ matches: [{ mail: 'old' }] })).toMatchObject({ rows: 3 });
+});
+
+test("one value in common does not make a backfill's row the next owner's", async () => {
+  const { lakemark } = await lakeWith([MOVE[1], change('c', 3, { id: 1, shop: 7, ...SAM, mail: 's' })]);
+  const { lake, flags } = lakemark;
+  await ingest('id,shop,name,mail\n1,7,annabel,a\n', {
+    name: 't.csv',
+    lake,
+    flags: { ...flags, asSnapshot: true },
+    publishTime: NOW,
+  });
+  await commands(lakemark, 't').erase({ matches: [ANN] });
+  expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
+});
+
+test.for([
+  [ANN, { rows: 2, laterKeys: [['1']], unlikeKeys: [] }],
+  [SAM, { rows: 3, laterKeys: [], unlikeKeys: [['1']] }],
+])('a key that was deleted and made again with other values is named, for a match of %j', async ([match, outcome]) => {
+  const { lakemark } = await lakeWith([MOVE[0], MOVE[1], REUSE[3]]);
+  expect(await commands(lakemark, 't', { dryRun: true }).erase({ matches: [match] })).toMatchObject(outcome);
+});
+
+test('a match waits for redact while a key is hashed in only some rows', async () => {
+  const { lakemark, set } = await lakeWith([MOVE[0]]);
+  set('hashColumns=id');
+  await lakemark.send([change('u', 2, { id: 1, name: 'anne' })]);
+  const { erase, redact } = commands(lakemark, 't');
+  await expect(erase({ matches: [ANN] })).rejects.toThrow('First run "lakemark redact t"');
+  await redact();
+  expect(await erase({ matches: [ANN] })).toMatchObject({ rows: 2 });
+});
+
+test('rows from before the key had its column are counted as left', async () => {
+  const { lakemark, set } = await lakeWith([MOVE[0]]);
+  set('primaryKey=uid');
+  await lakemark.send([change('u', 2, { id: 1, uid: 'u', ...ANN })]);
+  expect(await commands(lakemark, 't').erase({ keys: [{ uid: 'u' }] })).toMatchObject({ rows: 1, keylessLeft: 1 });
+  expect(await commands(lakemark, 't').erase({ matches: [ANN] })).toMatchObject({ rows: 1, keylessLeft: 0 });
+});

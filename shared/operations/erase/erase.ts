@@ -26,6 +26,12 @@ export interface ErasedRows extends Rewritten {
   readonly keys: readonly (readonly string[])[];
   /** In a dry run, those of them whose row is live and has met a match only in the past. */
   readonly formerMatches: readonly (readonly string[])[];
+  /** Those under which a row was made again with other values, and both go. */
+  readonly unlikeKeys: readonly (readonly string[])[];
+  /** Those that keep a later row, which may be the same person's. */
+  readonly laterKeys: readonly (readonly string[])[];
+  /** Rows of the log that lack the key, and stay. */
+  readonly keylessLeft: number;
   /** How many of all the keys keep the rows of another that has had the same key. */
   readonly sharedKeys: number;
   /** The places in the request, keys first, of what no row of the log has. */
@@ -98,6 +104,9 @@ export async function erase(operator: Operator, log: TableLog, request: EraseReq
     keyColumns,
     keys: [...ids].map(valuesOf),
     formerMatches: former.map(valuesOf),
+    unlikeKeys: found.unlikeKeys.map(valuesOf),
+    laterKeys: found.laterKeys.map(valuesOf),
+    keylessLeft: found.keylessLeft,
     sharedKeys: found.sharedKeys.length,
     notFound: missed,
     quarantined: quarantine.events,

@@ -9,7 +9,7 @@ import { metaOf, type RowKeys } from '../../state/keys.ts';
 import { TRANSACTION_FIELDS } from '../../state/rules.ts';
 import { classOfRank, eraOf, type Rank, type Stamp, sharedPlaceOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
-import { type Cells, cellsOf, likeness } from './likeness.ts';
+import { type Cells, cellsOf, isLike, likeness } from './likeness.ts';
 
 /** What the search keeps of one row of the log. */
 export interface Trace extends ErasedRow, RowKeys {
@@ -75,10 +75,11 @@ export function placeOfHalf(row: JsonObject, { rank }: Stamp): string | undefine
 export function isMove(removal: Trace, creation: Trace): boolean {
   if (removal.op !== 'd' || creation.op !== 'c' || removal.place !== creation.place || !removal.place) return false;
   if (creation.formerId !== undefined) return creation.formerId === removal.id;
-  return removal.id !== creation.id && areAlike(removal.image, creation.image);
+  return removal.id !== creation.id && isCopy(removal.image, creation.image);
 }
 
-function areAlike(one: string | undefined, other: string | undefined): boolean {
+/** Two images of one source, keys and all. */
+function isCopy(one: string | undefined, other: string | undefined): boolean {
   if (one === undefined || other === undefined) return one === other;
   const [before, after] = [objectOf(one)?.filter((_, value) => value !== 'null'), objectOf(other)];
   return !!before && 2 * before.filter((name, value) => after?.get(name) === value).size >= before.size;
@@ -107,7 +108,7 @@ export function livesOf(id: string, traces: readonly Trace[], truncates: readonl
       if (displaces) displaced = { life, transaction };
       const passed = between(last, trace);
       const isAfterReload = !life.end && passed.length > 0 && passed.every(({ isReload }) => isReload);
-      isReloaded = isAfterReload && likeness(trace.cells, life.traces) >= 1 / 2;
+      isReloaded = isAfterReload && isLike(trace.cells, life.traces);
       if (life.end || displaces || passed.length > 0) life = undefined;
     }
     if (isEnd && life?.end && isAnotherEnd(life.end, trace)) life = undefined;
@@ -125,18 +126,15 @@ function isAnotherEnd(first: Trace, second: Trace): boolean {
   return isPlaced(first) && isPlaced(second) && sharedPlaceOf(first.rank) !== sharedPlaceOf(second.rank);
 }
 
-/** A backfill's row is of the life that it is most like, among those that had begun when its file was stored. */
+/** A backfill's row is of the life that it is most like, among the first and those like it that had begun when its file was stored. */
 function placeBackfills(lives: readonly Life[], between: (a: Trace, b: Trace) => Truncate[]): void {
   for (const [at, life] of lives.entries()) {
     for (const trace of life.traces.filter(({ isLoaded, op }) => isLoaded && op === 'c')) {
       const hadBegun = ({ traces: [first] }: Life): boolean =>
         !!first && !first.isLoaded && first.publishedAt <= trace.publishedAt && between(trace, first).length === 0;
-      const likenessTo = ({ traces }: Life): number =>
-        likeness(
-          trace.cells,
-          traces.filter((each) => !each.isLoaded),
-        );
-      const later = lives.slice(at + 1).filter(hadBegun);
+      const sentIn = ({ traces }: Life): Trace[] => traces.filter((each) => !each.isLoaded);
+      const likenessTo = (other: Life): number => likeness(trace.cells, sentIn(other));
+      const later = lives.slice(at + 1).filter((each) => hadBegun(each) && isLike(trace.cells, sentIn(each)));
       const owner = later.reduce((best, each) => (likenessTo(each) > likenessTo(best) ? each : best), life);
       if (owner !== life) owner.traces.push(...life.traces.splice(life.traces.indexOf(trace), 1));
     }

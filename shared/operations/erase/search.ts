@@ -8,6 +8,7 @@ import type { StateRules } from '../../state/rules.ts';
 import { lacksProducer, stampOf } from '../../state/stamp.ts';
 import { isTruncate } from '../../state/steps.ts';
 import { eachRow, type TableLog } from '../../state/table-log.ts';
+import { isLike } from './likeness.ts';
 import { isMove, type Life, livesOf, placeOfHalf, type Trace, type Truncate, traceOf } from './lives.ts';
 
 /** The id of a row that lacks the key. It has no other changes. */
@@ -28,6 +29,12 @@ export interface Found {
   readonly sharedKeys: readonly string[];
   /** Those of them that lose their last row, each with `now`. */
   readonly reusedKeys: ReadonlyMap<string, number>;
+  /** The keys under which a row was made again with other values, and both go. */
+  readonly unlikeKeys: readonly string[];
+  /** Those under which it stays, while the one before it goes. */
+  readonly laterKeys: readonly string[];
+  /** How many rows of the log stay that lack the key, and so cannot be told to be anyone's. */
+  readonly keylessLeft: number;
 }
 
 /** A row that is published by `now` under a wanted key, and lands later, is of the erased row too. */
@@ -63,7 +70,21 @@ export async function search(
     }
   }
   const rows = [...new Set([...chosen].flatMap(({ traces }) => traces)), ...keyless];
-  return { rows, keys, sharedKeys, reusedKeys };
+  const keylessLeft = Math.max(0, graph.keyless - keyless.length);
+  return { rows, keys, sharedKeys, reusedKeys, ...guessesIn(graph, chosen), keylessLeft };
+}
+
+/** After a delete, a truncate or a reload, no change says whether the next row under a key is the same person's. */
+function guessesIn(graph: Graph, chosen: ReadonlySet<Life>): Pick<Found, 'unlikeKeys' | 'laterKeys'> {
+  const [unlike, later] = [new Set<string>(), new Set<string>()];
+  for (const life of chosen) {
+    const next = graph.successor(life);
+    const cells = next?.traces.find((trace) => trace.cells.length > 0)?.cells;
+    const isUnlike = cells && life.traces.some((trace) => trace.cells.length > 0) && !isLike(cells, life.traces);
+    if (next && !chosen.has(next)) later.add(life.id);
+    else if (isUnlike) unlike.add(life.id);
+  }
+  return { unlikeKeys: [...unlike], laterKeys: [...later] };
 }
 
 function choose(
@@ -101,6 +122,8 @@ function choose(
 
 /** The lives that have been read so far. Asking for one that has not notes it for the next reading. */
 class Graph {
+  /** Rows of the log that lack the key. */
+  keyless = 0;
   readonly #log: TableLog;
   readonly #keysOf: (row: JsonObject) => RowKeys | undefined;
   readonly #lives = new Map<string, Life[]>();
@@ -131,11 +154,17 @@ class Graph {
     return this.#movesOut(life).flatMap((trace) => this.#holding(trace.id, trace));
   }
 
-  /** The next life under its key, if that is this row reloaded, or only deletes it again. */
-  continuation(life: Life): Life | undefined {
+  /** The next life under its key, unless a move shows it to be another row's. */
+  successor(life: Life): Life | undefined {
     const lives = this.livesOf(life.id);
     const next = lives[lives.indexOf(life) + 1];
-    if (!next || this.hasMovedOn(life) || this.before(next).length > 0) return undefined;
+    return !next || this.hasMovedOn(life) || this.before(next).length > 0 ? undefined : next;
+  }
+
+  /** Its successor, if that is this row reloaded, or only deletes it again. */
+  continuation(life: Life): Life | undefined {
+    const next = this.successor(life);
+    if (!next) return undefined;
     const deletesAgain = next.traces.every(({ op }) => op === 'd') && !this.hasMovedOn(next);
     return next.isReloaded || deletesAgain ? next : undefined;
   }
@@ -150,11 +179,12 @@ class Graph {
     const places = new Map([...this.#missing.places].map((place) => [place, [] as Trace[]]));
     if (ids.size + places.size === 0) return false;
     const truncates: Truncate[] = [];
+    this.keyless = 0;
     await eachRow(this.#log, (row) => {
       const stamp = () => stampOf(row, this.#log.resyncs);
       if (isTruncate(row)) return void truncates.push({ rank: detach(stamp().rank), isReload: lacksProducer(row) });
       const keys = this.#keysOf(row);
-      if (!keys) return;
+      if (!keys) return void this.keyless++;
       const place = places.size > 0 ? placeOfHalf(row, stamp()) : undefined;
       const lists = [ids.get(keys.id), ids.get(keys.formerId ?? NO_KEY), places.get(place ?? '')].filter(
         (list) => !!list,
