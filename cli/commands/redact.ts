@@ -45,13 +45,18 @@ export default rewriting(
       ...(quarantined > 0
         ? [`The originals of ${counted(quarantined, 'quarantined event')}. Replay or discard them`]
         : []),
+      ...(done.hasRowsOfAnySource
+        ? [
+            `What only some of the merged tables hide, in rows that name none. To hide it in all, give the rule to "${table}"`,
+          ]
+        : []),
       ...(inPositions > 0
         ? [`_meta.position in ${counted(inPositions, 'row')}, where orderBy put a hidden value`]
         : []),
     ],
     warnings: [...warningsOf(done), ...(options.set?.length ? [ONLY_THIS_RUN] : [])],
   });
-  if (inPositions > 0) process.exitCode = EXIT.incomplete;
+  if (inPositions > 0 || done.hasRowsOfAnySource) process.exitCode = EXIT.incomplete;
 });
 
 const ONLY_THIS_RUN = '--set holds for this run alone. New rows are hidden only if their writers have the same rules.';

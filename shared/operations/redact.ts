@@ -1,7 +1,6 @@
 // Applies today's column rules to rows that are stored, with the code that ingest runs.
 import { includesColumn, isExcluded, keyExcluded } from '../flags/conflicts.ts';
 import type { Flags, TableFlags } from '../flags/schema.ts';
-import { resolveTable, routedTable } from '../flags/tables.ts';
 import { ColumnRules } from '../ingest/changes/column-rules.ts';
 import { hidden } from '../ingest/changes/leaks.ts';
 import { showsInPosition } from '../ingest/transform/plain-rows.ts';
@@ -15,7 +14,6 @@ import { COLUMN, isMetadataColumn } from '../model/columns.ts';
 import { UsageError } from '../model/errors.ts';
 import { HASH } from '../model/hash.ts';
 import { bytesOf } from '../model/message.ts';
-import { sourceTableName } from '../model/source.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
 import { erasedOf } from '../state/erasures.ts';
 import { memberOf, metaOf } from '../state/keys.ts';
@@ -24,6 +22,7 @@ import type { Operator } from './rewrite/operator.ts';
 import { type Rewritten, rewrite } from './rewrite/rewrite.ts';
 import { catchUp, removeFromTables } from './rewrite/tables.ts';
 import { requireSecret, secretsOf } from './secrets.ts';
+import { rulesOfSource, sourceOf } from './stored-rules.ts';
 
 export interface Redacted extends Rewritten {
   /** The columns that it takes out of some row, and those in which it changes some value. */
@@ -35,6 +34,8 @@ export interface Redacted extends Rewritten {
   readonly unmatched: readonly string[];
   /** Rows whose position holds a hidden value, by `orderBy`. */
   readonly rowsWithValueInPosition: number;
+  /** Some rows may be of any of the merged tables, and keep what only some of those hide. */
+  readonly hasRowsOfAnySource: boolean;
   /** It hashes the key of a table whose erasures know their keys only as they were. */
   readonly outdatesErasures: boolean;
 }
@@ -101,6 +102,7 @@ class Redactor {
   readonly #removed = new Set<string>();
   readonly #changed = new Set<string>();
   #inPositions = 0;
+  #hasRowsOfAnySource = false;
 
   constructor(flags: Flags, table: LakeTable, secret: string | undefined) {
     this.#flags = flags;
@@ -116,6 +118,7 @@ class Redactor {
       alreadyHashed: lacking(this.#wasPlain),
       unmatched: lacking(this.#wasSeen),
       rowsWithValueInPosition: this.#inPositions,
+      hasRowsOfAnySource: this.#hasRowsOfAnySource,
     };
   }
 
@@ -123,7 +126,8 @@ class Redactor {
   edit(rows: readonly JsonObject[]): JsonObject[] {
     const next = new Map<JsonObject, JsonObject>();
     for (const [source, own] of groupBy(rows, sourceOf)) {
-      const flags = flagsOfSource(this.#flags, this.#table, source);
+      const { flags, isInDoubt } = rulesOfSource(this.#flags, this.#table, source);
+      this.#hasRowsOfAnySource ||= isInDoubt;
       const plain = plainColumns(own, flags);
       const rules = ColumnRules.of(flags, this.#secret, (path, value, name) => {
         const isHashed = HASH.test(value) && !plain.has(name);
@@ -183,16 +187,6 @@ class Redactor {
       if (next !== value) (next === undefined ? this.#removed : this.#changed).add(name);
     }
   }
-}
-
-/** The tables that are merged into one may each have rules of their own. */
-export function flagsOfSource(all: Flags, { name, flags }: LakeTable, source: string | undefined): TableFlags {
-  const isOwn = source !== undefined && resolveTable(all, source).name === name;
-  return isOwn ? routedTable(all, name, source).flags : flags;
-}
-
-export function sourceOf(row: JsonObject): string | undefined {
-  return sourceTableName(metaOf(row).object('source') ?? JsonObject.EMPTY);
 }
 
 /** The columns in which some row has a value that is no hash, by their stored names: one that was renamed may be hashed under just one. */

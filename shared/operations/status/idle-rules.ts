@@ -119,8 +119,13 @@ function idleColumns(prefix: string, rule: Omit<TableRule, 'name'>, all: readonl
       column,
       logged.filter((name) => !isMetadataColumn(name)),
     );
+  // A column's other rules may stay when it is excluded.
+  const isLeftOut = (column: string): boolean =>
+    tables.some(({ flags }) => includesColumn(flags.excludeColumns, column.replace(/\..*/, '')));
   const unmatched = Object.entries(named).flatMap(([flag, columns]) =>
-    absent(columns).map((column) => `${prefix}${flag} names "${column}", which no row has.${hint(column)}`),
+    absent(columns)
+      .filter((column) => !isLeftOut(column))
+      .map((column) => `${prefix}${flag} names "${column}", which no row has.${hint(column)}`),
   );
   // An exclusion that works leaves no trace in the rows, so only a near miss can be told from one.
   const noted = tables.flatMap(({ sourceColumns = [] }) => sourceColumns);

@@ -8,7 +8,7 @@ import { classOfRank, eraOf, higher, positionOf, type Stamp, stampOf } from '../
 import { isTruncate } from '../../state/steps.ts';
 import type { TableLog } from '../../state/table-log.ts';
 import { isSnapshotRow } from '../creates.ts';
-import { sourceOf } from '../redact.ts';
+import { sourceOf } from '../stored-rules.ts';
 
 interface Era {
   /** By the source's clock. */
