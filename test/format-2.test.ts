@@ -6,7 +6,8 @@
 // a quarantined row with the flags of its run. That in format-2-rules has the notes of earlier flags, two dismissed
 // warnings, and a quarantined row whose run had flags for one table. That in format-2-backfills has a hashed empty
 // cell, a note of a null in quotes, and a reload by the source's clock between two backfills. That in format-2-reused
-// has the erasure of a key that another row had had before.
+// has the erasure of a key that another row had had before. That in format-2-skipped has the notes of skipped events
+// and of filler in a hashed key.
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FolderStore } from '../shared/index.ts';
@@ -150,4 +151,12 @@ test('a key that was erased after it had passed to another row does not take the
   const { run } = copy('format-2-reused', []);
   const receipts = await Promise.all([1, 2].map((id) => run(['erase', 't', '--key', `id=${id}`, '--json'])));
   expect(receipts.map(({ stdout }) => JSON.parse(stdout).keys)).toEqual([0, 2]);
+});
+
+test('its skipped events and the hash of its filler are still known', async () => {
+  const { run } = copy('format-2-skipped', []);
+  expect(JSON.parse((await run(['status', '--json'])).stdout).warnings).toEqual([
+    expect.stringContaining('deletes name a row that never was'),
+    expect.stringContaining('lacks the changes that came while it was skipped'),
+  ]);
 });
