@@ -157,6 +157,6 @@ test('its skipped events and the hash of its filler are still known', async () =
   const { run } = copy('format-2-skipped', []);
   expect(JSON.parse((await run(['status', '--json'])).stdout).warnings).toEqual([
     expect.stringContaining('deletes name a row that never was'),
-    expect.stringContaining('lacks the changes that came while it was skipped'),
+    expect.stringContaining('has had events skipped'),
   ]);
 });

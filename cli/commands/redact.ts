@@ -23,7 +23,8 @@ export default rewriting(
   const done = await operate(opened, { ...options, secret }, (operator) => redact(operator, log));
 
   const quarantined = (await quarantineStatus(opened.lake)).reduce((sum, { events }) => sum + events, 0);
-  const { removedColumns, changedColumns, alreadyHashed, unmatched, rowsWithValueInPosition: inPositions } = done;
+  const { removedColumns, changedColumns, disputedColumns, alreadyHashed, unmatched } = done;
+  const inPositions = done.rowsWithValueInPosition;
   await printReceipt(opened.lake.uri, options, done, {
     command: 'redact',
     table,
@@ -45,18 +46,17 @@ export default rewriting(
       ...(quarantined > 0
         ? [`The originals of ${counted(quarantined, 'quarantined event')}. Replay or discard them`]
         : []),
-      ...(done.hasRowsOfAnySource
-        ? [
-            `What only some of the merged tables hide, in rows that name none. To hide it in all, give the rule to "${table}"`,
-          ]
-        : []),
+      ...disputedColumns.map(
+        (column) =>
+          `"${column}" in rows that do not say which table they came from, since only some of the merged tables hide it. To hide it in all, give the rule to "${table}"`,
+      ),
       ...(inPositions > 0
         ? [`_meta.position in ${counted(inPositions, 'row')}, where orderBy put a hidden value`]
         : []),
     ],
     warnings: [...warningsOf(done), ...(options.set?.length ? [ONLY_THIS_RUN] : [])],
   });
-  if (inPositions > 0 || done.hasRowsOfAnySource) process.exitCode = EXIT.incomplete;
+  if (inPositions > 0 || disputedColumns.length > 0) process.exitCode = EXIT.incomplete;
 });
 
 const ONLY_THIS_RUN = '--set holds for this run alone. New rows are hidden only if their writers have the same rules.';

@@ -64,19 +64,13 @@ const rulesNote = z.object({
   at: z.string(),
 });
 
-/** Events were dropped by `skip`. `at` is a time at which a writer began to. */
-const skipNote = z.object({
-  kind: z.literal('skip'),
-  sourceName: z.string(),
-  /** None under `routeTo`, where it would say nothing of the reloads of the tables that lack the events. */
-  epoch: z.int().optional(),
-  at: z.string(),
-});
+/** Events were dropped by `skip`, last within an hour of `at`. */
+const skipNote = z.object({ kind: z.literal('skip'), sourceName: z.string(), at: z.string() });
 
 /** The source's columns, in rows from which a column rule has left some out. */
 const layoutNote = z.object({ kind: z.literal('layout'), names: z.array(z.string()).readonly() });
 
-/** A delete had this empty value or zero, as JSON, in a hashed key column. `hash` is how its hash starts. */
+/** A delete had this empty value or zero, as JSON, in a hashed column. `hash` is how its hash starts. */
 const blankNote = z.object({ kind: z.literal('blank'), value: z.string(), hash: z.string() });
 
 /** How some of a source's input was read in an epoch. Each folder has a note, though it takes two to merge. */
@@ -126,19 +120,18 @@ export type DdlNote = z.output<typeof ddlNote>;
 export type InputNote = z.output<typeof inputNote>;
 export type Resync = z.output<typeof resyncNote>;
 export type RulesNote = z.output<typeof rulesNote>;
-export type SkipNote = z.output<typeof skipNote>;
 export type TypesNote = z.output<typeof typesNote>;
 export type Note = z.output<typeof note>;
 
-/** Whether it says which flags a source table's events met, until the next such note. */
-export function isOfFlags(content: Note): content is RulesNote | SkipNote {
-  return content.kind === 'rules' || content.kind === 'skip';
+/** Whether one that comes again takes the stored one's place, with its own time. */
+function isRenewed({ kind }: Note): boolean {
+  return kind === 'rules' || kind === 'skip';
 }
 
 /** Its name comes from what it says, so writing it again adds nothing. Types and flags that come again get the new time. */
 export async function writeNote(store: ObjectStore, table: string, content: Note): Promise<void> {
   const [key, body] = [noteKey(table, content), bodyOf(content)];
-  if (isOfFlags(content)) return store.put(key, body);
+  if (isRenewed(content)) return store.put(key, body);
   if ((await store.putIfAbsent(key, body)) || content.kind !== 'types') return;
   const [stored] = await readNote(store, key).catch((error) =>
     error instanceof DamagedObjectError ? [] : Promise.reject(error),
@@ -166,7 +159,7 @@ export async function editTypesNotes(
 }
 
 export function noteKey(table: string, content: Note): string {
-  const untimed = isOfFlags(content) ? { ...content, at: undefined } : content;
+  const untimed = isRenewed(content) ? { ...content, at: undefined } : content;
   const said = content.kind === 'types' ? [content.sourceName, content.types] : untimed;
   const isOfAll =
     OF_THE_LAKE.includes(content.kind) || (content.kind === 'ddl' && content.effect === 'database_dropped');

@@ -89,6 +89,11 @@ export class WriterTerms {
     return Math.max(0, ...this.#all.flatMap((each) => (each.table === table && each.reload ? each.epoch : [])));
   }
 
+  /** When that began, or 0. */
+  reloadTimeOf(table: string): number {
+    return this.#all.findLast((each) => each.table === table && each.reload)?.since ?? 0;
+  }
+
   /** Whether a table has been hashed with several secrets from this epoch on; by default, since its last reload. */
   hasSeveralSecrets(table: string, from = this.reloadEpochOf(table)): boolean {
     const own = this.#all.filter((each) => each.table === table);

@@ -6,7 +6,7 @@ import { hidden } from '../ingest/changes/leaks.ts';
 import { showsInPosition } from '../ingest/transform/plain-rows.ts';
 import { JsonObject } from '../json/object.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
-import { editTypesNotes, isOfRedact, readNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
+import { type BlankNote, editTypesNotes, isOfRedact, readNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
 import type { LakeTable } from '../log/tables.ts';
 import { hashTermOf, WriterTerms } from '../log/writers.ts';
 import { groupBy } from '../model/collections.ts';
@@ -15,6 +15,7 @@ import { UsageError } from '../model/errors.ts';
 import { HASH } from '../model/hash.ts';
 import { bytesOf } from '../model/message.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
+import { blankNotesOf } from '../state/blank-deletes.ts';
 import { erasedOf } from '../state/erasures.ts';
 import { memberOf, metaOf } from '../state/keys.ts';
 import type { TableLog } from '../state/table-log.ts';
@@ -22,7 +23,7 @@ import type { Operator } from './rewrite/operator.ts';
 import { type Rewritten, rewrite } from './rewrite/rewrite.ts';
 import { catchUp, removeFromTables } from './rewrite/tables.ts';
 import { requireSecret, secretsOf } from './secrets.ts';
-import { rulesOfSource, sourceOf } from './stored-rules.ts';
+import { StoredRules, sourceOf } from './stored-rules.ts';
 
 export interface Redacted extends Rewritten {
   /** The columns that it takes out of some row, and those in which it changes some value. */
@@ -34,8 +35,8 @@ export interface Redacted extends Rewritten {
   readonly unmatched: readonly string[];
   /** Rows whose position holds a hidden value, by `orderBy`. */
   readonly rowsWithValueInPosition: number;
-  /** Some rows may be of any of the merged tables, and keep what only some of those hide. */
-  readonly hasRowsOfAnySource: boolean;
+  /** What only some of the merged tables hide, and rows keep that do not say which table they came from. */
+  readonly disputedColumns: readonly string[];
   /** It hashes the key of a table whose erasures know their keys only as they were. */
   readonly outdatesErasures: boolean;
 }
@@ -77,6 +78,7 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
       return files.flat().length;
     },
   });
+  for (const note of operator.dryRun ? [] : redactor.blanks.values()) await writeNote(lake, name, note);
   const erased = redactor.hasChangedKeys && (await erasedOf(lake, log.table));
   const { findings } = redactor;
   const unmatched = findings.unmatched.filter((path) => !includesColumn(gone, path));
@@ -93,8 +95,8 @@ async function knownToBeGone({ store, table }: TableLog): Promise<string[]> {
 
 class Redactor {
   hasChangedKeys = false;
-  readonly #flags: Flags;
-  readonly #table: LakeTable;
+  readonly blanks = new Map<string, BlankNote>();
+  readonly #stored: StoredRules;
   readonly #secret: string | undefined;
   /** By path: whether some value was no hash. */
   readonly #wasPlain = new Map<string, boolean>();
@@ -102,11 +104,9 @@ class Redactor {
   readonly #removed = new Set<string>();
   readonly #changed = new Set<string>();
   #inPositions = 0;
-  #hasRowsOfAnySource = false;
 
   constructor(flags: Flags, table: LakeTable, secret: string | undefined) {
-    this.#flags = flags;
-    this.#table = table;
+    this.#stored = new StoredRules(flags, table);
     this.#secret = secret;
   }
 
@@ -118,7 +118,7 @@ class Redactor {
       alreadyHashed: lacking(this.#wasPlain),
       unmatched: lacking(this.#wasSeen),
       rowsWithValueInPosition: this.#inPositions,
-      hasRowsOfAnySource: this.#hasRowsOfAnySource,
+      disputedColumns: [...this.#stored.perhapsExposed],
     };
   }
 
@@ -126,8 +126,7 @@ class Redactor {
   edit(rows: readonly JsonObject[]): JsonObject[] {
     const next = new Map<JsonObject, JsonObject>();
     for (const [source, own] of groupBy(rows, sourceOf)) {
-      const { flags, isInDoubt } = rulesOfSource(this.#flags, this.#table, source);
-      this.#hasRowsOfAnySource ||= isInDoubt;
+      const flags = this.#stored.flagsOf(source);
       const plain = plainColumns(own, flags);
       const rules = ColumnRules.of(flags, this.#secret, (path, value, name) => {
         const isHashed = HASH.test(value) && !plain.has(name);
@@ -138,7 +137,9 @@ class Redactor {
       for (const row of own) next.set(row, this.#redacted(row, rules, flags));
       for (const [path, seen] of rules.matches()) this.#wasSeen.set(path, this.#wasSeen.get(path) || seen);
     }
-    return rows.map((row) => next.get(row) ?? row);
+    const edited = rows.map((row) => next.get(row) ?? row);
+    for (const row of edited) this.#stored.add(row);
+    return edited;
   }
 
   #redacted(row: JsonObject, rules: ColumnRules, flags: TableFlags): JsonObject {
@@ -158,6 +159,8 @@ class Redactor {
     const persisted = { persistKey: true, persistExtraMetadata: true };
     const safe = hidden({ columns, key, before, shadowed, source, message }, columns, rules, persisted);
     const isHidden = (value: Json, at: number): boolean => safe.columns.get(columns.names[at] as string) !== value;
+    const blanks = meta.string('op') === 'd' ? blankNotesOf(before ?? columns, safe.before ?? safe.columns) : [];
+    for (const note of blanks) this.blanks.set(note.hash, note);
     this.#noteColumns(columns, safe.columns);
     this.#noteColumns(before, safe.before);
     if (showsInPosition(meta.string('position') ?? '', columns.values.filter(isHidden))) this.#inPositions++;

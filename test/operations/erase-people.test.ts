@@ -80,6 +80,14 @@ test('a match does not take another row that a reload has brought under its key'
   expect(await whoIsIn(lakemark)).toEqual([SAM.name]);
 });
 
+test("a later owner's backfill does not part a reloaded row from its past", async () => {
+  const { lakemark, reload } = await lakeWith([MOVE[0]]);
+  await reload();
+  await lakemark.send([change('r', 1, { id: 1, ...ANN }), ...REUSE.slice(1)]);
+  await backfill(lakemark, '1,7,samuel', { asSnapshot: true });
+  expect(await commands(lakemark, 't').erase({ keys: [{ id: 1 }] })).toMatchObject({ rows: 2 });
+});
+
 test('a reload does not tie a key to the row that has left it since', async () => {
   const { lakemark, reload } = await lakeWith([MOVE[0]]);
   await reload();
@@ -128,13 +136,22 @@ test('a reloaded row is known by its text, though the export writes its dates an
   expect(await commands(lakemark, 't').erase({ matches: [{ mail: 'old' }] })).toMatchObject({ rows: 3, laterKeys: [] });
 });
 
-test('a reloaded row is known though some columns have been hashed since', async () => {
-  const row = (mail) => ({ id: 1, ...ANN, nick: 'ann', shop: 7, mail });
-  const { lakemark, reload, set } = await lakeWith([change('c', 1, row('old')), change('u', 2, row('new'))]);
-  set('hashColumns=name,nick');
+test('one value in common does not make a reloaded row the same, and its key is named', async () => {
+  const { lakemark, reload } = await lakeWith([change('c', 1, { id: 1, shop: 7, ...ANN })]);
   await reload();
-  await lakemark.send([change('r', 3, row('newer'))]);
-  expect(await commands(lakemark, 't').erase({ matches: [{ mail: 'old' }] })).toMatchObject({ rows: 3 });
+  await lakemark.send([change('r', 3, { id: 1, shop: 7, ...SAM, phone: '5' })]);
+  expect(await commands(lakemark, 't').erase({ matches: [ANN] })).toMatchObject({ rows: 1, laterKeys: [['1']] });
+});
+
+test("a backfill's row is its new owner's though its times and decimals are written otherwise", async () => {
+  const sent = { id: 1, ...SAM, made: '2026-01-01T10:00:00.000000Z', rate: 2.5, visits: 1 };
+  const { lakemark } = await lakeWith([MOVE[1], change('c', 3, sent)]);
+  const [csv, flags] = [
+    'id,name,made,rate,visits\n1,samuel,2026-01-01 10:00:00+00,2.50,2\n',
+    { ...lakemark.flags, asSnapshot: true },
+  ];
+  await ingest(csv, { name: 't.csv', lake: lakemark.lake, flags, publishTime: NOW });
+  expect(await commands(lakemark, 't').erase({ matches: [{ visits: 1 }] })).toMatchObject({ rows: 3, sharedKeys: 0 });
 });
 
 test("one value in common does not make a backfill's row the next owner's", async () => {

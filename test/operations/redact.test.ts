@@ -1,10 +1,8 @@
 import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { ingest } from '../../shared/index.ts';
 import { lakeWith } from '../compaction/lake.ts';
 import { debezium } from '../schema/events.ts';
 import { commands, holders } from './commands.ts';
-import { only, lakeWith as warnedLake } from './warned.ts';
 
 const sha = (text) => hash('sha256', text);
 
@@ -64,23 +62,4 @@ test.for([
   if (keys) await commands(lake).erase({ keys });
   lake.flags.hashColumns = hashColumns;
   expect(await commands(lake).redact()).toMatchObject({ outdatesErasures });
-});
-
-test('plain rows of merged tables lose only what all of those hide, and status asks about the rest', async () => {
-  const tables = { eu: { name: 't', excludeColumns: ['mail'] }, us: { name: 't' } };
-  const { lakemark, set, state, warnings } = await warnedLake([], { tables });
-  for (const [id, defaultTable] of ['eu', 'us'].entries()) {
-    const flags = { ...lakemark.flags, defaultTable };
-    await ingest(JSON.stringify({ id, mail: 'm', pin: 'p' }), { lake: lakemark.lake, flags });
-  }
-  set('tables.eu.excludeColumns=mail,pin', 'tables.us.hashColumns=pin');
-  expect(await commands(lakemark, 't').redact()).toMatchObject({ hasRowsOfAnySource: true });
-  expect(await state()).toEqual([
-    { id: 0, pin: sha('p') },
-    { id: 1, mail: 'm', pin: sha('p') },
-  ]);
-  expect(await warnings()).toEqual(only(/only some of the merged tables hide pin, mail.*dismiss/));
-  set('tables.t.excludeColumns=mail,pin');
-  await commands(lakemark, 't').redact();
-  expect([await state(), await warnings()]).toEqual([[{ id: 0 }, { id: 1 }], []]);
 });

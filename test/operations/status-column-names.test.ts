@@ -200,3 +200,9 @@ test.for([true, false])(
     expect([await warnings(), (await state()).map(({ nick }) => nick)]).toEqual([[], ['Ann', 'Bo']]);
   },
 );
+
+test('a column of includeColumns that the table has never had is not taken for a new name', async () => {
+  const { warnings, set } = await lakeWith([change('c', 1, ANN)]);
+  set('includeColumns=id,shop,total');
+  expect((await warnings())[0]).toMatch(/hide, in name\. Run "lakemark redact t"/);
+});

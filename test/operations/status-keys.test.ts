@@ -7,6 +7,7 @@ import { openLog } from '../../shared/state/table-log.ts';
 import { lakeWith as compactedLake } from '../compaction/lake.ts';
 import { CHANGED } from '../support/events.ts';
 import { NOW } from '../support/lake.ts';
+import { commands } from './commands.ts';
 import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
 
 test.for([
@@ -116,6 +117,21 @@ test.for([
     expect([await warnings(), await state()]).toEqual([[], []]);
   },
 );
+
+test('filler is known in a hashed column that becomes the key later', async () => {
+  const events = [change('c', 1, { id: 1, code: 7 }), change('d', 2, { id: 1, code: 0 })];
+  const { warnings, set } = await lakeWith(events, { hashColumns: ['code'] });
+  set('primaryKey=code');
+  expect(await warnings()).toEqual(only(/deletes name a row that never was/));
+});
+
+test('filler is still known once redact has hashed it', async () => {
+  const events = [change('c', 1, { id: 1, code: 7 }), change('d', 2, { id: 1, code: 0 })];
+  const { lakemark, warnings, set } = await lakeWith(events, { primaryKey: ['code'] });
+  set('hashColumns=code');
+  await commands(lakemark, 't').redact();
+  expect(await warnings()).toEqual(only(/deletes name a row that never was/));
+});
 
 test('a zero among the keys of other deletes is a key like any other', async () => {
   expect(await (await lakeWith([0, 1].map((id) => change('d', 1 + id, { id })))).warnings()).toEqual([]);

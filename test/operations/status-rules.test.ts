@@ -1,11 +1,12 @@
 // Flags that have changed since rows were written, where the rows themselves cannot show it.
 import { expect, test } from 'vitest';
 import { parseFlags } from '../../shared/flags/parse.ts';
+import { WriterTerms } from '../../shared/log/writers.ts';
 import { writeTruncate } from '../../shared/operations/resync.ts';
 import { openLog } from '../../shared/state/table-log.ts';
 import { NOW, PUBLISHED, record } from '../support/lake.ts';
 import { commands } from './commands.ts';
-import { AGAIN, ANN, BO, change, lakeWith, only } from './warned.ts';
+import { AGAIN, ANN, BO, change, inU, lakeWith, only } from './warned.ts';
 
 const EVENTS = [change('c', 1, ANN), change('c', 2, BO)];
 const CURRENT = { tableFormats: ['delta'], currentTables: true };
@@ -185,6 +186,8 @@ test('a table that has rows and is skipped is said to stand still', async () => 
   expect(await warnings()).toEqual(only(/^t is skipped/));
 });
 
+const noteReload = ({ lake }, table) => new WriterTerms(lake).add([{ table, epoch: 1, since: NOW + 25, reload: true }]);
+
 test('a table whose events were skipped is said to lack them, each time, until a reload', async () => {
   const { lakemark, warnings, set, dismiss, reload } = await lakeWith(EVENTS);
   async function skipOnce(lsn) {
@@ -195,9 +198,10 @@ test('a table whose events were skipped is said to lack them, each time, until a
     await lakemark.send([change('u', lsn + 1, BO)]);
   }
   await skipOnce(10);
-  await dismiss(/^t lacks the changes that came while it was skipped/);
+  await dismiss(/^t has had events skipped/);
   await skipOnce(20);
-  expect(await warnings()).toEqual(only(/^t lacks the changes.*resync t --reload/));
+  expect(await warnings()).toEqual(only(/^t has had events skipped.*resync t --reload/));
+  await noteReload(lakemark, 't');
   await reload();
   await lakemark.send([change('r', 30, BO, { snapshot: 'last' })]);
   expect(await warnings()).toEqual([]);
@@ -211,7 +215,20 @@ test('the tables that a skipped one routes to lack its changes too', async () =>
   await lakemark.send([change('d', 3, ANN)]);
   expect(await warnings()).toEqual(only(/^of_postgresql is skipped/));
   set('tables.t.skip=');
-  expect(await warnings()).toEqual(only(/^of_postgresql lacks the changes/));
+  expect(await warnings()).toEqual(only(/^of_postgresql has had events skipped/));
+  await noteReload(lakemark, 'of_postgresql');
+  expect(await warnings()).toEqual([]);
+});
+
+test('a table that is skipped while it is renamed is warned of under the name that has its log', async () => {
+  const { lakemark, warnings, set } = await lakeWith(EVENTS);
+  set('tables.u.renamedFrom=t', 'tables.u.skip=true');
+  await lakemark.send([inU('d', 3, ANN)]);
+  expect(await warnings()).toEqual(only(/^t is skipped/));
+  set('tables.u.skip=');
+  expect(await warnings()).toEqual(only(/^t has had events skipped/));
+  await lakemark.send([inU('u', 4, BO)]);
+  expect(await warnings()).toEqual(only(/^u has had events skipped/));
 });
 
 test('a table that has only ever been skipped leaves nothing in the lake', async () => {

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ResolvedTable, resolveTable, routedTable } from '../../flags/tables.ts';
-import type { SkipNote } from '../../log/notes.ts';
 import { hashTermOf, type WriterTerm } from '../../log/writers.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { type Refusal, refuse } from '../../model/outcome.ts';
@@ -49,11 +48,18 @@ export class BatchTables {
     for (const tables of [this.#named, this.#routed]) {
       for (const table of tables.values()) {
         table.finish(tables === this.#routed);
-        if (table.table.flags.skip) this.#output.note?.(table.table.name, skipNoteOf(table, this.#pipeline));
+        if (table.table.flags.skip) this.#noteSkip(table);
         else this.#output.keepsTo?.(termOf(table, this.#pipeline));
       }
       tables.clear();
     }
+  }
+
+  /** A table that was never wanted lacks nothing, and gets no folder. One that routes its rows has no log to tell by. */
+  #noteSkip({ table: { name, flags }, sourceName }: TableBatch): void {
+    const note = { kind: 'skip', sourceName, at: formatPublishedAt(this.#pipeline.now()) } as const;
+    if (flags.routeTo !== undefined) this.#output.note?.(name, note);
+    else for (const each of [name, ...flags.renamedFrom]) this.#output.noteIfLogged?.(each, note);
   }
 
   #open(tables: Map<string, TableBatch>, id: string, sourceName: string, table: ResolvedTable): TableBatch | Refusal {
@@ -76,9 +82,4 @@ export class BatchTables {
 function termOf({ table, sourceName }: TableBatch, { hashSecret, now }: Pipeline): WriterTerm {
   const { name, flags } = table;
   return { table: name, source: sourceName, epoch: flags.epoch, ...hashTermOf(flags, hashSecret), since: now() };
-}
-
-function skipNoteOf({ table, sourceName }: TableBatch, { now }: Pipeline): SkipNote {
-  const epoch = table.flags.routeTo === undefined ? table.flags.epoch : undefined;
-  return { kind: 'skip', sourceName, epoch, at: formatPublishedAt(now()) };
 }

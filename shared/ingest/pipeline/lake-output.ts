@@ -2,7 +2,7 @@ import type { ResolvedTable } from '../../flags/tables.ts';
 import { Cache } from '../../json/cache.ts';
 import { Lines } from '../../log/lines.ts';
 import { writeMarker } from '../../log/markers.ts';
-import { isOfFlags, type Note, noteKey, writeNote } from '../../log/notes.ts';
+import { type Note, noteKey, writeNote } from '../../log/notes.ts';
 import { quarantineLine } from '../../log/quarantine.ts';
 import { listDates } from '../../log/read.ts';
 import { raiseFormat } from '../../log/version.ts';
@@ -45,7 +45,7 @@ interface LakeKnowledge {
 class LakeOutput implements Output {
   readonly #lake: ObjectStore;
   readonly #tables = new Map<string, { table: ResolvedTable; lines: Lines }>();
-  readonly #notes: [table: string, note: Note][] = [];
+  readonly #notes: [table: string, note: Note, needsLog?: boolean][] = [];
   readonly #known: LakeKnowledge;
   readonly #keptTo: WriterTerm[] = [];
   readonly #rejections: Rejection[] = [];
@@ -80,6 +80,10 @@ class LakeOutput implements Output {
     this.#notes.push([table, note]);
   }
 
+  noteIfLogged(table: string, note: Note): void {
+    this.#notes.push([table, note, true]);
+  }
+
   forgetRules(table: string, sourceName: string): void {
     const subject = rulesSubject(table, sourceName);
     if (this.#known.noted.get(subject)) this.#known.noted.set(subject, '', 0);
@@ -99,7 +103,7 @@ class LakeOutput implements Output {
       this.#known.format = this.#format;
     }
     // First, or a compaction could take a log object without knowing its types, or the rules that it was written under.
-    await collect(mapConcurrently(this.#notes, ([table, note]) => this.#storeNote(table, note)));
+    await collect(mapConcurrently(this.#notes, (each) => this.#storeNote(...each)));
     if (this.#tables.size + this.#rejections.length === 0) return;
     // As late as can be: `erase` waits only briefly for writers that have not heard of it.
     await this.#known.erasures.refresh();
@@ -131,13 +135,10 @@ class LakeOutput implements Output {
     if (kept.size > 0) await storeRejections(this.#lake, [...kept]);
   }
 
-  async #storeNote(table: string, note: Note): Promise<void> {
+  async #storeNote(table: string, note: Note, needsLog = false): Promise<void> {
     const facts = factsOf(table, note);
     if (facts?.every(([subject, said]) => this.#known.noted.get(subject) === said)) return;
-    // A table that was never wanted lacks nothing, and gets no folder. One that routes its rows has no log to tell by.
-    const isUnwanted =
-      note.kind === 'skip' && note.epoch !== undefined && (await listDates(this.#lake, table)).length === 0;
-    if (!isUnwanted) await writeNote(this.#lake, table, note);
+    if (!needsLog || (await listDates(this.#lake, table)).length > 0) await writeNote(this.#lake, table, note);
     for (const [subject, said] of facts ?? []) this.#known.noted.set(subject, said, subject.length);
   }
 }
@@ -145,10 +146,15 @@ class LakeOutput implements Output {
 /** What a note says, if it is of a kind that batches repeat. A type or a rule that comes back after another is news again. */
 function factsOf(table: string, note: Note): [subject: string, said: string][] | undefined {
   if (note.kind === 'ddl') return undefined;
-  if (isOfFlags(note)) return [[rulesSubject(table, note.sourceName), noteKey(table, note)]];
+  if (note.kind === 'skip') return [[rulesSubject(table, note.sourceName), hourOf(note.at)]];
+  if (note.kind === 'rules') return [[rulesSubject(table, note.sourceName), noteKey(table, note)]];
   return note.kind === 'types'
     ? note.types.map(([column, type]) => [JSON.stringify([table, note.sourceName, column]), type])
     : [[JSON.stringify([table, note]), '']];
+}
+
+function hourOf(time: string): string {
+  return time.slice(0, time.indexOf(':'));
 }
 
 function rulesSubject(table: string, sourceName: string): string {

@@ -39,6 +39,8 @@ export interface Output {
   needsFormat?(version: number): void;
   /** Only a lake keeps notes. */
   note?(table: string, note: Note): void;
+  /** The same, unless the table has no log. */
+  noteIfLogged?(table: string, note: Note): void;
   /** Says that a table's rows have no rules to note, so that any which come back are news. */
   forgetRules?(table: string, sourceName: string): void;
   /** Says in which epoch, and with which secret, a table's part of the batch is written. */

@@ -4,14 +4,12 @@ import type { Flags } from '../../flags/schema.ts';
 import { isNearlyRuled, type ResolvedTable } from '../../flags/tables.ts';
 import type { Shape } from '../../json/shape.ts';
 import { type BlankNote, digestOf, type Note } from '../../log/notes.ts';
-import type { Change, InputDoubt } from '../../model/change.ts';
-import { hashStartOf } from '../../model/hash.ts';
+import type { InputDoubt } from '../../model/change.ts';
 import type { LogRow } from '../../model/row.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
-import { isBlank } from '../../state/blank-deletes.ts';
+import { blankNotesOf } from '../../state/blank-deletes.ts';
 import { deleteMarkOf } from '../../state/delete-marks.ts';
 import { isIntended } from '../../state/input-doubts.ts';
-import { memberOf } from '../../state/keys.ts';
 import { MAX_LAYOUTS, showsLayout } from '../../state/layouts.ts';
 import { unknownProducerOf } from '../producers/unknown.ts';
 import { tableWithFolders } from '../sources/object.ts';
@@ -59,7 +57,8 @@ export class TableWatch {
     const lostColumns = first.op !== 'd' && !first.partial && first.columns.size < change.columns.size;
     if (lostColumns && showsLayout(change.source) && this.#layouts.size < MAX_LAYOUTS)
       this.#layouts.add(change.columns.shape);
-    if (first.op === 'd' && this.#table.flags.hashColumns.length > 0) this.#noteBlanks(change, first);
+    if (first.op === 'd' && this.#table.flags.hashColumns.length > 0)
+      for (const note of blankNotesOf(change.columns, first.before ?? first.columns)) this.#blanks.set(note.hash, note);
     this.#warn(draft, rows);
   }
 
@@ -80,14 +79,6 @@ export class TableWatch {
     for (const { names } of this.#layouts) notes.push({ kind: 'layout', names });
     for (const doubt of this.#doubts.values()) notes.push({ kind: 'input', ...doubt, sourceName, epoch });
     return notes;
-  }
-
-  /** Readers look for filler in the keys of deletes, and could not tell it by its hash. */
-  #noteBlanks({ columns }: Change, { key }: LogRow): void {
-    for (const [name, stored] of key?.members() ?? []) {
-      const [value = 'null', hash] = [memberOf(columns, name), hashStartOf(stored)];
-      if (hash && isBlank(value)) this.#blanks.set(hash, { kind: 'blank', value, hash });
-    }
   }
 
   #warn({ change, warning }: Draft, rows: readonly LogRow[]): void {

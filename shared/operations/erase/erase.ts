@@ -15,6 +15,7 @@ import type { Operator } from '../rewrite/operator.ts';
 import { type Rewritten, rewrite } from '../rewrite/rewrite.ts';
 import { removeFromTables } from '../rewrite/tables.ts';
 import { requireSecret, secretsOf } from '../secrets.ts';
+import { StoredRules } from '../stored-rules.ts';
 import { searchQuarantine } from './quarantine.ts';
 import { type EraseRequest, readRequest } from './request.ts';
 import { type Found, NO_KEY, search, type Wanted } from './search.ts';
@@ -47,8 +48,9 @@ export async function erase(operator: Operator, log: TableLog, request: EraseReq
   const { lake, flags, hashSecret } = operator;
   const { table } = log;
   const columnRules = ColumnRules.of(table.flags, hashSecret);
+  const stored = new StoredRules(flags, table);
   operator.onProgress?.('searching');
-  const { rules, keyColumns, wanted, notFound } = await readRequest(log, request, columnRules);
+  const { rules, keyColumns, wanted, notFound } = await readRequest(log, request, columnRules, stored);
   const found = await search(log, rules, wanted, operator.now());
   const ids = new Set(found.rows.flatMap(({ id }) => (id === NO_KEY ? [] : id)));
 

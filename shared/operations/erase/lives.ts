@@ -31,7 +31,7 @@ export interface Life {
   /** The row that ended it, unless a truncate did or nothing has. */
   end?: Trace;
   /** Only reloads lie between it and the life before, and its first row is like that one's. */
-  readonly isReloaded: boolean;
+  isReloaded: boolean;
 }
 
 export interface Truncate {
@@ -107,8 +107,7 @@ export function livesOf(id: string, traces: readonly Trace[], truncates: readonl
       const displaces = op === 'c' && !life.end && place !== last.place && transaction !== undefined && leavesLater();
       if (displaces) displaced = { life, transaction };
       const passed = between(last, trace);
-      const isAfterReload = !life.end && passed.length > 0 && passed.every(({ isReload }) => isReload);
-      isReloaded = isAfterReload && isLike(trace.cells, life.traces);
+      isReloaded = !life.end && passed.length > 0 && passed.every(({ isReload }) => isReload);
       if (life.end || displaces || passed.length > 0) life = undefined;
     }
     if (isEnd && life?.end && isAnotherEnd(life.end, trace)) life = undefined;
@@ -117,6 +116,9 @@ export function livesOf(id: string, traces: readonly Trace[], truncates: readonl
     if (isEnd) life.end ??= trace;
   }
   placeBackfills(lives, between);
+  // Only now, since a later owner's backfill sorts first.
+  for (const [at, life] of lives.entries())
+    life.isReloaded &&= isLike(life.traces[0]?.cells ?? [], lives[at - 1]?.traces ?? []);
   return lives;
 }
 
@@ -126,7 +128,7 @@ function isAnotherEnd(first: Trace, second: Trace): boolean {
   return isPlaced(first) && isPlaced(second) && sharedPlaceOf(first.rank) !== sharedPlaceOf(second.rank);
 }
 
-/** A backfill's row is of the life that it is most like, among the first and those like it that had begun when its file was stored. */
+/** A backfill's row is of the life that it is most like, among those that had begun when its file was stored. */
 function placeBackfills(lives: readonly Life[], between: (a: Trace, b: Trace) => Truncate[]): void {
   for (const [at, life] of lives.entries()) {
     for (const trace of life.traces.filter(({ isLoaded, op }) => isLoaded && op === 'c')) {
@@ -134,7 +136,11 @@ function placeBackfills(lives: readonly Life[], between: (a: Trace, b: Trace) =>
         !!first && !first.isLoaded && first.publishedAt <= trace.publishedAt && between(trace, first).length === 0;
       const sentIn = ({ traces }: Life): Trace[] => traces.filter((each) => !each.isLoaded);
       const likenessTo = (other: Life): number => likeness(trace.cells, sentIn(other));
-      const later = lives.slice(at + 1).filter((each) => hadBegun(each) && isLike(trace.cells, sentIn(each)));
+      // Against a life of which only the key is known, any one value would win.
+      const isKnown = sentIn(life).some(({ cells }) => cells.length > 0);
+      const later = lives
+        .slice(at + 1)
+        .filter((each) => hadBegun(each) && (isKnown || isLike(trace.cells, sentIn(each))));
       const owner = later.reduce((best, each) => (likenessTo(each) > likenessTo(best) ? each : best), life);
       if (owner !== life) owner.traces.push(...life.traces.splice(life.traces.indexOf(trace), 1));
     }

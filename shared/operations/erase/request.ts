@@ -6,14 +6,14 @@ import type { JsonObject } from '../../json/object.ts';
 import type { LakeTable } from '../../log/tables.ts';
 import { ID_TYPE_KEY } from '../../model/columns.ts';
 import { UsageError } from '../../model/errors.ts';
-import { HASH } from '../../model/hash.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
 import { didYouMean, redactCure } from '../../model/wording.ts';
 import { rowOf } from '../../state/fold.ts';
-import { memberOf, metaOf } from '../../state/keys.ts';
+import { metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
 import { isTruncate } from '../../state/steps.ts';
 import { readFacts, type TableLog } from '../../state/table-log.ts';
+import type { StoredRules } from '../stored-rules.ts';
 import type { Wanted } from './search.ts';
 import { combinations, Selection, type Selector, storedTextsAt } from './selection.ts';
 
@@ -38,12 +38,12 @@ export async function readRequest(
   log: TableLog,
   { keys, matches }: EraseRequest,
   columnRules: ColumnRules | undefined,
+  stored: StoredRules,
 ): Promise<ReadRequest> {
   const { table } = log;
   const selection = new Selection(matches, table.flags, columnRules);
   const [met, names, idTypes] = [new Set<number>(), new Set<string>(), new Set<string>()];
   const rows: JsonObject[] = [];
-  const halfHashed = new HalfHashed(table.flags.hashColumns);
   let lastNames: readonly string[] = [];
   const facts = await readFacts(log, (row) => {
     if (isTruncate(row)) return;
@@ -51,7 +51,7 @@ export async function readRequest(
     if (row.names !== lastNames) for (const name of row.names) names.add(name);
     lastNames = row.names;
     idTypes.add(meta.object('source')?.string(SOURCE_FIELD.idType) ?? '');
-    if (matches.length > 0) halfHashed.add(row);
+    if (matches.length > 0 && table.flags.hashColumns.length > 0) stored.add(row);
     const images = matches.length > 0 ? [row, meta.object('before')] : [];
     const numbers = images.flatMap((image) => selection.metBy((column) => storedTextsAt(table.flags, image, column)));
     for (const number of numbers) met.add(number);
@@ -61,10 +61,10 @@ export async function readRequest(
 
   const rules = facts.rules();
   const keyColumns = rules?.key.columns.filter((column) => column !== ID_TYPE_KEY) ?? [];
-  const forked = keyColumns.find((column) => halfHashed.has(column));
+  const forked = keyColumns.find((column) => includesColumn([...stored.exposed], column));
   if (forked !== undefined) {
     throw new UsageError(
-      `The key column ${forked} is hashed in only some rows of ${table.name}, so a match could miss a row's other changes. First run ${redactCure(table.name)}`,
+      `The key column ${forked} is not yet hashed in all rows of ${table.name}, so a match could miss a row's other changes. First run ${redactCure(table.name)}`,
     );
   }
   const types = rules?.key.columns.includes(ID_TYPE_KEY) ? [[...idTypes]] : [];
@@ -83,28 +83,6 @@ export async function readRequest(
       ...matches.flatMap((_, at) => (met.has(at) ? [] : keys.length + at)),
     ],
   };
-}
-
-/** The hashed columns that also have values from before their rule. */
-class HalfHashed {
-  readonly #columns: readonly string[];
-  readonly #hashed = new Set<string>();
-  readonly #plain = new Set<string>();
-
-  constructor(columns: readonly string[]) {
-    this.#columns = columns;
-  }
-
-  add(row: JsonObject): void {
-    for (const column of this.#columns) {
-      const value = memberOf(row, column) ?? 'null';
-      if (value !== 'null') (HASH.test(value) ? this.#hashed : this.#plain).add(column);
-    }
-  }
-
-  has(column: string): boolean {
-    return includesColumn([...this.#hashed], column) && includesColumn([...this.#plain], column);
-  }
 }
 
 /** A misspelled column must not pass for a person who is not in the lake. */

@@ -144,7 +144,7 @@ function added(table: string, column: string): ColumnChange {
 
 function leftOut(table: string, column: string): ColumnChange {
   const text = (rows: string): string =>
-    `In ${table}, ${column} is missing from ${rows}, as from any that came after its rename while includeColumns had only its old name. ${SEND_AGAIN}`;
+    `In ${table}, ${column} is missing from ${rows}. It was left out from its rename until includeColumns covered the new name. ${SEND_AGAIN}`;
   return {
     isOlder: (columns) => memberOf(columns, column) === undefined,
     doubt: (rows) => question(['left out', table, column], text(rows), 'they are null there at the source'),

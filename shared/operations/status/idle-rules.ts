@@ -45,7 +45,9 @@ export function idleRules(flags: Flags, tables: readonly Logged[]): IdleRules {
       );
     if (matched.length > 0) return [...mistyped, ...idleColumns(`tables.${pattern}.`, rule, matched)];
     if (undecided.has(pattern) || rule.skip) return [];
-    const doubt = possibleSlip(pattern, rule, tables);
+    // A rule that waits for a table's new name is rightly like the old one.
+    const unrelated = tables.filter(({ name }) => !rule.renamedFrom?.some((old) => matchesTable(old, name)));
+    const doubt = possibleSlip(pattern, rule, unrelated);
     if (!doubt) waiting.push(pattern);
     return doubt ?? [];
   });

@@ -76,7 +76,7 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     new NullCells(log, terms.all),
     new ChangedColumns({ layouts, rules, hasTransform }),
   ];
-  const { found, ...sample } = await sampled(log, [...checks, staleRows], { exact, flags, marks });
+  const { found, ...sample } = await sampled(log, [...checks, staleRows], layouts.flat(), { exact, flags, marks });
   const reading = { ...sample, spilling: circumstances, reloadEpoch: terms.reloadEpochOf(table.name) };
 
   async function doubts(all: readonly Sample[]): Promise<Doubt[]> {
@@ -91,7 +91,7 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
     own.push(...stale, ...(await unseenRows(sample, all, hasTransform)));
     if (!ofWriters) return own;
     const ofRules = await earlierRules(reading, { flags, noted: rules, covers });
-    const ofSkips = await skippedEvents(reading, flags);
+    const ofSkips = await skippedEvents(sample, flags, terms.reloadTimeOf(table.name));
     return [...own, ...ofRules, ...outlivedRenames(sample), ...strayTable(flags, sample, all), ...ofSkips];
   }
   const kept = await currentStatus(store, table, sample.facts.rules() !== undefined, ofWriters);
@@ -103,9 +103,10 @@ export async function inspect(log: TableLog, circumstances: Circumstances): Prom
 async function sampled(
   log: TableLog,
   checks: readonly Pick<Check, 'add'>[],
+  notedColumns: readonly string[],
   { exact, flags, marks }: Pick<Circumstances, 'exact' | 'flags' | 'marks'>,
 ): Promise<Sample & { readonly found: readonly Doubt[] }> {
-  const quick = [new ExposedColumns(flags, log.table), new KeyClashes(log), new Truncations(log)];
+  const quick = [new ExposedColumns(flags, log.table, notedColumns), new KeyClashes(log), new Truncations(log)];
   const observers = [...quick, ...checks];
   const sample = await tableStatus(log, marks, exact ? undefined : SAMPLE, (...seen) => {
     for (const check of observers) check.add(...seen);

@@ -5,22 +5,29 @@ import { readNotes } from '../../log/notes.ts';
 import { commandLine } from '../../model/wording.ts';
 import { reloadCure } from '../../state/doubts.ts';
 import { type Question, question, questionOfEach } from '../../state/questions.ts';
-import { mayHaveRowsOf, type Reading } from './reading.ts';
+import type { Sample } from './tables.ts';
 
-export async function skippedEvents(reading: Reading, flags: Flags): Promise<Question[]> {
-  const { read, facts, status } = reading;
-  const { name, related } = read.table;
+/** `reloadedAt` is in epoch milliseconds. */
+export async function skippedEvents(
+  { read, facts, status }: Sample,
+  flags: Flags,
+  reloadedAt: number,
+): Promise<Question[]> {
+  const { name, related, sourceNames } = read.table;
   if (facts.scopes.size === 0 || facts.endsWithReload) return [];
-  if (read.table.flags.skip) {
-    const text = `${name} is skipped, so its rows stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
-    return [question(['skip', name, status.lastPublishedAt], text, 'its readers know that')];
+  const noted = (await readNotes(read.store, related, ['skip'])).filter((note) => note.kind === 'skip');
+  const ended = noted.filter(({ sourceName }) => !routedTable(flags, name, sourceName).flags.skip);
+  const questions: Question[] = [];
+  if (read.table.flags.skip || ended.length < noted.length) {
+    const what = sourceNames.length > 1 ? 'is skipped in whole or in part, so those' : 'is skipped, so its';
+    const text = `${name} ${what} rows stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
+    questions.push(question(['skip', name, status.lastPublishedAt], text, 'its readers know that'));
   }
-  const ended = (await readNotes(read.store, related, ['skip']))
-    .filter((note) => note.kind === 'skip')
-    .filter(({ epoch }) => epoch === undefined || mayHaveRowsOf(reading, epoch))
-    .filter(({ sourceName }) => !routedTable(flags, name, sourceName).flags.skip);
-  if (ended.length === 0) return [];
-  const abouts = ended.map((note) => ['skipped', name, note]);
-  const text = `${name} lacks the changes that came while it was skipped. ${reloadCure(name)}`;
-  return [questionOfEach(abouts, text, 'they have come since, or its readers know that')];
+  const open = ended.filter(({ at }) => Date.parse(at) > reloadedAt);
+  if (open.length > 0) {
+    const abouts = open.map((note) => ['skipped', name, note]);
+    const text = `${name} has had events skipped, and may lack their changes. ${reloadCure(name)}`;
+    questions.push(questionOfEach(abouts, text, 'those had come before, or have come since'));
+  }
+  return questions;
 }

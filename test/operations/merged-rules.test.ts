@@ -1,0 +1,57 @@
+// Tables with different column rules that are merged into one, whose plain rows do not say which they came from.
+import { expect, test } from 'vitest';
+import { ingest } from '../../shared/index.ts';
+import { hashOf } from '../../shared/model/hash.ts';
+import { commands } from './commands.ts';
+import { change, lakeWith, only } from './warned.ts';
+
+const BY_NAME = { t_eu: { name: 't' }, t_us: { name: 't' } };
+
+async function merged(tables, sources = ['t_eu', 't_us']) {
+  const warned = await lakeWith([], { tables });
+  const { lakemark } = warned;
+  const send = (defaultTable, id) =>
+    ingest(JSON.stringify({ id, mail: 'm', pin: 'p' }), {
+      lake: lakemark.lake,
+      flags: { ...lakemark.flags, defaultTable },
+    });
+  for (const [id, source] of sources.entries()) await send(source, id);
+  return { ...warned, send, redact: (table = 't') => commands(lakemark, table).redact() };
+}
+
+test('plain rows lose only what all of the tables hide, and status asks about the rest', async () => {
+  const { set, state, warnings, redact } = await merged(BY_NAME);
+  set('tables.t_eu.excludeColumns=mail,pin', 'tables.t_us.hashColumns=pin');
+  expect(await redact()).toMatchObject({ disputedColumns: ['mail', 'pin'] });
+  expect(await state()).toEqual([0, 1].map((id) => ({ id, mail: 'm', pin: hashOf('p') })));
+  expect(await warnings()).toEqual(only(/show mail, pin, which only some.*dismiss/));
+  set('tables.t.excludeColumns=mail,pin');
+  expect(await redact()).toMatchObject({ disputedColumns: [] });
+  expect([await state(), await warnings()]).toEqual([[{ id: 0 }, { id: 1 }], []]);
+});
+
+test('a pattern may stand for tables of which the lake has no note', async () => {
+  const { set, state, send, redact } = await merged({ 't_*': { name: 't' } });
+  set('tables.t_eu.excludeColumns=pin');
+  await send('t_eu', 2);
+  expect(await redact()).toMatchObject({ rows: 0, disputedColumns: ['pin'] });
+  expect((await state()).map(({ pin }) => pin)).toEqual(['p', 'p', undefined]);
+});
+
+test("each table's includeColumns counts", async () => {
+  const { set, warnings } = await merged(BY_NAME);
+  set('tables.t_eu.includeColumns=id,mail', 'tables.t_us.includeColumns=id,mail,pin');
+  expect(await warnings()).toEqual(only(/show pin, which only some/));
+});
+
+test('a table that is renamed and then routed is one table', async () => {
+  const { set, redact } = await merged({ raw: { name: 'users', routeTo: "'of_' + row.mail" } }, ['raw']);
+  set('tables.raw.excludeColumns=pin');
+  expect(await redact('of_m')).toMatchObject({ rows: 1, removedColumns: ['pin'], disputedColumns: [] });
+});
+
+test('a key that only one of the tables hashes does not hold up a match', async () => {
+  const events = ['t_eu', 't_us'].map((table, id) => change('c', 1, { id, mail: table }, { table }));
+  const { lakemark } = await lakeWith(events, { tables: { ...BY_NAME, t_eu: { name: 't', hashColumns: ['id'] } } });
+  expect(await commands(lakemark, 't').erase({ matches: [{ mail: 't_us' }] })).toMatchObject({ rows: 1 });
+});
