@@ -146,15 +146,16 @@ async function loggedNames(lake: ObjectStore, flags: Flags, table: string): Prom
   // An object that is gone or damaged is reported by whoever reads it for its rows.
   await collect(mapConcurrently(await oldestKeys(lake, table), (key) => read(key).catch(unlessOutage)));
 
-  const databases = [flags, ...Object.values(flags.tables)].flatMap(({ sourceDatabase }) => sourceDatabase ?? []);
   return [...names]
     .filter((name) => name !== undefined)
-    .flatMap((name) => {
-      // `sourceDatabase` may have filled in a database that the event did not name.
-      const filled = databases.find((database) => name.startsWith(`${database}.`));
-      const readings = filled === undefined ? [name] : [name, name.slice(filled.length + 1)];
-      return readings.find((each) => resolveTable(flags, each).name === table) ?? [];
-    });
+    .flatMap((name) => namesAsSent(flags, name).find((each) => resolveTable(flags, each).name === table) ?? []);
+}
+
+/** What an event may have called the table that its row names: `sourceDatabase` fills in a database that it lacks. */
+export function namesAsSent(flags: Flags, stored: string): string[] {
+  const databases = [flags, ...Object.values(flags.tables)].flatMap(({ sourceDatabase }) => sourceDatabase ?? []);
+  const filled = databases.find((database) => stored.startsWith(`${database}.`));
+  return filled === undefined ? [stored] : [stored, stored.slice(filled.length + 1)];
 }
 
 async function oldestKeys(lake: ObjectStore, table: string): Promise<string[]> {

@@ -7,6 +7,12 @@ export const HASH = /^"[0-9a-f]{64}"$/;
 /** So many hex digits are enough to know a hash by. */
 export const HASH_START = 12;
 
+/** An empty value or a zero, and how its hash starts. */
+export interface HashedBlank {
+  readonly value: Json;
+  readonly hash: string;
+}
+
 /** Of a stored value, if it is a hash. */
 export function hashStartOf(value: Json): string | undefined {
   return HASH.test(value) ? value.slice(1, 1 + HASH_START) : undefined;

@@ -15,7 +15,6 @@ import { UsageError } from '../model/errors.ts';
 import { HASH } from '../model/hash.ts';
 import { bytesOf } from '../model/message.ts';
 import { formatPublishedAt } from '../model/uuid.ts';
-import { blankNotesOf } from '../state/blank-deletes.ts';
 import { erasedOf } from '../state/erasures.ts';
 import { memberOf, metaOf } from '../state/keys.ts';
 import type { TableLog } from '../state/table-log.ts';
@@ -159,8 +158,8 @@ class Redactor {
     const persisted = { persistKey: true, persistExtraMetadata: true };
     const safe = hidden({ columns, key, before, shadowed, source, message }, columns, rules, persisted);
     const isHidden = (value: Json, at: number): boolean => safe.columns.get(columns.names[at] as string) !== value;
-    const blanks = meta.string('op') === 'd' ? blankNotesOf(before ?? columns, safe.before ?? safe.columns) : [];
-    for (const note of blanks) this.blanks.set(note.hash, note);
+    const blanks = meta.string('op') === 'd' ? rules.blanksIn(before ?? columns) : [];
+    for (const blank of blanks) this.blanks.set(blank.hash, { kind: 'blank', ...blank });
     this.#noteColumns(columns, safe.columns);
     this.#noteColumns(before, safe.before);
     if (showsInPosition(meta.string('position') ?? '', columns.values.filter(isHidden))) this.#inPositions++;

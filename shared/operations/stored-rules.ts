@@ -5,7 +5,7 @@ import { resolveTable, routedTable } from '../flags/tables.ts';
 import { treatmentOf } from '../flags/treatment.ts';
 import { ColumnRules } from '../ingest/changes/column-rules.ts';
 import { JsonObject } from '../json/object.ts';
-import type { LakeTable } from '../log/tables.ts';
+import { type LakeTable, namesAsSent } from '../log/tables.ts';
 import { isMetadataColumn } from '../model/columns.ts';
 import { HASH } from '../model/hash.ts';
 import { sourceTableName } from '../model/source.ts';
@@ -77,7 +77,10 @@ export class StoredRules {
   #mayBeOf(source: string | undefined): readonly string[] {
     const { name, sourceNames } = this.#table;
     const storedAs = (each: string): string => resolveTable(this.#flags, each).name;
-    if (source !== undefined && (storedAs(source) === name || sourceNames.includes(source))) return [source];
+    const asSent = source === undefined ? [] : namesAsSent(this.#flags, source);
+    const known =
+      asSent.findLast((each) => sourceNames.includes(each)) ?? asSent.find((each) => storedAs(each) === name);
+    if (known !== undefined) return [known];
     // A table that is renamed and then routed is among them by both names.
     return sourceNames.filter((each) => !sourceNames.some((other) => other !== each && storedAs(other) === each));
   }

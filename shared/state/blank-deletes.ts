@@ -9,21 +9,13 @@ import { memberOf, metaOf } from './keys.ts';
 
 const BLANK = /^"?(?:|0(?:\.0+)?|0{8}(?:-0{4}){3}-0{12}|1970-01-01(?:T00:00:00(?:\.0+)?)?Z?)"?$/;
 
-function isBlank(value: Json): boolean {
+export function isBlank(value: Json): boolean {
   return BLANK.test(value);
 }
 
 /** For a reader that has no notes of which hashes are those of blanks. */
 export function mayBeBlank(value: Json = 'null'): boolean {
   return isBlank(value) || HASH.test(value);
-}
-
-/** For whoever hashes what a delete carries, since readers could not tell filler by its hash. Any column may become the key. */
-export function blankNotesOf(plain: JsonObject | undefined, hashed: JsonObject | undefined): BlankNote[] {
-  return (hashed?.members() ?? []).flatMap(([name, stored]) => {
-    const [value = 'null', hash] = [memberOf(plain, name), hashStartOf(stored)];
-    return hash && isBlank(value) ? { kind: 'blank', value, hash } : [];
-  });
 }
 
 export class BlankDeletes {

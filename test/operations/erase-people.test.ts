@@ -154,6 +154,17 @@ test("a backfill's row is its new owner's though its times and decimals are writ
   expect(await commands(lakemark, 't').erase({ matches: [{ visits: 1 }] })).toMatchObject({ rows: 3, sharedKeys: 0 });
 });
 
+test("a backfill's row is its new owner's by the one value that can be compared", async () => {
+  const { lakemark } = await lakeWith([...MOVE.slice(1), change('c', 3, { id: 1, ...SAM, born: 9000, joined: 20000 })]);
+  const [csv, flags] = [
+    'id,name,born,joined\n1,samuel,1994-08-23,2024-10-04\n',
+    { ...lakemark.flags, asSnapshot: true },
+  ];
+  await ingest(csv, { name: 't.csv', lake: lakemark.lake, flags, publishTime: NOW });
+  await commands(lakemark, 't').erase({ keys: [{ id: 1 }] });
+  expect(await whoIsIn(lakemark)).toEqual([ANN.name]);
+});
+
 test("one value in common does not make a backfill's row the next owner's", async () => {
   const { lakemark } = await lakeWith([MOVE[1], change('c', 3, { id: 1, shop: 7, ...SAM, mail: 's' })]);
   const { lake, flags } = lakemark;

@@ -55,3 +55,24 @@ test('a key that only one of the tables hashes does not hold up a match', async 
   const { lakemark } = await lakeWith(events, { tables: { ...BY_NAME, t_eu: { name: 't', hashColumns: ['id'] } } });
   expect(await commands(lakemark, 't').erase({ matches: [{ mail: 't_us' }] })).toMatchObject({ rows: 1 });
 });
+
+test.for([BY_NAME, { '*_eu': { name: 't' }, '*_us': { name: 't' } }])(
+  'rows are known by their table though sourceDatabase has added to its name: %j',
+  async (tables) => {
+    const event = (table, id) => change('c', id, { id, pin: 'p' }, { table });
+    const { lakemark, set, state } = await lakeWith([event('t_eu', 1), event('t_us', 2)], {
+      tables,
+      sourceDatabase: 'prod',
+    });
+    set('tables.t_eu.excludeColumns=pin');
+    await lakemark.send([event('t_eu', 3)]);
+    expect(await commands(lakemark, 't').redact()).toMatchObject({ rows: 1, disputedColumns: [] });
+    expect(await state()).toEqual([{ id: 1 }, { id: 2, pin: 'p' }, { id: 3 }]);
+  },
+);
+
+test('one table under a pattern may be skipped without a warning', async () => {
+  const events = ['t_eu', 't_test'].map((table, id) => change('c', 1, { id }, { table }));
+  const { warnings } = await lakeWith(events, { tables: { 't_*': { name: 't' }, t_test: { skip: true } } });
+  expect(await warnings()).toEqual([]);
+});

@@ -125,6 +125,12 @@ test('filler is known in a hashed column that becomes the key later', async () =
   expect(await warnings()).toEqual(only(/deletes name a row that never was/));
 });
 
+test('no note has the hash of a value that was emptied', async () => {
+  const emptied = { ...change('u', 2, { id: 2, code: '' }), before: { id: 1, code: 'Ann' } };
+  const { lakemark } = await lakeWith([emptied], { hashColumns: ['code'] });
+  expect(await lakemark.keys('log/t/_notes/blank')).toEqual([]);
+});
+
 test('filler is still known once redact has hashed it', async () => {
   const events = [change('c', 1, { id: 1, code: 7 }), change('d', 2, { id: 1, code: 0 })];
   const { lakemark, warnings, set } = await lakeWith(events, { primaryKey: ['code'] });

@@ -4,8 +4,9 @@ import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { arrayOf, type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import { COLUMN, TAG_KEY } from '../../model/columns.ts';
-import { hashOf } from '../../model/hash.ts';
+import { HASH_START, type HashedBlank, hashOf } from '../../model/hash.ts';
 import type { Declaration } from '../../model/types.ts';
+import { isBlank } from '../../state/blank-deletes.ts';
 
 /** DMS sends the earlier value of `x` as `BI_x`, and omits `x` if it is null. So a rule for `x` covers `BI_x` too. */
 const EARLIER_VALUE = /^bi_/i;
@@ -100,6 +101,14 @@ export class ColumnRules {
       const treatment = this.#treatmentOf(name);
       return treatment === 'exclude' ? [] : [[name, treatment === 'hash' ? 'string' : type] as const];
     });
+  }
+
+  /** Of what a delete carries, since readers could not tell filler by its hash. Any column may become the key. */
+  blanksIn(columns: JsonObject): HashedBlank[] {
+    return columns
+      .members()
+      .filter(([name, value]) => this.#column(name).treatment === 'hash' && isBlank(value))
+      .map(([, value]) => ({ value, hash: this.hash(textOf(value)).slice(0, HASH_START) }));
   }
 
   hash(content: string | Buffer): string {

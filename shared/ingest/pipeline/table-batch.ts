@@ -1,7 +1,7 @@
 import { type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
 import { JsonObject } from '../../json/object.ts';
 import type { Lines } from '../../log/lines.ts';
-import { type DdlNote, isFollowed, rulesNoteOf } from '../../log/notes.ts';
+import { type BlankNote, type DdlNote, isFollowed, rulesNoteOf } from '../../log/notes.ts';
 import type { Alteration, Change } from '../../model/change.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
 import { FORMAT_VERSION } from '../../model/paths.ts';
@@ -37,6 +37,7 @@ export class TableBatch {
   readonly #declarations = new Map<Declaration, readonly [Change, Identity]>();
   /** The source's types no longer hold for these. In lower case. */
   readonly #setByTransform = new Set<string>();
+  readonly #blanks = new Map<string, BlankNote>();
   /** A delete or a partial update may lack a column that a rule rightly names. */
   #hasWholeRow = false;
   #lines: Lines | undefined;
@@ -111,6 +112,9 @@ export class TableBatch {
     if (change.types && rows[0]) this.declare(change, rows[0].identity);
     // Release 1 would take the drop of one merged table for that of them all.
     if (change.fromDdl && this.#mayBeMerged) this.#output.needsFormat?.(FORMAT_VERSION.second);
+    if (change.op === 'd' && rows[0] && this.table.flags.hashColumns.length > 0)
+      for (const blank of this.maker.rules?.blanksIn(change.columns) ?? [])
+        this.#blanks.set(blank.hash, { kind: 'blank', ...blank });
     this.watch.add(draft, rows);
     return length;
   }
@@ -121,7 +125,7 @@ export class TableBatch {
       const types = this.maker.rules?.retype(own) ?? own;
       this.#output.note?.(this.table.name, { kind: 'types', types, ...this.#placeOf(change, identity) });
     }
-    for (const note of this.watch.finish()) this.#output.note?.(this.table.name, note);
+    for (const note of [...this.watch.finish(), ...this.#blanks.values()]) this.#output.note?.(this.table.name, note);
     const lines = this.#lines;
     if (!lines) return;
     if (this.#publishedAt) this.#noteRules(this.#publishedAt);

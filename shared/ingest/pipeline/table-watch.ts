@@ -3,11 +3,10 @@
 import type { Flags } from '../../flags/schema.ts';
 import { isNearlyRuled, type ResolvedTable } from '../../flags/tables.ts';
 import type { Shape } from '../../json/shape.ts';
-import { type BlankNote, digestOf, type Note } from '../../log/notes.ts';
+import { digestOf, type Note } from '../../log/notes.ts';
 import type { InputDoubt } from '../../model/change.ts';
 import type { LogRow } from '../../model/row.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
-import { blankNotesOf } from '../../state/blank-deletes.ts';
 import { deleteMarkOf } from '../../state/delete-marks.ts';
 import { isIntended } from '../../state/input-doubts.ts';
 import { MAX_LAYOUTS, showsLayout } from '../../state/layouts.ts';
@@ -32,7 +31,6 @@ export class TableWatch {
   readonly #doubts = new Map<string, InputDoubt>();
   /** The columns of rows that were stored without some of them. */
   readonly #layouts = new Set<Shape>();
-  readonly #blanks = new Map<string, BlankNote>();
   /** A row without a key was filtered out or routed, so a row that it replaces may stay behind. */
   #movedKeyless = false;
   /** The batch's first and last rows. Only these are checked for a position that went back or a changed key. */
@@ -57,8 +55,6 @@ export class TableWatch {
     const lostColumns = first.op !== 'd' && !first.partial && first.columns.size < change.columns.size;
     if (lostColumns && showsLayout(change.source) && this.#layouts.size < MAX_LAYOUTS)
       this.#layouts.add(change.columns.shape);
-    if (first.op === 'd' && this.#table.flags.hashColumns.length > 0)
-      for (const note of blankNotesOf(change.columns, first.before ?? first.columns)) this.#blanks.set(note.hash, note);
     this.#warn(draft, rows);
   }
 
@@ -73,7 +69,7 @@ export class TableWatch {
     }
     if (this.#ends[0]) this.#checkFolder(this.#ends[0]);
 
-    const notes: Note[] = [...this.#blanks.values()];
+    const notes: Note[] = [];
     if (this.#movedKeyless) notes.push({ kind: 'unkeyed', epoch });
     if (this.hasFiltered && where) notes.push({ kind: 'filter', where: digestOf(where), sourceName, epoch });
     for (const { names } of this.#layouts) notes.push({ kind: 'layout', names });

@@ -45,6 +45,11 @@ export function isLike(cells: Cells, others: readonly Other[]): boolean {
   );
 }
 
+/** Less than `isLike`: enough to choose between two rows, one of which it must be. */
+export function mostlyAgrees(cells: Cells, others: readonly Other[]): boolean {
+  return compared(cells, others).some(({ equal, comparable }) => 2 * equal > comparable);
+}
+
 function compared(cells: Cells, others: readonly Other[]): { equal: number; comparable: number }[] {
   const [forms, texts] = [new Set(cells.map(([form]) => form)), new Set(cells.map(([, text]) => text))];
   return others.map((other) => ({

@@ -9,7 +9,7 @@ import { metaOf, type RowKeys } from '../../state/keys.ts';
 import { TRANSACTION_FIELDS } from '../../state/rules.ts';
 import { classOfRank, eraOf, type Rank, type Stamp, sharedPlaceOf } from '../../state/stamp.ts';
 import { userColumnsOf } from '../../state/steps.ts';
-import { type Cells, cellsOf, isLike, likeness } from './likeness.ts';
+import { type Cells, cellsOf, isLike, likeness, mostlyAgrees } from './likeness.ts';
 
 /** What the search keeps of one row of the log. */
 export interface Trace extends ErasedRow, RowKeys {
@@ -140,7 +140,7 @@ function placeBackfills(lives: readonly Life[], between: (a: Trace, b: Trace) =>
       const isKnown = sentIn(life).some(({ cells }) => cells.length > 0);
       const later = lives
         .slice(at + 1)
-        .filter((each) => hadBegun(each) && (isKnown || isLike(trace.cells, sentIn(each))));
+        .filter((each) => hadBegun(each) && (isKnown || mostlyAgrees(trace.cells, sentIn(each))));
       const owner = later.reduce((best, each) => (likenessTo(each) > likenessTo(best) ? each : best), life);
       if (owner !== life) owner.traces.push(...life.traces.splice(life.traces.indexOf(trace), 1));
     }

@@ -16,11 +16,12 @@ export async function skippedEvents(
   const { name, related, sourceNames } = read.table;
   if (facts.scopes.size === 0 || facts.endsWithReload) return [];
   const noted = (await readNotes(read.store, related, ['skip'])).filter((note) => note.kind === 'skip');
-  const ended = noted.filter(({ sourceName }) => !routedTable(flags, name, sourceName).flags.skip);
+  const isSkipped = (sourceName: string): boolean => routedTable(flags, name, sourceName).flags.skip;
+  const ended = noted.filter(({ sourceName }) => !isSkipped(sourceName));
   const questions: Question[] = [];
-  if (read.table.flags.skip || ended.length < noted.length) {
-    const what = sourceNames.length > 1 ? 'is skipped in whole or in part, so those' : 'is skipped, so its';
-    const text = `${name} ${what} rows stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
+  // One of several merged tables may never have been wanted. Only a note shows that an earlier name's changes are skipped.
+  if (sourceNames.length > 0 ? sourceNames.every(isSkipped) : read.table.flags.skip || ended.length < noted.length) {
+    const text = `${name} is skipped, so its rows stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
     questions.push(question(['skip', name, status.lastPublishedAt], text, 'its readers know that'));
   }
   const open = ended.filter(({ at }) => Date.parse(at) > reloadedAt);
