@@ -48,7 +48,7 @@ export default rewriting(
         : []),
       ...disputedColumns.map(
         (column) =>
-          `"${column}" in rows that do not say which table they came from, since only some of the merged tables hide it. To hide it in all, give the rule to "${table}"`,
+          `"${column}" in rows that do not say which table they came from, since its rule is for just one that they may be of. To hide it in all, give the rule to "${table}"`,
       ),
       ...(inPositions > 0
         ? [`_meta.position in ${counted(inPositions, 'row')}, where orderBy put a hidden value`]

@@ -34,7 +34,7 @@ export interface Redacted extends Rewritten {
   readonly unmatched: readonly string[];
   /** Rows whose position holds a hidden value, by `orderBy`. */
   readonly rowsWithValueInPosition: number;
-  /** What only some of the merged tables hide, and rows keep that do not say which table they came from. */
+  /** What rows keep that do not say which table they came from, since not all hide it that they may be of. */
   readonly disputedColumns: readonly string[];
   /** It hashes the key of a table whose erasures know their keys only as they were. */
   readonly outdatesErasures: boolean;

@@ -1,8 +1,7 @@
 // Which column rules hold for a stored row. The tables that are merged into one may each have their own.
-import { isDeepStrictEqual } from 'node:util';
 import type { Flags, TableFlags } from '../flags/schema.ts';
-import { resolveTable, routedTable } from '../flags/tables.ts';
-import { treatmentOf } from '../flags/treatment.ts';
+import { flagsOfTable, resolveTable, routedTable } from '../flags/tables.ts';
+import { withColumnRules } from '../flags/treatment.ts';
 import { ColumnRules } from '../ingest/changes/column-rules.ts';
 import { JsonObject } from '../json/object.ts';
 import { type LakeTable, namesAsSent } from '../log/tables.ts';
@@ -16,10 +15,9 @@ export function sourceOf(row: JsonObject): string | undefined {
 }
 
 interface SourceRules {
-  /** If a row may be of any of several tables, these hide only what all of those do. */
   readonly flags: TableFlags;
   readonly own: ColumnRules | undefined;
-  /** Those of each such table, if they differ. */
+  /** Those of each table that a row may be of, if it does not say. */
   readonly disputed: readonly ColumnRules[];
 }
 
@@ -63,45 +61,39 @@ export class StoredRules {
   #of(source: string | undefined): SourceRules {
     let rules = this.#bySource.get(source);
     if (!rules) {
-      const each = this.#mayBeOf(source).map((name) => routedTable(this.#flags, this.#table.name, name).flags);
-      const [first = this.#table.flags] = each;
-      const differ = each.some((other) => !isDeepStrictEqual(columnRulesOf(other), columnRulesOf(first)));
-      const flags = differ ? { ...first, ...hiddenByAll(each) } : first;
-      rules = { flags, own: rulesOf(flags), disputed: differ ? each.flatMap((one) => rulesOf(one) ?? []) : [] };
+      const known = source === undefined ? undefined : this.#asSent(source);
+      const flags = known === undefined ? this.#commonFlags() : this.#flagsOfSource(known);
+      const others = known === undefined ? this.#table.sourceNames.map((each) => this.#flagsOfSource(each)) : [];
+      rules = { flags, own: rulesOf(flags), disputed: others.flatMap((each) => rulesOf(each) ?? []) };
       this.#bySource.set(source, rules);
     }
     return rules;
   }
 
-  /** Plain rows name no source. */
-  #mayBeOf(source: string | undefined): readonly string[] {
+  #asSent(source: string): string | undefined {
     const { name, sourceNames } = this.#table;
-    const storedAs = (each: string): string => resolveTable(this.#flags, each).name;
-    const asSent = source === undefined ? [] : namesAsSent(this.#flags, source);
-    const known =
-      asSent.findLast((each) => sourceNames.includes(each)) ?? asSent.find((each) => storedAs(each) === name);
-    if (known !== undefined) return [known];
-    // A table that is renamed and then routed is among them by both names.
-    return sourceNames.filter((each) => !sourceNames.some((other) => other !== each && storedAs(other) === each));
+    const names = namesAsSent(this.#flags, source);
+    return (
+      names.findLast((each) => sourceNames.includes(each)) ??
+      names.find((each) => resolveTable(this.#flags, each).name === name)
+    );
+  }
+
+  #flagsOfSource(sourceName: string): TableFlags {
+    return routedTable(this.#flags, this.#table.name, sourceName).flags;
+  }
+
+  /** A plain row names no source, and may have come under the table's own name, whose rules hold for every source. */
+  #commonFlags(): TableFlags {
+    const { name, sourceNames, flags } = this.#table;
+    const own = flagsOfTable(this.#flags, name, []);
+    const all = [own, ...sourceNames.map((each) => this.#flagsOfSource(each))];
+    const includeColumns = own.includeColumns && [...new Set(all.flatMap((each) => each.includeColumns ?? []))];
+    const staticColumns = Object.fromEntries(all.flatMap((each) => Object.entries(each.staticColumns)));
+    return withColumnRules({ ...flags, staticColumns }, { ...own, includeColumns });
   }
 }
 
 function rulesOf(flags: TableFlags): ColumnRules | undefined {
   return ColumnRules.of(flags, undefined, (_, value) => HASH.test(value));
-}
-
-function columnRulesOf({ excludeColumns, hashColumns, includeColumns }: TableFlags): unknown {
-  return [excludeColumns, hashColumns, includeColumns].map((names) => names && new Set(names));
-}
-
-function hiddenByAll(merged: readonly TableFlags[]): Partial<TableFlags> {
-  const paths = [...new Set(merged.flatMap((each) => [...each.excludeColumns, ...each.hashColumns]))];
-  const treatedAs = (path: string): string[] => merged.map((each) => treatmentOf(each, path));
-  const hidden = paths.filter((path) => !treatedAs(path).includes('in the clear'));
-  const lists = merged.map(({ includeColumns }) => includeColumns);
-  return {
-    excludeColumns: hidden.filter((path) => !treatedAs(path).includes('hashed')),
-    hashColumns: hidden.filter((path) => treatedAs(path).includes('hashed')),
-    includeColumns: lists.every((list) => list !== undefined) ? [...new Set(lists.flat())] : undefined,
-  };
 }

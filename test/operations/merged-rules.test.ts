@@ -19,15 +19,50 @@ async function merged(tables, sources = ['t_eu', 't_us']) {
   return { ...warned, send, redact: (table = 't') => commands(lakemark, table).redact() };
 }
 
-test('plain rows lose only what all of the tables hide, and status asks about the rest', async () => {
+test("plain rows lose only what their table's own rules hide, and status asks about the rest", async () => {
   const { set, state, warnings, redact } = await merged(BY_NAME);
-  set('tables.t_eu.excludeColumns=mail,pin', 'tables.t_us.hashColumns=pin');
+  set('tables.t_eu.excludeColumns=mail,pin', 'tables.t.hashColumns=pin');
   expect(await redact()).toMatchObject({ disputedColumns: ['mail', 'pin'] });
   expect(await state()).toEqual([0, 1].map((id) => ({ id, mail: 'm', pin: hashOf('p') })));
-  expect(await warnings()).toEqual(only(/show mail, pin, which only some.*dismiss/));
-  set('tables.t.excludeColumns=mail,pin');
+  expect(await warnings()).toEqual(only(/show mail, pin, hidden by the rule of a table.*dismiss/));
+  set('tables.t.hashColumns=[]', 'tables.t.excludeColumns=mail,pin');
   expect(await redact()).toMatchObject({ disputedColumns: [] });
   expect([await state(), await warnings()]).toEqual([[{ id: 0 }, { id: 1 }], []]);
+});
+
+test.for([{ name: 't' }, { routeTo: "'t'" }])(
+  "rows that came under the table's own name keep what another's rule hides: %j",
+  async (rule) => {
+    const { set, send, state, warnings, redact } = await merged({}, ['t']);
+    set(`tables.legacy=${JSON.stringify({ ...rule, excludeColumns: ['pin'] })}`);
+    await send('legacy', 1);
+    expect(await warnings()).toContainEqual(expect.stringMatching(/show pin, hidden by the rule of a table/));
+    expect(await redact()).toMatchObject({ rows: 0, disputedColumns: ['pin'] });
+    expect((await state()).map(({ pin }) => pin)).toEqual(['p', undefined]);
+  },
+);
+
+test("a rule for the table's own name reaches a column that a source's rule renames", async () => {
+  const { set, state, redact } = await merged({ raw: { name: 't' } }, ['raw']);
+  set('tables.raw.renameColumns.pin=code', 'tables.t.excludeColumns=code');
+  expect(await redact()).toMatchObject({ rows: 1, disputedColumns: [] });
+  expect(await state()).toEqual([{ id: 0, mail: 'm' }]);
+});
+
+test("a column that one source's includeColumns adds to the lake's list stays", async () => {
+  const { set, state, redact } = await merged(BY_NAME);
+  set('includeColumns=id', 'tables.t_eu.includeColumns=id,mail');
+  expect(await redact()).toMatchObject({ removedColumns: ['pin'], disputedColumns: ['mail'] });
+  expect(await state()).toEqual([0, 1].map((id) => ({ id, mail: 'm' })));
+});
+
+test('a match is refused while a renamed table has its key hashed in only some plain rows', async () => {
+  const { set, send, lakemark } = await merged({ raw: { name: 't' } }, ['raw']);
+  set('tables.raw.hashColumns=id');
+  await send('raw', 0);
+  const { erase } = commands(lakemark, 't');
+  await expect(erase({ matches: [{ mail: 'm' }] })).rejects.toThrow('not yet hashed in all rows');
+  expect(await erase({ keys: [{ id: 0 }] })).toMatchObject({ rows: 2 });
 });
 
 test('a pattern may stand for tables of which the lake has no note', async () => {
@@ -41,13 +76,7 @@ test('a pattern may stand for tables of which the lake has no note', async () =>
 test("each table's includeColumns counts", async () => {
   const { set, warnings } = await merged(BY_NAME);
   set('tables.t_eu.includeColumns=id,mail', 'tables.t_us.includeColumns=id,mail,pin');
-  expect(await warnings()).toEqual(only(/show pin, which only some/));
-});
-
-test('a table that is renamed and then routed is one table', async () => {
-  const { set, redact } = await merged({ raw: { name: 'users', routeTo: "'of_' + row.mail" } }, ['raw']);
-  set('tables.raw.excludeColumns=pin');
-  expect(await redact('of_m')).toMatchObject({ rows: 1, removedColumns: ['pin'], disputedColumns: [] });
+  expect(await warnings()).toEqual(only(/show pin, hidden by the rule of a table/));
 });
 
 test('a key that only one of the tables hashes does not hold up a match', async () => {
