@@ -1,4 +1,4 @@
-import { counted } from '../../shared/model/wording.ts';
+import { commandLine, counted, listed } from '../../shared/model/wording.ts';
 import { type Redacted, redact } from '../../shared/operations/redact.ts';
 import { quarantineStatus } from '../../shared/operations/status/quarantine.ts';
 import { type HashOptions, hashSecretFor, noHashSecretOption } from '../ingest.ts';
@@ -48,13 +48,17 @@ export default rewriting(
         : []),
       ...disputedColumns.map(
         (column) =>
-          `"${column}" in rows that do not say which table they came from, since its rule is for just one that they may be of. To hide it in all, give the rule to "${table}"`,
+          `"${column}" in rows that do not say which table they came from, since its rule may be for other rows. To hide it in all, give the rule to "${table}"`,
       ),
       ...(inPositions > 0
         ? [`_meta.position in ${counted(inPositions, 'row')}, where orderBy put a hidden value`]
         : []),
     ],
-    warnings: [...warningsOf(done), ...(options.set?.length ? [ONLY_THIS_RUN] : [])],
+    warnings: [
+      ...(options.yes ? [] : assumedWarning(table, done)),
+      ...warningsOf(done),
+      ...(options.set?.length ? [ONLY_THIS_RUN] : []),
+    ],
   });
   if (inPositions > 0 || disputedColumns.length > 0) process.exitCode = EXIT.incomplete;
 });
@@ -63,6 +67,13 @@ const ONLY_THIS_RUN = '--set holds for this run alone. New rows are hidden only 
 
 const ERASED_KEYS =
   'Earlier erasures do not know their keys by these hashes. A redelivery is still skipped, but an erased change that is sent anew would land. If that happens, erase it again.';
+
+function assumedWarning(table: string, { assumedColumns }: Redacted): string[] {
+  if (assumedColumns.length === 0) return [];
+  return [
+    `Rows that do not say which table they came from would have ${listed(assumedColumns)} hidden by the rule of one that is renamed or routed to ${table}. If some came as ${table} itself and must stay as they are, first run ${commandLine('flags', 'set', `tables.${table}.name=${table}`)}.`,
+  ];
+}
 
 function warningsOf({ alreadyHashed, unmatched, outdatesErasures }: Redacted): string[] {
   return [

@@ -34,8 +34,10 @@ export interface Redacted extends Rewritten {
   readonly unmatched: readonly string[];
   /** Rows whose position holds a hidden value, by `orderBy`. */
   readonly rowsWithValueInPosition: number;
-  /** What rows keep that do not say which table they came from, since not all hide it that they may be of. */
+  /** What stays in rows that do not say which table they came from, since its rule may not be for them. */
   readonly disputedColumns: readonly string[];
+  /** What such rows lose by the rule of a table that is renamed or routed to theirs. They may have come under its own name. */
+  readonly assumedColumns: readonly string[];
   /** It hashes the key of a table whose erasures know their keys only as they were. */
   readonly outdatesErasures: boolean;
 }
@@ -78,7 +80,7 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     },
   });
   for (const note of operator.dryRun ? [] : redactor.blanks.values()) await writeNote(lake, name, note);
-  const erased = redactor.hasChangedKeys && (await erasedOf(lake, log.table));
+  const erased = redactor.changedKeys.size > 0 && (await erasedOf(lake, log.table));
   const { findings } = redactor;
   const unmatched = findings.unmatched.filter((path) => !includesColumn(gone, path));
   return { ...done, ...findings, unmatched, outdatesErasures: !!erased };
@@ -93,8 +95,10 @@ async function knownToBeGone({ store, table }: TableLog): Promise<string[]> {
 }
 
 class Redactor {
-  hasChangedKeys = false;
+  /** The columns of the key that it has hashed in some row. */
+  readonly changedKeys = new Set<string>();
   readonly blanks = new Map<string, BlankNote>();
+  readonly #table: LakeTable;
   readonly #stored: StoredRules;
   readonly #secret: string | undefined;
   /** By path: whether some value was no hash. */
@@ -102,22 +106,27 @@ class Redactor {
   readonly #wasSeen = new Map<string, boolean>();
   readonly #removed = new Set<string>();
   readonly #changed = new Set<string>();
+  readonly #assumed = new Set<string>();
   #inPositions = 0;
 
   constructor(flags: Flags, table: LakeTable, secret: string | undefined) {
+    this.#table = table;
     this.#stored = new StoredRules(flags, table);
     this.#secret = secret;
   }
 
   get findings(): Omit<Redacted, keyof Rewritten | 'outdatesErasures'> {
-    const lacking = (found: Map<string, boolean>): string[] => [...found].flatMap(([path, is]) => (is ? [] : path));
+    const disputedColumns = [...this.#stored.perhapsExposed];
+    const lacking = (found: Map<string, boolean>): string[] =>
+      [...found].flatMap(([path, is]) => (is || includesColumn(disputedColumns, path) ? [] : path));
     return {
       removedColumns: [...this.#removed],
       changedColumns: [...this.#changed],
       alreadyHashed: lacking(this.#wasPlain),
       unmatched: lacking(this.#wasSeen),
       rowsWithValueInPosition: this.#inPositions,
-      disputedColumns: [...this.#stored.perhapsExposed],
+      disputedColumns,
+      assumedColumns: [...this.#assumed],
     };
   }
 
@@ -134,11 +143,23 @@ class Redactor {
       });
       if (!rules) continue;
       for (const row of own) next.set(row, this.#redacted(row, rules, flags));
+      for (const row of source === undefined ? own : [])
+        for (const name of this.#stored.assumedIn(row)) this.#assumed.add(name);
       for (const [path, seen] of rules.matches()) this.#wasSeen.set(path, this.#wasSeen.get(path) || seen);
     }
     const edited = rows.map((row) => next.get(row) ?? row);
     for (const row of edited) this.#stored.add(row);
+    this.#refuseSplitKey();
     return edited;
+  }
+
+  /** A row that kept its plain key would no longer be replaced or deleted by its later changes. */
+  #refuseSplitKey(): void {
+    const column = [...this.changedKeys].find((name) => includesColumn([...this.#stored.perhapsExposed], name));
+    if (column === undefined) return;
+    throw new UsageError(
+      `The key column ${column} would stay plain in rows that do not say which table they came from. Give its rule to "${this.#table.name}"`,
+    );
   }
 
   #redacted(row: JsonObject, rules: ColumnRules, flags: TableFlags): JsonObject {
@@ -163,9 +184,9 @@ class Redactor {
     this.#noteColumns(columns, safe.columns);
     this.#noteColumns(before, safe.before);
     if (showsInPosition(meta.string('position') ?? '', columns.values.filter(isHidden))) this.#inPositions++;
-    this.hasChangedKeys ||=
-      safe.key?.text !== key?.text ||
-      (flags.primaryKey ?? []).some((name) => memberOf(safe.columns, name) !== memberOf(columns, name));
+    for (const name of key?.names ?? []) if (safe.key?.get(name) !== key?.get(name)) this.changedKeys.add(name);
+    for (const name of flags.primaryKey ?? [])
+      if (memberOf(safe.columns, name) !== memberOf(columns, name)) this.changedKeys.add(name);
 
     const parts: Record<string, JsonObject | undefined> = { ...safe, message: undefined };
     const nulls = meta.array('nulls')?.filter((name) => safe.columns.has(textOf(name)));

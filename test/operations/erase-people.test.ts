@@ -191,7 +191,7 @@ test('a match waits for redact while a key is hashed in only some rows', async (
   set('hashColumns=id');
   await lakemark.send([change('u', 2, { id: 1, name: 'anne' })]);
   const { erase, redact } = commands(lakemark, 't');
-  await expect(erase({ matches: [ANN] })).rejects.toThrow('first run "lakemark redact t"');
+  await expect(erase({ matches: [ANN] })).rejects.toThrow('First run "lakemark redact t"');
   await redact();
   expect(await erase({ matches: [ANN] })).toMatchObject({ rows: 2 });
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { ingest } from '../../shared/index.ts';
 import { hashOf } from '../../shared/model/hash.ts';
 import { commands } from './commands.ts';
-import { change, lakeWith, only } from './warned.ts';
+import { ANN, backfill, change, lakeWith, only } from './warned.ts';
 
 const BY_NAME = { t_eu: { name: 't' }, t_us: { name: 't' } };
 
@@ -19,50 +19,15 @@ async function merged(tables, sources = ['t_eu', 't_us']) {
   return { ...warned, send, redact: (table = 't') => commands(lakemark, table).redact() };
 }
 
-test("plain rows lose only what their table's own rules hide, and status asks about the rest", async () => {
+test('plain rows lose only what all of the tables hide, and status asks about the rest', async () => {
   const { set, state, warnings, redact } = await merged(BY_NAME);
-  set('tables.t_eu.excludeColumns=mail,pin', 'tables.t.hashColumns=pin');
+  set('tables.t_eu.excludeColumns=mail,pin', 'tables.t_us.hashColumns=pin');
   expect(await redact()).toMatchObject({ disputedColumns: ['mail', 'pin'] });
   expect(await state()).toEqual([0, 1].map((id) => ({ id, mail: 'm', pin: hashOf('p') })));
-  expect(await warnings()).toEqual(only(/show mail, pin, hidden by the rule of a table.*dismiss/));
-  set('tables.t.hashColumns=[]', 'tables.t.excludeColumns=mail,pin');
+  expect(await warnings()).toEqual(only(/show mail, pin, which is hidden for only some.*dismiss/));
+  set('tables.t.excludeColumns=mail,pin');
   expect(await redact()).toMatchObject({ disputedColumns: [] });
   expect([await state(), await warnings()]).toEqual([[{ id: 0 }, { id: 1 }], []]);
-});
-
-test.for([{ name: 't' }, { routeTo: "'t'" }])(
-  "rows that came under the table's own name keep what another's rule hides: %j",
-  async (rule) => {
-    const { set, send, state, warnings, redact } = await merged({}, ['t']);
-    set(`tables.legacy=${JSON.stringify({ ...rule, excludeColumns: ['pin'] })}`);
-    await send('legacy', 1);
-    expect(await warnings()).toContainEqual(expect.stringMatching(/show pin, hidden by the rule of a table/));
-    expect(await redact()).toMatchObject({ rows: 0, disputedColumns: ['pin'] });
-    expect((await state()).map(({ pin }) => pin)).toEqual(['p', undefined]);
-  },
-);
-
-test("a rule for the table's own name reaches a column that a source's rule renames", async () => {
-  const { set, state, redact } = await merged({ raw: { name: 't' } }, ['raw']);
-  set('tables.raw.renameColumns.pin=code', 'tables.t.excludeColumns=code');
-  expect(await redact()).toMatchObject({ rows: 1, disputedColumns: [] });
-  expect(await state()).toEqual([{ id: 0, mail: 'm' }]);
-});
-
-test("a column that one source's includeColumns adds to the lake's list stays", async () => {
-  const { set, state, redact } = await merged(BY_NAME);
-  set('includeColumns=id', 'tables.t_eu.includeColumns=id,mail');
-  expect(await redact()).toMatchObject({ removedColumns: ['pin'], disputedColumns: ['mail'] });
-  expect(await state()).toEqual([0, 1].map((id) => ({ id, mail: 'm' })));
-});
-
-test('a match is refused while a renamed table has its key hashed in only some plain rows', async () => {
-  const { set, send, lakemark } = await merged({ raw: { name: 't' } }, ['raw']);
-  set('tables.raw.hashColumns=id');
-  await send('raw', 0);
-  const { erase } = commands(lakemark, 't');
-  await expect(erase({ matches: [{ mail: 'm' }] })).rejects.toThrow('not yet hashed in all rows');
-  expect(await erase({ keys: [{ id: 0 }] })).toMatchObject({ rows: 2 });
 });
 
 test('a pattern may stand for tables of which the lake has no note', async () => {
@@ -76,7 +41,13 @@ test('a pattern may stand for tables of which the lake has no note', async () =>
 test("each table's includeColumns counts", async () => {
   const { set, warnings } = await merged(BY_NAME);
   set('tables.t_eu.includeColumns=id,mail', 'tables.t_us.includeColumns=id,mail,pin');
-  expect(await warnings()).toEqual(only(/show pin, hidden by the rule of a table/));
+  expect(await warnings()).toEqual(only(/show pin, which is hidden for only some/));
+});
+
+test('a table that is renamed and then routed is one table', async () => {
+  const { set, redact } = await merged({ raw: { name: 'users', routeTo: "'of_' + row.mail" } }, ['raw']);
+  set('tables.raw.excludeColumns=pin');
+  expect(await redact('of_m')).toMatchObject({ rows: 1, removedColumns: ['pin'], disputedColumns: [] });
 });
 
 test('a key that only one of the tables hashes does not hold up a match', async () => {
@@ -104,4 +75,68 @@ test('one table under a pattern may be skipped without a warning', async () => {
   const events = ['t_eu', 't_test'].map((table, id) => change('c', 1, { id }, { table }));
   const { warnings } = await lakeWith(events, { tables: { 't_*': { name: 't' }, t_test: { skip: true } } });
   expect(await warnings()).toEqual([]);
+});
+
+test('a merged table that has had rows is warned of once it is skipped, and only once', async () => {
+  const event = (table, id) => change('c', id, { id }, { table });
+  const { lakemark, set, dismiss, warnings } = await lakeWith([event('t_eu', 1), event('t_us', 2)], {
+    tables: { 't_*': { name: 't' } },
+  });
+  set('tables.t_eu.skip=true');
+  await dismiss(/t skips t_eu, so those rows stand still/);
+  await lakemark.send([event('t_eu', 3), event('t_us', 4)]);
+  expect(await warnings()).toEqual([]);
+});
+
+test.for([{ name: 't' }, { routeTo: "'t'" }])(
+  "redact says what plain rows lose by another's rule, and spares them once the table is its own source: %j",
+  async (rule) => {
+    const { lakemark, set, send, state, redact } = await merged({}, ['t']);
+    set(`tables.legacy=${JSON.stringify({ ...rule, excludeColumns: ['pin'] })}`, 'tables.t.excludeColumns=mail');
+    await send('legacy', 1);
+    const dryRun = await commands(lakemark, 't', { dryRun: true }).redact();
+    expect(dryRun).toMatchObject({ removedColumns: ['mail', 'pin'], assumedColumns: ['pin'] });
+    set('tables.t.name=t');
+    await send('legacy', 2);
+    expect(await redact()).toMatchObject({ assumedColumns: [], disputedColumns: ['pin'], unmatched: [] });
+    expect(await state()).toEqual([{ id: 0, pin: 'p' }, { id: 1 }, { id: 2 }]);
+  },
+);
+
+test("a backfill's key is hashed with the stream's, or not at all", async () => {
+  const run = async (tables) => {
+    const { lakemark, set, state } = await lakeWith([change('d', 1, ANN, { table: 't_eu' })], { tables });
+    await backfill(lakemark, '1,7,Ann', { asSnapshot: true, defaultTable: 't_eu' });
+    set('tables.t_eu.hashColumns=id');
+    await commands(lakemark, 't').redact();
+    return state();
+  };
+  expect(await run({ t_eu: { name: 't' } })).toEqual([]);
+  await expect(run(BY_NAME)).rejects.toThrow('The key column id would stay plain');
+});
+
+test('a match is refused where plain rows may have their key both hashed and plain', async () => {
+  const { set, send, lakemark } = await merged(BY_NAME, ['t_eu']);
+  set('tables.t_eu.hashColumns=id');
+  await send('t_eu', 0);
+  const { erase } = commands(lakemark, 't');
+  await expect(erase({ matches: [{ mail: 'm' }] })).rejects.toThrow('Erase by key');
+  expect(await erase({ keys: [{ id: 0 }] })).toMatchObject({ rows: 2 });
+});
+
+test('the rule of a table that has left no note is asked about', async () => {
+  const { set, send, warnings } = await merged({ 't_*': { name: 't' } }, ['t_eu']);
+  set('tables.t_eu.excludeColumns=pin');
+  await send('t_us', 1);
+  expect(await warnings()).toContainEqual(expect.stringMatching(/show pin, which is hidden for only some/));
+});
+
+test.for(['t_eu', 'prod.t_eu'])('rows that sourceDatabase makes alike may be of %s or not', async (ruled) => {
+  const events = [{}, { db: 'prod' }].map((source, id) =>
+    change('c', id, { id, pin: 'p' }, { table: 't_eu', ...source }),
+  );
+  const tables = { t_eu: { name: 't', sourceDatabase: 'prod' }, 'prod.t_eu': { name: 't' } };
+  const { lakemark, set } = await lakeWith(events, { tables });
+  set(`tables.${ruled}.excludeColumns=pin`);
+  expect(await commands(lakemark, 't').redact()).toMatchObject({ rows: 0, disputedColumns: ['pin'] });
 });

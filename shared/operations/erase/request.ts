@@ -63,8 +63,9 @@ export async function readRequest(
   const keyColumns = rules?.key.columns.filter((column) => column !== ID_TYPE_KEY) ?? [];
   const forked = keyColumns.find((column) => includesColumn([...stored.exposed, ...stored.perhapsExposed], column));
   if (forked !== undefined) {
+    const cure = includesColumn([...stored.exposed], forked) ? `First run ${redactCure(table.name)}` : 'Erase by key';
     throw new UsageError(
-      `The key column ${forked} is not yet hashed in all rows of ${table.name}, so a match could miss a row's other changes. Erase by key, or first run ${redactCure(table.name)}`,
+      `The key column ${forked} is not yet hashed in all rows of ${table.name}, so a match could miss a row's other changes. ${cure}`,
     );
   }
   const types = rules?.key.columns.includes(ID_TYPE_KEY) ? [[...idTypes]] : [];

@@ -41,9 +41,9 @@ export class ExposedColumns {
     }
     const perhaps = [...perhapsExposed].filter((column) => !exposed.has(column));
     if (perhaps.length > 0) {
-      const text = `In ${name}, stored rows still show ${listed(perhaps)}, hidden by the rule of a table that is renamed or routed to it. They do not say which table they came from. To hide it in all, give the rule to "${name}" and run ${redactCure(name)}.`;
+      const text = `In ${name}, rows that do not say which table they came from show ${listed(perhaps)}, which is hidden for only some of the tables that may be merged into it. To hide it in all rows, give the rule to "${name}" and run ${redactCure(name)}.`;
       const abouts = perhaps.map((column) => ['merged rules', name, column]);
-      doubts.push(questionOfEach(abouts, text, 'they are all of other tables'));
+      doubts.push(questionOfEach(abouts, text, 'those rows are all of the other tables'));
     }
     return doubts;
   }

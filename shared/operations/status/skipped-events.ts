@@ -2,7 +2,7 @@
 import type { Flags } from '../../flags/schema.ts';
 import { routedTable } from '../../flags/tables.ts';
 import { readNotes } from '../../log/notes.ts';
-import { commandLine } from '../../model/wording.ts';
+import { commandLine, listed } from '../../model/wording.ts';
 import { reloadCure } from '../../state/doubts.ts';
 import { type Question, question, questionOfEach } from '../../state/questions.ts';
 import type { Sample } from './tables.ts';
@@ -19,10 +19,16 @@ export async function skippedEvents(
   const isSkipped = (sourceName: string): boolean => routedTable(flags, name, sourceName).flags.skip;
   const ended = noted.filter(({ sourceName }) => !isSkipped(sourceName));
   const questions: Question[] = [];
-  // One of several merged tables may never have been wanted. Only a note shows that an earlier name's changes are skipped.
-  if (sourceNames.length > 0 ? sourceNames.every(isSkipped) : read.table.flags.skip || ended.length < noted.length) {
-    const text = `${name} is skipped, so its rows stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
-    questions.push(question(['skip', name, status.lastPublishedAt], text, 'its readers know that'));
+  // A table under a pattern is among the source names only once it has had rows, so one that was never wanted is not.
+  const halted = sourceNames.filter(isSkipped);
+  const isWhole =
+    sourceNames.length > 0
+      ? halted.length === sourceNames.length
+      : read.table.flags.skip || ended.length < noted.length;
+  if (isWhole || halted.length > 0) {
+    const what = isWhole ? `${name} is skipped, so its rows` : `${name} skips ${listed(halted)}, so those rows`;
+    const text = `${what} stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
+    questions.push(question(['skip', name, isWhole ? status.lastPublishedAt : halted], text, 'its readers know that'));
   }
   const open = ended.filter(({ at }) => Date.parse(at) > reloadedAt);
   if (open.length > 0) {
