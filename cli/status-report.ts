@@ -117,9 +117,11 @@ export function eventOf({ code, reason, scope, message, inputFlags }: Rejection)
 export function eventText(rejection: Rejection): string {
   const { code, reason, publishedAt, source, offset, text } = eventOf(rejection);
   const original = offset === undefined ? '(the whole object)' : (text ?? spelledOut(bytesOf(rejection.message.data)));
+  // One row of a file is refused with its whole object, since that is what a replay reads.
+  const at = offset ?? rejection.message.path[0];
   const more = original.length > SHOWN_CHARACTERS ? '... (--json has all of it)' : '';
   return lines(
-    `${publishedAt}  ${code}  ${source}${offset === undefined ? '' : ` at offset ${offset}`}`,
+    `${publishedAt}  ${code}  ${source}${at === undefined ? '' : ` at offset ${at}`}`,
     `  Reason:   ${reason}`,
     `  Original: ${original.slice(0, SHOWN_CHARACTERS)}${more}`,
     '',

@@ -119,7 +119,7 @@ test('its notes keep their meaning, and a quarantined row is replayed as its run
   const widened = ['--set', `tables.${ORDERS}.where=double(row.total) >= 0.0`];
   expect(JSON.parse((await run(['status', '--json', ...widened])).stdout).warnings).toEqual([
     expect.stringContaining('mobile took the place of the hidden phone'),
-    expect.stringContaining('lacks the rows that an earlier where kept out'),
+    expect.stringContaining('may lack rows that an earlier where kept out'),
   ]);
   await run(['replay', ...widened]);
   expect((await run(['state', ORDERS])).stdout).toBe('{"id":1,"total":7,"mobile":"555-0101"}\n{"id":4,"total":"8"}\n');

@@ -35,8 +35,8 @@ export function flagCommand(table: string, setting: string): string {
 }
 
 /** What follows "run", since the command alone only shows what it would do. */
-export function redactCure(table: string): string {
-  return `${commandLine('redact', table)}, and then again with --yes`;
+export function withYes(...words: readonly string[]): string {
+  return `${commandLine(...words)}, and then again with --yes`;
 }
 
 const LISTED_NAMES = 8;

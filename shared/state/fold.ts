@@ -45,6 +45,8 @@ export interface KeylessRow {
   readonly columns: readonly string[];
   /** It is a backfill's, or the delete that a filter or a route wrote under the key of that time. */
   readonly from: 'file' | 'filter' | undefined;
+  /** It is a delete with only the key of that time, as a filter leaves one of which it cannot tell. */
+  readonly isKeyAlone: boolean;
 }
 
 /** The rows that could not be applied because they lack the key. */
@@ -172,11 +174,14 @@ export class Fold {
 function keylessRow(row: JsonObject, stamp: Stamp): KeylessRow {
   const meta = metaOf(row);
   const own = meta.has('inherited') ? (meta.object('before') ?? meta.object('key')) : undefined;
-  const isFilters = meta.string('op') === 'd' && filterMarkOf(meta.object('source')) !== undefined;
+  const isDelete = meta.string('op') === 'd';
+  const isFilters = isDelete && filterMarkOf(meta.object('source')) !== undefined;
+  const columns = (own ?? userColumnsOf(row)).names;
   return {
     uuid: meta.string('uuid') ?? '',
-    columns: (own ?? userColumnsOf(row)).names,
+    columns,
     from: isFilters ? 'filter' : isLoaded(stamp) ? 'file' : undefined,
+    isKeyAlone: isDelete && columns.length > 0 && columns.every((name) => meta.object('key')?.has(name)),
   };
 }
 

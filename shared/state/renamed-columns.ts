@@ -5,7 +5,7 @@ import { newNameOf } from '../flags/renames.ts';
 import { isUncovered } from '../flags/treatment.ts';
 import type { Rename } from '../log/notes.ts';
 import type { LakeTable } from '../log/tables.ts';
-import { commandLine, redactCure } from '../model/wording.ts';
+import { commandLine, withYes } from '../model/wording.ts';
 import type { Layout } from './layouts.ts';
 import { type Question, question } from './questions.ts';
 
@@ -73,7 +73,7 @@ export function leakOf(
   const cure = isShared ? `give ${clear} the same column rule` : `run ${followCommand(table, names)}`;
   return question(
     ['uncovered', table.name, hidden, clear],
-    `In ${table.name}, the column ${clear} took the place of the hidden ${hidden}, and is stored in the clear. If it was renamed, ${cure}. Then run ${redactCure(table.name)}.`,
+    `In ${table.name}, the column ${clear} took the place of the hidden ${hidden}, and is stored in the clear. If it was renamed, ${cure}. Then run ${withYes('redact', table.name)}.`,
     `${clear} need not be hidden, and older rows may lack it`,
   );
 }

@@ -184,6 +184,14 @@ describe('status', () => {
     expect(JSON.parse(stdout)).toMatchObject({ code: 'invalid_json', text: BAD[0] });
   });
 
+  test('--quarantine tells the refused rows of one file apart', async () => {
+    const { folder, run } = await lakeWith([]);
+    writeFileSync(join(folder, 't.csv'), 'id,paid\n1,t\n2,f\n');
+    await run('run', 't.csv', '--set', 'where=!row.paid');
+    const { stdout } = await run('status', '--quarantine');
+    expect(stdout.match(/t\.csv.*/g)).toEqual(['t.csv at offset 0', 't.csv at offset 1']);
+  });
+
   test('someone who may not read the quarantine still sees the tables', async () => {
     const { s3, run } = await inBucket([...EVENTS, ...BAD]);
     s3.fault = ({ key }) => (key.includes('quarantine/') ? 403 : undefined);

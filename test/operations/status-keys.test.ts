@@ -60,6 +60,13 @@ test("another table's file is not blamed on the key", async () => {
   expect(await warnings()).toEqual(only(/from a file with the columns no, city.*If it was not this table's/));
 });
 
+test("a source's delete that a filter cut down to a wrong key is not blamed on the right one", async () => {
+  const events = [change('c', 1, ANN), change('d', 2, { id: 1, shop: 0, name: '' })];
+  const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'], where: "row.name == 'Ann'" });
+  set('primaryKey=id');
+  expect(await warnings()).toEqual(only(/1 delete could not be applied, since a filter .* the earlier key shop\./));
+});
+
 test("a filter's deletes under a wrong key are not blamed on the right one", async () => {
   const events = [change('c', 1, ANN), change('u', 2, AGAIN)];
   const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'], where: "row.name == 'Ann'" });

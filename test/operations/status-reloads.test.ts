@@ -179,7 +179,9 @@ test('a backfill that brings an erased key back is warned of, until that is eras
   const erase = () => commands(lakemark, 't').erase({ keys: [{ id: 2 }] });
   await erase();
   await backfill(lakemark, '1,7,Ann\n2,7,Bo', { publishTime: NOW + HOUR, asSnapshot: true });
-  expect(await warnings()).toEqual(only(/brought back 1 erased key. Run "lakemark erase t --key id=2"/));
+  expect(await warnings()).toEqual(
+    only(/brought back 1 erased key. Run "lakemark erase t --key id=2", and then again with --yes/),
+  );
   const denied = vi.spyOn(lakemark.lake, 'list');
   const list = MemoryStore.prototype.list.bind(lakemark.lake);
   denied.mockImplementation((prefix, ...rest) =>

@@ -124,7 +124,7 @@ test("a routed table that has been reloaded still lacks the rows that its source
   await lakemark.send(EVENTS);
   expect(await warnings()).toEqual([]);
   set('tables.t.where=');
-  expect(await warnings()).toEqual(only(/^a lacks the rows that an earlier where kept out/));
+  expect(await warnings()).toEqual(only(/^a may lack rows that an earlier where kept out/));
 });
 
 test.for([
@@ -168,7 +168,7 @@ test('a new epoch without a reload leaves the rows of an earlier filter missing'
   const { lakemark, warnings, set } = await lakeWith(EVENTS, { where: 'row.id == 1' });
   set('where=', 'epoch=1');
   await lakemark.send([change('u', 3, AGAIN)]);
-  expect(await warnings()).toEqual(only(/lacks the rows that an earlier where kept out/));
+  expect(await warnings()).toEqual(only(/may lack rows that an earlier where kept out/));
 });
 
 test('a change is warned of where only rows older than the sample show it, and --exact counts them', async () => {

@@ -59,7 +59,7 @@ test.for(['where=', "where=row.name != ''"])('rows that a filter kept out are mi
   const { lakemark, warnings, set, reload } = await lakeWith(events, { where: "row.name == 'Ann'" });
   expect(await warnings()).toEqual([]);
   set(setting);
-  expect(await warnings()).toEqual(only(/lacks the rows that an earlier where kept out/));
+  expect(await warnings()).toEqual(only(/may lack rows that an earlier where kept out/));
   await reload();
   await lakemark.send(events);
   expect(await warnings()).toEqual([]);

@@ -142,6 +142,8 @@ function sizeOf({ columns }: Image, { data, properties }: Message): number {
   return Math.max(columns.text.length, data.length) + properties.text.length;
 }
 
+const CONVERT = 'Convert with int(), double(), bool() or string()';
+
 function causeOf(error: unknown, source: string): string {
   if (!(error instanceof celLibrary().EvaluationError)) {
     return error instanceof TooSlow ? error.message : 'a function was given a value that it cannot take';
@@ -151,9 +153,9 @@ function causeOf(error: unknown, source: string): string {
   if (code === 'no_such_key')
     return `this event has no ${part}. Check its spelling, test it with has() first, or set renameColumns if the source has renamed it`;
   if (code === TEXT_AGAINST_VALUE)
-    return `${part} compares text with a number or a boolean, and they are never equal. Convert with int(), double(), bool() or string()`;
+    return `${part} compares text with a number or a boolean, and they are never equal. ${CONVERT}`;
   if (!OF_TYPES.test(code)) return `${code.replaceAll('_', ' ')} in ${part}`;
-  const hint = summary.includes('null') ? 'Test for null first' : 'Convert with int(), double() or string()';
+  const hint = summary.includes('null') ? 'Test for null first' : CONVERT;
   return `${summary.replace(new RegExp(`(?<=['.])${TWIN}`), '')}, in ${part}. ${hint}`;
 }
 

@@ -7,7 +7,7 @@ import type { LakeTable } from '../../log/tables.ts';
 import { ID_TYPE_KEY } from '../../model/columns.ts';
 import { UsageError } from '../../model/errors.ts';
 import { SOURCE_FIELD } from '../../model/source.ts';
-import { didYouMean, redactCure } from '../../model/wording.ts';
+import { didYouMean, withYes } from '../../model/wording.ts';
 import { rowOf } from '../../state/fold.ts';
 import { metaOf } from '../../state/keys.ts';
 import type { StateRules } from '../../state/rules.ts';
@@ -63,7 +63,9 @@ export async function readRequest(
   const keyColumns = rules?.key.columns.filter((column) => column !== ID_TYPE_KEY) ?? [];
   const forked = keyColumns.find((column) => includesColumn([...stored.exposed, ...stored.perhapsExposed], column));
   if (forked !== undefined) {
-    const cure = includesColumn([...stored.exposed], forked) ? `First run ${redactCure(table.name)}` : 'Erase by key';
+    const cure = includesColumn([...stored.exposed], forked)
+      ? `First run ${withYes('redact', table.name)}`
+      : 'Erase by key';
     throw new UsageError(
       `The key column ${forked} is not yet hashed in all rows of ${table.name}, so a match could miss a row's other changes. ${cure}`,
     );

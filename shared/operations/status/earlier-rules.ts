@@ -50,7 +50,7 @@ export async function earlierRules(reading: Reading, { flags, noted, covers }: R
   const keptOut = filters.flatMap((note): Difference[] => {
     const { where } = fingerprintsOf(resolveTable(flags, note.sourceName).flags);
     if (where === note.where) return [];
-    const text = `${name} lacks the rows that an earlier where kept out. ${reloadCure(name)}`;
+    const text = `${name} may lack rows that an earlier where kept out. ${reloadCure(name)}`;
     const unless = "they have come since, or today's where keeps them out too";
     return [{ text, unless, sides: [note, under(note.where), where] }];
   });

@@ -2,7 +2,7 @@
 import type { JsonObject } from '../../json/object.ts';
 import { textOf } from '../../json/text.ts';
 import { messageOf } from '../../model/errors.ts';
-import { commandLine, counted } from '../../model/wording.ts';
+import { counted, withYes } from '../../model/wording.ts';
 import { type Erased, erasedOf } from '../../state/erasures.ts';
 import { isLoaded } from '../../state/file-order.ts';
 import { idOf, keyFinder } from '../../state/keys.ts';
@@ -39,7 +39,7 @@ export async function erasedKeysBack(log: TableLog, { key }: StateRules, isSampl
   if (back.length === 0) return [];
   if (isSample)
     return [`In ${name}, a backfill may have brought back erased keys. "lakemark status --exact" names them.`];
-  const erase = commandLine('erase', name, ...back.slice(0, NAMED_KEYS).flatMap((own) => ['--key', selectorOf(own)]));
+  const erase = withYes('erase', name, ...back.slice(0, NAMED_KEYS).flatMap((own) => ['--key', selectorOf(own)]));
   return [`In ${name}, a backfill has brought back ${counted(back.length, 'erased key')}. Run ${erase}.`];
 }
 

@@ -2,7 +2,7 @@ import { includesColumn, isExcluded } from '../../flags/conflicts.ts';
 import type { Flags } from '../../flags/schema.ts';
 import type { JsonObject } from '../../json/object.ts';
 import type { LakeTable } from '../../log/tables.ts';
-import { listed, redactCure } from '../../model/wording.ts';
+import { listed, withYes } from '../../model/wording.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
 import { type Doubt, questionOfEach } from '../../state/questions.ts';
 import { followCommand } from '../../state/renamed-columns.ts';
@@ -36,12 +36,12 @@ export class ExposedColumns {
     const doubts: Doubt[] = [];
     if (exposed.size > 0) {
       doubts.push(
-        `In ${name}, stored rows still show what the column rules hide, in ${listed([...exposed])}. ${this.#renameFirst()}Run ${redactCure(name)}.`,
+        `In ${name}, stored rows still show what the column rules hide, in ${listed([...exposed])}. ${this.#renameFirst()}Run ${withYes('redact', name)}.`,
       );
     }
     const perhaps = [...perhapsExposed].filter((column) => !exposed.has(column));
     if (perhaps.length > 0) {
-      const text = `In ${name}, rows that do not say which table they came from show ${listed(perhaps)}, which is hidden for only some of the tables that may be merged into it. To hide it in all rows, give the rule to "${name}" and run ${redactCure(name)}.`;
+      const text = `In ${name}, rows that do not say which table they came from show ${listed(perhaps)}, which is hidden for only some of the tables that may be merged into it. To hide it in all rows, give the rule to "${name}" and run ${withYes('redact', name)}.`;
       const abouts = perhaps.map((column) => ['merged rules', name, column]);
       doubts.push(questionOfEach(abouts, text, 'those rows are all of the other tables'));
     }

@@ -8,7 +8,7 @@ import { OutputBudget, Values } from '../../ingest/transform/values.ts';
 import type { JsonObject } from '../../json/object.ts';
 import { type Json, textOf } from '../../json/text.ts';
 import type { LakeTable } from '../../log/tables.ts';
-import { commandLine, redactCure } from '../../model/wording.ts';
+import { commandLine, withYes } from '../../model/wording.ts';
 import { reloadCure, SEND_AGAIN } from '../../state/doubts.ts';
 import type { LogFacts } from '../../state/facts.ts';
 import { memberOf, metaOf } from '../../state/keys.ts';
@@ -165,5 +165,5 @@ export function cureForColumn({ name }: LakeTable, facts: LogFacts, column: stri
 
 /** The flag takes its whole list, so no command for it can be given that keeps the rest. */
 export function removalFrom(table: string): string {
-  return `add it to excludeColumns, run ${redactCure(table)}, and take the rule off`;
+  return `add it to excludeColumns, run ${withYes('redact', table)}, and take the rule off`;
 }

@@ -43,6 +43,7 @@ test.each([
 
 test.each([
   ['row.prise', 'this event has no row.prise. Check its spelling'],
+  ['!row.Name', 'Convert with int(), double(), bool()'],
   ['row.none > 1', 'in row.none > 1. Test for null first'],
   ['row.id * row.id', 'numeric overflow in row.id * row.id'],
   ['int(row.empty)', 'int conversion error in int(row.empty)'],
