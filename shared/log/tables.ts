@@ -77,9 +77,11 @@ export async function resolveLakeTable(lake: ObjectStore, flags: Flags, name: st
     ingested.some((each) => !isDeepStrictEqual(each[flag], own[flag])),
   ).map((flag) => `The tables that are renamed to ${name} differ in ${flag}. Set it in a rule for "${name}".`);
   if (damage) doubts.push(`${damage.message}.`);
-  if (undecided.length > 0 && logged.length === 0) {
+  // Only ingest has a use for `skip`, and to repeat it would stop every merged table.
+  const unapplied = undecided.find((pattern) => Object.keys(flags.tables[pattern] ?? {}).join() !== 'skip');
+  if (unapplied !== undefined && logged.length === 0) {
     doubts.push(
-      `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${undecided[0]}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
+      `The rows of ${name} do not say what it was renamed from, so only ingest can apply the rule for "${unapplied}" to it. If that is meant for it, repeat it in a rule for "${name}".`,
     );
   }
   const logs = await logsOf(lake, flags, name);

@@ -58,6 +58,10 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
     throw new UsageError(`${log.losses} Until then its tables cannot be built again`);
 
   const gone = await knownToBeGone(log);
+  if (!operator.dryRun && flags.hashColumns.length > 0 && new StoredRules(operator.flags, log.table).mayDispute) {
+    // A key that would be split must be refused before any object is written.
+    await redact({ ...operator, dryRun: true }, log);
+  }
   const redactor = new Redactor(operator.flags, log.table, hashSecret);
   const done = await rewrite(operator, log, {
     command: 'redact',
@@ -158,7 +162,7 @@ class Redactor {
     const column = [...this.changedKeys].find((name) => includesColumn([...this.#stored.perhapsExposed], name));
     if (column === undefined) return;
     throw new UsageError(
-      `The key column ${column} would stay plain in rows that do not say which table they came from. Give its rule to "${this.#table.name}"`,
+      `The key column ${column} would stay plain in rows that do not say which table they came from. Give its rule to "${this.#table.name}", which hashes it for all of the merged tables, or take the rule off`,
     );
   }
 

@@ -47,6 +47,11 @@ export class StoredRules {
     this.#hasRules = [table.flags, ...this.#unnoted].some((each) => rulesOf(each));
   }
 
+  /** Whether the tables that a plain row may be of have different rules. */
+  get mayDispute(): boolean {
+    return this.#of(undefined).disputed.length > 0;
+  }
+
   flagsOf(source: string | undefined): TableFlags {
     return this.#of(source).flags;
   }

@@ -121,11 +121,11 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<Do
   const reload = `run "lakemark resync ${name} --reload" and have the table sent again`;
   const [old, column] = facts.layouts.renames(log.ddl, log.table.sourceNames).flat().find(isOfKey) ?? [];
   const { where, routeTo } = log.table.flags;
-  const isFilters = example?.from === 'filter' || (example?.isKeyAlone && (where ?? routeTo) !== undefined);
+  const isByFilter = example?.from === 'filter' || (example?.isKeyAlone && (where ?? routeTo) !== undefined);
   // The rows from before a rename are just those that a sample of the newest lacks.
   if (old !== undefined && column !== undefined && (example || (isSample && !key.formerNames.has(column)))) {
     yield `In ${name}, the key column ${column} took the place of ${old}, so ${left || 'older rows'} could not be applied. If it was only renamed, run ${followCommand(log.table, [old, column])}. If not, set primaryKey to today's key, ${reload}.`;
-  } else if (example && isFilters && others === 0) {
+  } else if (example && isByFilter && others === 0) {
     const text = `In ${name}, ${left} could not be applied, since a filter or a route wrote them under the earlier key ${listed(example.columns)}. If that was the right key, set primaryKey back. If not, ${reload}.`;
     yield question(
       ['earlier key', name, key.columns, example.columns],

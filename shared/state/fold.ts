@@ -45,7 +45,7 @@ export interface KeylessRow {
   readonly columns: readonly string[];
   /** It is a backfill's, or the delete that a filter or a route wrote under the key of that time. */
   readonly from: 'file' | 'filter' | undefined;
-  /** It is a delete with only the key of that time, as a filter leaves one of which it cannot tell. */
+  /** It is a delete with only the key of that time. A filter leaves no more if the row may not have passed it. */
   readonly isKeyAlone: boolean;
 }
 
@@ -175,12 +175,12 @@ function keylessRow(row: JsonObject, stamp: Stamp): KeylessRow {
   const meta = metaOf(row);
   const own = meta.has('inherited') ? (meta.object('before') ?? meta.object('key')) : undefined;
   const isDelete = meta.string('op') === 'd';
-  const isFilters = isDelete && filterMarkOf(meta.object('source')) !== undefined;
+  const isByFilter = isDelete && filterMarkOf(meta.object('source')) !== undefined;
   const columns = (own ?? userColumnsOf(row)).names;
   return {
     uuid: meta.string('uuid') ?? '',
     columns,
-    from: isFilters ? 'filter' : isLoaded(stamp) ? 'file' : undefined,
+    from: isByFilter ? 'filter' : isLoaded(stamp) ? 'file' : undefined,
     isKeyAlone: isDelete && columns.length > 0 && columns.every((name) => meta.object('key')?.has(name)),
   };
 }

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { ingest } from '../../shared/index.ts';
 import { hashOf } from '../../shared/model/hash.ts';
-import { commands } from './commands.ts';
+import { commands, holders } from './commands.ts';
 import { ANN, backfill, change, lakeWith, only } from './warned.ts';
 
 const BY_NAME = { t_eu: { name: 't' }, t_us: { name: 't' } };
@@ -24,7 +24,7 @@ test('plain rows lose only what all of the tables hide, and status asks about th
   set('tables.t_eu.excludeColumns=mail,pin', 'tables.t_us.hashColumns=pin');
   expect(await redact()).toMatchObject({ disputedColumns: ['mail', 'pin'] });
   expect(await state()).toEqual([0, 1].map((id) => ({ id, mail: 'm', pin: hashOf('p') })));
-  expect(await warnings()).toEqual(only(/show mail, pin, which is hidden for only some.*dismiss/));
+  expect(await warnings()).toEqual(only(/show mail, pin\. Only some.*dismiss/));
   set('tables.t.excludeColumns=mail,pin');
   expect(await redact()).toMatchObject({ disputedColumns: [] });
   expect([await state(), await warnings()]).toEqual([[{ id: 0 }, { id: 1 }], []]);
@@ -41,7 +41,7 @@ test('a pattern may stand for tables of which the lake has no note', async () =>
 test("each table's includeColumns counts", async () => {
   const { set, warnings } = await merged(BY_NAME);
   set('tables.t_eu.includeColumns=id,mail', 'tables.t_us.includeColumns=id,mail,pin');
-  expect(await warnings()).toEqual(only(/show pin, which is hidden for only some/));
+  expect(await warnings()).toEqual(only(/show pin\. Only some/));
 });
 
 test('a table that is renamed and then routed is one table', async () => {
@@ -128,7 +128,7 @@ test('the rule of a table that has left no note is asked about', async () => {
   const { set, send, warnings } = await merged({ 't_*': { name: 't' } }, ['t_eu']);
   set('tables.t_eu.excludeColumns=pin');
   await send('t_us', 1);
-  expect(await warnings()).toContainEqual(expect.stringMatching(/show pin, which is hidden for only some/));
+  expect(await warnings()).toContainEqual(expect.stringMatching(/show pin\. Only some/));
 });
 
 test.for(['t_eu', 'prod.t_eu'])('rows that sourceDatabase makes alike may be of %s or not', async (ruled) => {
@@ -139,4 +139,33 @@ test.for(['t_eu', 'prod.t_eu'])('rows that sourceDatabase makes alike may be of 
   const { lakemark, set } = await lakeWith(events, { tables });
   set(`tables.${ruled}.excludeColumns=pin`);
   expect(await commands(lakemark, 't').redact()).toMatchObject({ rows: 0, disputedColumns: ['pin'] });
+});
+
+test('a table of plain rows under a pattern is warned of once its events are skipped', async () => {
+  const { set, send, warnings } = await merged({ 't_*': { name: 't' } });
+  set('tables.t_eu.skip=true');
+  await send('t_eu', 2);
+  expect(await warnings()).toEqual(only(/t skips t_eu, so those rows stand still/));
+});
+
+test('a skip that was dismissed is warned of anew after a reload', async () => {
+  const events = ['t_eu', 't_us'].map((table, id) => change('c', 1, { id }, { table }));
+  const { lakemark, set, dismiss, reload, warnings } = await lakeWith(events, { tables: BY_NAME });
+  set('tables.t_eu.skip=true');
+  await dismiss(/t skips t_eu/);
+  set('tables.t_eu.skip=false');
+  await reload();
+  await lakemark.send(events);
+  set('tables.t_eu.skip=true');
+  expect(await warnings()).toEqual(only(/t skips t_eu/));
+});
+
+test('a key that would be split is refused before any object is written, however long the log', async () => {
+  const { lakemark, set } = await lakeWith([], { tables: BY_NAME });
+  for (let id = 1; id <= 600; id++) await lakemark.send([change('c', id, { id }, { table: 't_eu' })]);
+  await backfill(lakemark, '1,7,Ann', { asSnapshot: true, defaultTable: 't_eu' });
+  set('tables.t_eu.hashColumns=id');
+  await expect(commands(lakemark, 't').redact()).rejects.toThrow('The key column id would stay plain');
+  expect(await holders(lakemark.lake, [hashOf('1')])).toEqual([]);
+  expect(await lakemark.keys('rewrites/')).toEqual([]);
 });

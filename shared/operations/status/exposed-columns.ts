@@ -41,9 +41,9 @@ export class ExposedColumns {
     }
     const perhaps = [...perhapsExposed].filter((column) => !exposed.has(column));
     if (perhaps.length > 0) {
-      const text = `In ${name}, rows that do not say which table they came from show ${listed(perhaps)}, which is hidden for only some of the tables that may be merged into it. To hide it in all rows, give the rule to "${name}" and run ${withYes('redact', name)}.`;
+      const text = `In ${name}, rows that do not say which table they came from show ${listed(perhaps)}. Only some of the tables that may be merged into it hide that. To hide it in all rows, give the rule to "${name}" and run ${withYes('redact', name)}.`;
       const abouts = perhaps.map((column) => ['merged rules', name, column]);
-      doubts.push(questionOfEach(abouts, text, 'those rows are all of the other tables'));
+      doubts.push(questionOfEach(abouts, text, 'none of those rows is from such a table'));
     }
     return doubts;
   }

@@ -5,6 +5,7 @@ import { readNotes } from '../../log/notes.ts';
 import { commandLine, listed } from '../../model/wording.ts';
 import { reloadCure } from '../../state/doubts.ts';
 import { type Question, question, questionOfEach } from '../../state/questions.ts';
+import { namedScopes } from '../../state/scope.ts';
 import type { Sample } from './tables.ts';
 
 /** `reloadedAt` is in epoch milliseconds. */
@@ -19,16 +20,21 @@ export async function skippedEvents(
   const isSkipped = (sourceName: string): boolean => routedTable(flags, name, sourceName).flags.skip;
   const ended = noted.filter(({ sourceName }) => !isSkipped(sourceName));
   const questions: Question[] = [];
-  // A table under a pattern is among the source names only once it has had rows, so one that was never wanted is not.
-  const halted = sourceNames.filter(isSkipped);
+  // A table under a pattern may never have been wanted. The source names have those that rows name, but plain rows name none.
+  const perhaps = namedScopes(facts.scopes).length > 0 ? [] : noted.map(({ sourceName }) => sourceName);
+  const halted = [...new Set([...sourceNames, ...perhaps])].filter(isSkipped);
   const isWhole =
-    sourceNames.length > 0
-      ? halted.length === sourceNames.length
-      : read.table.flags.skip || ended.length < noted.length;
+    sourceNames.length > 0 ? sourceNames.every(isSkipped) : read.table.flags.skip || ended.length < noted.length;
   if (isWhole || halted.length > 0) {
     const what = isWhole ? `${name} is skipped, so its rows` : `${name} skips ${listed(halted)}, so those rows`;
     const text = `${what} stand still. When skip is taken off, run ${commandLine('resync', name, '--reload')} and have the table sent again.`;
-    questions.push(question(['skip', name, isWhole ? status.lastPublishedAt : halted], text, 'its readers know that'));
+    questions.push(
+      question(
+        ['skip', name, isWhole ? status.lastPublishedAt : [halted, status.epoch]],
+        text,
+        'its readers know that',
+      ),
+    );
   }
   const open = ended.filter(({ at }) => Date.parse(at) > reloadedAt);
   if (open.length > 0) {
