@@ -7,9 +7,11 @@ import * as z from 'zod';
 import { newNameOf } from '../flags/renames.ts';
 import type { TableFlags } from '../flags/schema.ts';
 import { matchesTable } from '../flags/tables.ts';
+import { type Json, textOf } from '../json/text.ts';
 import { DDL_EFFECTS, INPUT_DOUBTS } from '../model/change.ts';
 import { collect, groupBy, mapConcurrently } from '../model/collections.ts';
 import { messageOf } from '../model/errors.ts';
+import { shortHashOf } from '../model/hash.ts';
 import { LAKE, notesPrefix } from '../model/paths.ts';
 import { type Declaration, GIVEN_TYPE, type GivenType } from '../model/types.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -175,6 +177,10 @@ export function rulesNoteOf(flags: TableFlags, sourceName: string, at: string): 
   const { excludeColumns, hashColumns, includeColumns, epoch } = flags;
   const rules = { fingerprints: fingerprintsOf(flags), excludeColumns, hashColumns, includeColumns };
   return { kind: 'rules', ...rules, sourceName, epoch, at };
+}
+
+export function blankNoteOf(value: Json, secret: string | undefined): BlankNote {
+  return { kind: 'blank', value, hash: shortHashOf(textOf(value), secret) };
 }
 
 export function isOfRedact({ fingerprints }: RulesNote): boolean {

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { inEpochsOfAtLeast } from '../flags/epochs.ts';
 import type { Flags, TableFlags } from '../flags/schema.ts';
 import { NULL_CELLS } from '../model/columns.ts';
-import { HASH_START, hashOf } from '../model/hash.ts';
+import { shortHashOf } from '../model/hash.ts';
 import { LAKE } from '../model/paths.ts';
 import { newestNumber, numberedKey } from '../store/numbered.ts';
 import type { ObjectStore } from '../store/store.ts';
@@ -28,7 +28,7 @@ const term = z.object({
 export type WriterTerm = Readonly<z.output<typeof term>>;
 
 export function fingerprintOf(secret: string | undefined): string {
-  return secret === undefined ? 'none' : hashOf('lakemark', secret).slice(0, HASH_START);
+  return secret === undefined ? 'none' : shortHashOf('lakemark', secret);
 }
 
 /** What a writer's term says of its hashes. */
@@ -37,7 +37,7 @@ export function hashTermOf(
   secret: string | undefined,
 ): Pick<WriterTerm, 'secret' | 'nullCells'> {
   if (hashColumns.length === 0) return {};
-  const starts = ['', ...NULL_CELLS].map((cell) => [cell, hashOf(cell, secret).slice(0, HASH_START)]);
+  const starts = ['', ...NULL_CELLS].map((cell) => [cell, shortHashOf(cell, secret)]);
   return { secret: fingerprintOf(secret), nullCells: Object.fromEntries(starts) };
 }
 

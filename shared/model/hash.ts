@@ -5,13 +5,7 @@ import type { Json } from '../json/text.ts';
 export const HASH = /^"[0-9a-f]{64}"$/;
 
 /** So many hex digits are enough to know a hash by. */
-export const HASH_START = 12;
-
-/** An empty value or a zero, and how its hash starts. */
-export interface HashedBlank {
-  readonly value: Json;
-  readonly hash: string;
-}
+const HASH_START = 12;
 
 /** Of a stored value, if it is a hash. */
 export function hashStartOf(value: Json): string | undefined {
@@ -22,4 +16,9 @@ export function hashStartOf(value: Json): string | undefined {
 export function hashOf(content: string | Buffer, secret: string | undefined): string {
   const hash = secret === undefined ? createHash('sha256') : createHmac('sha256', secret);
   return hash.update(content).digest('hex');
+}
+
+/** What `hashStartOf` gives once this has been hashed. */
+export function shortHashOf(content: string, secret: string | undefined): string {
+  return hashOf(content, secret).slice(0, HASH_START);
 }

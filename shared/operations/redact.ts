@@ -6,7 +6,7 @@ import { hidden } from '../ingest/changes/leaks.ts';
 import { showsInPosition } from '../ingest/transform/plain-rows.ts';
 import { JsonObject } from '../json/object.ts';
 import { arrayOf, type Json, textOf } from '../json/text.ts';
-import { type BlankNote, editTypesNotes, isOfRedact, readNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
+import { blankNoteOf, editTypesNotes, isOfRedact, readNotes, rulesNoteOf, writeNote } from '../log/notes.ts';
 import type { LakeTable } from '../log/tables.ts';
 import { hashTermOf, WriterTerms } from '../log/writers.ts';
 import { groupBy } from '../model/collections.ts';
@@ -83,7 +83,8 @@ export async function redact(operator: Operator, log: TableLog): Promise<Redacte
       return files.flat().length;
     },
   });
-  for (const note of operator.dryRun ? [] : redactor.blanks.values()) await writeNote(lake, name, note);
+  for (const blank of operator.dryRun ? [] : redactor.blanks)
+    await writeNote(lake, name, blankNoteOf(blank, hashSecret));
   const erased = redactor.changedKeys.size > 0 && (await erasedOf(lake, log.table));
   const { findings } = redactor;
   const unmatched = findings.unmatched.filter((path) => !includesColumn(gone, path));
@@ -101,7 +102,7 @@ async function knownToBeGone({ store, table }: TableLog): Promise<string[]> {
 class Redactor {
   /** The columns of the key that it has hashed in some row. */
   readonly changedKeys = new Set<string>();
-  readonly blanks = new Map<string, BlankNote>();
+  readonly blanks = new Set<Json>();
   readonly #table: LakeTable;
   readonly #stored: StoredRules;
   readonly #secret: string | undefined;
@@ -183,8 +184,7 @@ class Redactor {
     const persisted = { persistKey: true, persistExtraMetadata: true };
     const safe = hidden({ columns, key, before, shadowed, source, message }, columns, rules, persisted);
     const isHidden = (value: Json, at: number): boolean => safe.columns.get(columns.names[at] as string) !== value;
-    const blanks = meta.string('op') === 'd' ? rules.blanksIn(before ?? columns) : [];
-    for (const blank of blanks) this.blanks.set(blank.hash, { kind: 'blank', ...blank });
+    if (meta.string('op') === 'd') for (const blank of rules.blanksIn(before ?? columns)) this.blanks.add(blank);
     this.#noteColumns(columns, safe.columns);
     this.#noteColumns(before, safe.before);
     if (showsInPosition(meta.string('position') ?? '', columns.values.filter(isHidden))) this.#inPositions++;

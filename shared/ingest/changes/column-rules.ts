@@ -4,7 +4,7 @@ import { elementsOf, type JsonObject, objectOf } from '../../json/object.ts';
 import { scan } from '../../json/scan.ts';
 import { arrayOf, type Json, kindOf, quote, textOf } from '../../json/text.ts';
 import { COLUMN, TAG_KEY } from '../../model/columns.ts';
-import { HASH_START, type HashedBlank, hashOf } from '../../model/hash.ts';
+import { hashOf } from '../../model/hash.ts';
 import type { Declaration } from '../../model/types.ts';
 import { isBlank } from '../../state/blank-deletes.ts';
 
@@ -103,12 +103,12 @@ export class ColumnRules {
     });
   }
 
-  /** Of what a delete carries, since readers could not tell filler by its hash. Any column may become the key. */
-  blanksIn(columns: JsonObject): HashedBlank[] {
+  /** The empty values and zeros that get hashed, by which readers could not tell a delete's filler. Any column may become the key. */
+  blanksIn(columns: JsonObject): Json[] {
     return columns
       .members()
       .filter(([name, value]) => this.#column(name).treatment === 'hash' && isBlank(value))
-      .map(([, value]) => ({ value, hash: this.hash(textOf(value)).slice(0, HASH_START) }));
+      .map(([, value]) => value);
   }
 
   hash(content: string | Buffer): string {

@@ -1,7 +1,8 @@
 import { type ResolvedTable, renamedTo, undecidedRules } from '../../flags/tables.ts';
 import { JsonObject } from '../../json/object.ts';
+import type { Json } from '../../json/text.ts';
 import type { Lines } from '../../log/lines.ts';
-import { type BlankNote, type DdlNote, isFollowed, rulesNoteOf } from '../../log/notes.ts';
+import { blankNoteOf, type DdlNote, isFollowed, rulesNoteOf } from '../../log/notes.ts';
 import type { Alteration, Change } from '../../model/change.ts';
 import { MAX_COLUMNS } from '../../model/columns.ts';
 import { FORMAT_VERSION } from '../../model/paths.ts';
@@ -37,7 +38,8 @@ export class TableBatch {
   readonly #declarations = new Map<Declaration, readonly [Change, Identity]>();
   /** The source's types no longer hold for these. In lower case. */
   readonly #setByTransform = new Set<string>();
-  readonly #blanks = new Map<string, BlankNote>();
+  readonly #blanks = new Set<Json>();
+  readonly #hashSecret: string | undefined;
   /** A delete or a partial update may lack a column that a rule rightly names. */
   #hasWholeRow = false;
   #lines: Lines | undefined;
@@ -52,6 +54,7 @@ export class TableBatch {
     this.sourceName = sourceName;
     this.#mayBeMerged = renamedTo(pipeline.flags, table.name).length > 0;
     this.watch = new TableWatch(sourceName, table, pipeline);
+    this.#hashSecret = pipeline.hashSecret;
     this.#output = output;
     this.#report = pipeline.report;
     this.#write = lineWriter(table.flags, pipeline.now());
@@ -113,8 +116,7 @@ export class TableBatch {
     // Release 1 would take the drop of one merged table for that of them all.
     if (change.fromDdl && this.#mayBeMerged) this.#output.needsFormat?.(FORMAT_VERSION.second);
     if (change.op === 'd' && rows[0] && this.table.flags.hashColumns.length > 0)
-      for (const blank of this.maker.rules?.blanksIn(change.columns) ?? [])
-        this.#blanks.set(blank.hash, { kind: 'blank', ...blank });
+      for (const blank of this.maker.rules?.blanksIn(change.columns) ?? []) this.#blanks.add(blank);
     this.watch.add(draft, rows);
     return length;
   }
@@ -125,7 +127,8 @@ export class TableBatch {
       const types = this.maker.rules?.retype(own) ?? own;
       this.#output.note?.(this.table.name, { kind: 'types', types, ...this.#placeOf(change, identity) });
     }
-    for (const note of [...this.watch.finish(), ...this.#blanks.values()]) this.#output.note?.(this.table.name, note);
+    for (const note of this.watch.finish()) this.#output.note?.(this.table.name, note);
+    for (const blank of this.#blanks) this.#output.note?.(this.table.name, blankNoteOf(blank, this.#hashSecret));
     const lines = this.#lines;
     if (!lines) return;
     if (this.#publishedAt) this.#noteRules(this.#publishedAt);

@@ -45,7 +45,7 @@ export function isLike(cells: Cells, others: readonly Other[]): boolean {
   );
 }
 
-/** Less than `isLike`: enough to choose between two rows, one of which it must be. */
+/** For choosing between two rows, one of which it must be. Here one value does, if no other can be compared. */
 export function mostlyAgrees(cells: Cells, others: readonly Other[]): boolean {
   return compared(cells, others).some(({ equal, comparable }) => 2 * equal > comparable);
 }
