@@ -135,7 +135,7 @@ function* ofMissingKeys({ log, name, facts, fold, isSample }: Case): Iterable<Do
   } else if (example?.from === 'file' && fold?.hasKeys) {
     yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One is from a file with the columns ${listed(example.columns)}. If that calls the key otherwise, run ${flagCommand(name, `renameColumns.COLUMN=${key.columns[0]}`)}. If it was not this table's, ${reload}.`;
   } else if (example) {
-    yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One has the _meta.uuid ${example.uuid}, and the columns ${listed(example.columns)}. If the key is wrong, run ${flagCommand(name, 'primaryKey=COLUMNS')}. If it changed at the source, ${reload}.`;
+    yield `In ${name}, ${left} without the key ${namesOf(key)} could not be applied. One has the _meta.uuid ${example.uuid}, and the columns ${listed(example.columns)}. If the key is wrong, run ${flagCommand(name, 'primaryKey=COLUMNS')}. If it is right, as when it has changed at the source or been corrected since, ${reload}.`;
   }
 }
 

@@ -67,6 +67,19 @@ test("a source's delete that a filter cut down to a wrong key is not blamed on t
   expect(await warnings()).toEqual(only(/1 delete could not be applied, since a filter .* the earlier key shop\./));
 });
 
+test('a corrected key has a cure that fits, though the filter that cut its deletes down is gone', async () => {
+  const events = [change('c', 1, ANN), change('d', 2, { id: 1, shop: 0, name: '' })];
+  const flags = { primaryKey: ['shop'], where: "row.name == 'Ann'" };
+  const { lakemark, warnings, set, reload, state } = await lakeWith(events, flags);
+  set('primaryKey=id', 'where=');
+  expect(await warnings()).toContainEqual(
+    expect.stringMatching(/If it is right, .* been corrected since, run "lakemark resync t --reload"/),
+  );
+  await reload();
+  await lakemark.send([change('r', 3, BO)]);
+  expect([await state(), await warnings()]).toEqual([[BO], []]);
+});
+
 test("a filter's deletes under a wrong key are not blamed on the right one", async () => {
   const events = [change('c', 1, ANN), change('u', 2, AGAIN)];
   const { warnings, set } = await lakeWith(events, { primaryKey: ['shop'], where: "row.name == 'Ann'" });
