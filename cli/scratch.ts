@@ -33,17 +33,18 @@ class Scratch extends FolderStore {
 
   made(signals = SIGNALS): this {
     if (this.#isMade) return this;
+    // A closed pipe or a signal ends the program without unwinding it, and may come as soon as the folder is there.
+    process.once('exit', this.remove);
+    for (const signal of signals) process.once(signal, this.#end);
     try {
       mkdirSync(this.uri, { mode: 0o700 });
     } catch (cause) {
+      this.remove();
       throw new Error(`Cannot make a temporary folder (${messageOf(cause)}). Set TMPDIR to one that you may write to`, {
         cause,
       });
     }
     this.#isMade = true;
-    // A closed pipe or a signal ends the program without unwinding it.
-    process.once('exit', this.remove);
-    for (const signal of signals) process.once(signal, this.#end);
     return this;
   }
 
